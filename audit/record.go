@@ -1,0 +1,133 @@
+// Package audit writes, reads, queries and verifies audit logs.
+package audit
+
+import "time"
+
+// Version is the record format that this build writes.
+const Version = 1
+
+// Type is what a record is about.
+type Type string
+
+// The types of record.
+const (
+	Command Type = "command"
+	File    Type = "file"
+	Network Type = "network"
+	Session Type = "session"
+	Gap     Type = "gap"
+)
+
+// Operation is what happened.
+type Operation string
+
+// The operations, grouped by type.
+const (
+	Exec Operation = "exec"
+	Exit Operation = "exit"
+
+	Read     Operation = "read"
+	Write    Operation = "write"
+	Lookup   Operation = "lookup" // an O_PATH open, which reads nothing
+	Delete   Operation = "delete"
+	Rename   Operation = "rename"
+	Truncate Operation = "truncate"
+	Link     Operation = "link"
+	Symlink  Operation = "symlink"
+	Mkdir    Operation = "mkdir"
+	Chmod    Operation = "chmod"
+	Chown    Operation = "chown"
+
+	Connect Operation = "connect"
+
+	Start Operation = "start"
+	Stop  Operation = "stop"
+
+	Lost Operation = "lost"
+)
+
+// Level is how much harm an action can do.
+type Level string
+
+// The levels.
+const (
+	Safe      Level = "safe"
+	Warning   Level = "warning"
+	Dangerous Level = "dangerous"
+	Critical  Level = "critical"
+)
+
+// Status is what became of an action.
+type Status string
+
+// The statuses.
+const (
+	Allowed     Status = "allowed"
+	Warned      Status = "warning"
+	Allowlisted Status = "allowlisted"
+	Confirmed   Status = "confirmed"
+	Blocked     Status = "blocked"
+	Killed      Status = "killed"
+)
+
+// A Record is one line of a log. Its strings may hold any bytes.
+type Record struct {
+	V         int       `json:"v"`
+	ID        string    `json:"id"`
+	Timestamp time.Time `json:"timestamp"`
+	Session   string    `json:"session"`
+	Type      Type      `json:"type"`
+	Operation Operation `json:"operation"`
+	Target    string    `json:"target"`
+
+	// From is the source of a rename or link, or the text of a symlink.
+	From string `json:"from,omitempty"`
+	// Detail is a chmod's octal mode, a chown's uid:gid or a truncation's length.
+	Detail  string `json:"detail,omitempty"`
+	Created bool   `json:"created,omitempty"`
+	Error   string `json:"error,omitempty"`
+
+	Argv []string `json:"argv,omitempty"`
+	// Omitted counts the bytes cut from the middle of an overlong Argv.
+	Omitted int `json:"omitted,omitempty"`
+	// Line is the command as the model wrote it, on the first exec of an
+	// action that shows it.
+	Line string `json:"line,omitempty"`
+	// Action numbers the top-level command that the record belongs to. It is
+	// zero for what the agent does in its own process.
+	Action int    `json:"action,omitempty"`
+	Exe    string `json:"exe,omitempty"`
+	Cwd    string `json:"cwd,omitempty"`
+	PID    int    `json:"pid"`
+	PPID   int    `json:"ppid"`
+	UID    int    `json:"uid"`
+	// ExitCode is set on an exit. After a signal it is 128 plus its number.
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Signal   string `json:"signal,omitempty"`
+
+	Level   Level  `json:"level"`
+	Status  Status `json:"status"`
+	Rule    string `json:"rule,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Pattern string `json:"pattern,omitempty"`
+	// Alert marks the one record of a flagged action that raised its alert.
+	Alert bool `json:"alert,omitempty"`
+	// DecidedBy names the rule, person or time-out that confirmed or refused.
+	DecidedBy string `json:"decided_by,omitempty"`
+	Late      bool   `json:"late,omitempty"`
+
+	// Count is how many events a gap stands for, if that is known.
+	Count uint64 `json:"count,omitempty"`
+	// Setup is set on a start record.
+	Setup *Setup `json:"setup,omitempty"`
+}
+
+// Setup describes a session.
+type Setup struct {
+	Version    string   `json:"version"`
+	Host       string   `json:"host"`
+	Mode       string   `json:"mode"`
+	Roots      []int    `json:"roots"`
+	Workspaces []string `json:"workspaces"`
+	Home       string   `json:"home"`
+}

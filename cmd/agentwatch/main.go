@@ -1,0 +1,64 @@
+// Agentwatch records what an AI coding agent does on a Linux machine, warns of
+// what is dangerous and, when asked to, stops it first.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"agentwatch/internal/term"
+)
+
+// version is set by the release build.
+var version = "dev"
+
+func main() {
+	os.Exit(execute(os.Args))
+}
+
+func newApp() *cli.App {
+	return &cli.App{
+		Name:                      "agentwatch",
+		Usage:                     "watch an AI coding agent from the kernel",
+		Version:                   version,
+		DisableSliceFlagSeparator: true,
+		// The library would otherwise exit in the middle of a session.
+		ExitErrHandler: func(*cli.Context, error) {},
+		Commands:       []*cli.Command{},
+	}
+}
+
+// execute runs a command line and returns its exit status. A command picks a
+// status by returning cli.Exit, with an empty message if all has been said.
+func execute(args []string) int {
+	app := newApp()
+	quietUsageErrors(app.Commands)
+	err := app.Run(flagsFirst(app, args))
+	if err == nil {
+		return 0
+	}
+	if err.Error() != "" {
+		fmt.Fprintln(os.Stderr, "agentwatch:", term.Escape(err.Error()))
+	}
+	if coded, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return coded.ExitCode()
+	}
+	return 1
+}
+
+// quietUsageErrors makes a bad flag one line of error, not a page of help.
+func quietUsageErrors(commands []*cli.Command) {
+	for _, command := range commands {
+		if command.OnUsageError == nil {
+			command.OnUsageError = usageError
+		}
+		quietUsageErrors(command.Subcommands)
+	}
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return cli.Exit(fmt.Sprintf("%v; see %s --help", err, c.Command.HelpName), 2)
+}

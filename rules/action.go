@@ -1,0 +1,67 @@
+package rules
+
+// Kind is what an action does.
+type Kind uint8
+
+// The kinds of action.
+const (
+	Line    Kind = iota // a shell line that has not run yet
+	Exec                // a program that is starting, its arguments expanded
+	Read                // an open for reading
+	Write               // an open for writing, a truncation, or a new link or directory
+	Delete              // an unlink or rmdir
+	Rename              // a move from From to Path
+	Chmod               // a change of Path's mode to Mode
+	Chown               // a change of Path's owner
+	Connect             // a connection to the address or socket path in Path
+)
+
+// An Action is one thing to judge. Paths in it are absolute and clean.
+type Action struct {
+	Kind Kind
+	Line string
+	Path string
+	From string
+	Mode uint32
+	Cwd  string
+
+	// The rest is what only the kernel knows. It is zero in check and hook.
+
+	// Process is who acts. For Exec it is the new program.
+	Process *Process
+	// Pipeline lists the programs joined to an Exec by pipes, in the order
+	// that data flows, Process among them. Later arrivals are not in it yet.
+	Pipeline []*Process
+	// NetworkInput is set when an Exec's standard input is an IP socket.
+	NetworkInput bool
+	// Directory is set when a Read lists a directory or a Delete removes one.
+	Directory bool
+	// Deleted counts the deletions for which this process has been given a
+	// Finding with Counts set.
+	Deleted int
+	// Own reports whether the watched tree created path, or a directory above it.
+	Own func(path string) bool
+}
+
+// A Process is a running program.
+type Process struct {
+	Exe    string // resolved; for a script, its interpreter
+	Argv   []string
+	Parent *Process // nil for a root
+	// Agent is set for the agent itself, as opposed to a command that it ran.
+	Agent bool
+	// Starting is set from a program's exec until its first IP connection,
+	// before which an agent cannot have heard from its model.
+	Starting bool
+}
+
+// Places says where the watched user lives and works.
+type Places struct {
+	Home       string
+	Workspaces []string
+	// Scratch lists temporary directories besides the standard ones.
+	Scratch []string
+	// Monitor lists logs and policy files that agentwatch keeps outside its
+	// standard directories.
+	Monitor []string
+}
