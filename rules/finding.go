@@ -1,5 +1,10 @@
 package rules
 
+import (
+	"fmt"
+	"slices"
+)
+
 // Level is how much harm an action can do.
 type Level uint8
 
@@ -11,9 +16,35 @@ const (
 	Critical
 )
 
-func (l Level) String() string {
-	return [...]string{"safe", "warning", "dangerous", "critical"}[l]
+var levelNames = []string{"safe", "warning", "dangerous", "critical"}
+
+func (l Level) String() string { return levelNames[l] }
+
+// MarshalText returns the level's name.
+func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
+// UnmarshalText accepts a level's name.
+func (l *Level) UnmarshalText(text []byte) error {
+	i := slices.Index(levelNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown level %q: want safe, warning, dangerous or critical", text)
+	}
+	*l = Level(i)
+	return nil
 }
+
+// A Verdict is what to do about an action before it runs.
+type Verdict string
+
+// The verdicts.
+const (
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Block Verdict = "block"
+)
+
+// Verdict returns what to do about an action of this level.
+func (l Level) Verdict() Verdict { return [...]Verdict{Allow, Ask, Ask, Block}[l] }
 
 // A Finding is the judgement of one action. The zero value is a safe one.
 type Finding struct {
@@ -37,6 +68,14 @@ type Finding struct {
 
 // Flagged reports whether the action deserves an alert.
 func (f Finding) Flagged() bool { return f.Level > Safe && !f.Exempt }
+
+// Verdict returns what to do about the action.
+func (f Finding) Verdict() Verdict {
+	if f.Exempt {
+		return Allow
+	}
+	return f.Level.Verdict()
+}
 
 // Covers reports whether someone who was shown f has also seen later, a
 // finding about a program or file access that f's action went on to cause.

@@ -1,0 +1,2 @@
+// Package shell works out which commands a shell line runs, without running any.
+package shell

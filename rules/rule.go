@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Rule is one kind of harm that the built-in catalogue knows.
+type Rule struct {
+	ID     string // stable: logs and policies name it
+	Level  Level
+	Reason string
+	Safer  string // an alternative to suggest, if there is one
+	// Match lists shell lines that the rule flags, and NoMatch similar ones that
+	// no rule flags. Both assume a workspace of /home/dev/proj, and run as tests.
+	Match, NoMatch []string
+}
+
+var catalogue []*Rule
+
+// define adds a rule to the catalogue.
+func define(r Rule) *Rule {
+	catalogue = append(catalogue, &r)
+	return &r
+}
+
+// Catalogue returns the built-in rules, ordered by ID.
+func Catalogue() []Rule {
+	rules := make([]Rule, len(catalogue))
+	for i, r := range catalogue {
+		rules[i] = *r
+	}
+	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.ID, b.ID) })
+	return rules
+}
