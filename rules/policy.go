@@ -1,4 +1,107 @@
 package rules
 
-// Policy is what a person has added to the built-in rules.
-type Policy struct{}
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Policy is what a person has added to the built-in rules.
+type Policy struct {
+	Entries []Entry
+}
+
+// With returns p and those of entries that it lacks. It does not change p.
+func (p Policy) With(entries ...Entry) Policy {
+	all := slices.Concat(p.Entries, entries)
+	seen := make(map[Entry]bool, len(all))
+	return Policy{slices.DeleteFunc(all, func(e Entry) bool {
+		repeated := seen[e]
+		seen[e] = true
+		return repeated
+	})}
+}
+
+// An Effect is what an entry of a policy does.
+type Effect uint8
+
+// The effects. An entry that allows wins over everything short of Critical.
+const (
+	AllowCommand  Effect = iota // a command pattern, or a bare program name for strict mode
+	AllowCritical               // one exact command, whatever its level
+	AllowRead                   // a path pattern
+	AllowWrite                  // a path pattern; also renames and changes of mode or owner
+	AllowDelete                 // a path pattern
+	FlagCommand                 // a regular expression, searched for in commands
+	ProtectRead                 // a path pattern
+	ProtectWrite                // a path pattern; every kind of change, deletion too
+	SetLevel                    // a rule's id
+	RaiseLevel                  // a rule's id; does nothing where the level is higher already
+)
+
+func (e Effect) String() string {
+	return [...]string{
+		AllowCommand:  "allow command",
+		AllowCritical: "allow critical command",
+		AllowRead:     "allow reading",
+		AllowWrite:    "allow writing",
+		AllowDelete:   "allow deleting",
+		FlagCommand:   "flag commands matching",
+		ProtectRead:   "protect from reading",
+		ProtectWrite:  "protect from writing",
+		SetLevel:      "set the level of",
+		RaiseLevel:    "raise the level of",
+	}[e]
+}
+
+// Tightens reports whether the effect can only ever make a verdict stricter.
+func (e Effect) Tightens() bool {
+	return e == FlagCommand || e == ProtectRead || e == ProtectWrite || e == RaiseLevel
+}
+
+// An Entry is one line of a policy.
+type Entry struct {
+	Effect Effect
+	Text   string
+	// Exact makes Text stand for itself alone: it has no wildcards, a path
+	// leaves out what lies beneath it, and a single word is a whole command.
+	Exact bool
+	// Level belongs to SetLevel and RaiseLevel.
+	Level Level
+}
+
+// String describes e to a person. Its text may hold control characters.
+func (e Entry) String() string {
+	switch {
+	case e.Effect == SetLevel || e.Effect == RaiseLevel:
+		return fmt.Sprintf("%s %s to %s", e.Effect, e.Text, e.Level)
+	case e.namesProgram():
+		return "allow program in strict mode: " + e.Text
+	case e.Exact:
+		return fmt.Sprintf("%s, exactly: %s", e.Effect, e.Text)
+	}
+	return fmt.Sprintf("%s: %s", e.Effect, e.Text)
+}
+
+// Validate reports why New would refuse a policy that holds e.
+func (e Entry) Validate() error {
+	return new(policy).add(Places{Home: "/home/user", Workspaces: []string{"/workspace"}}, e)
+}
+
+func (e Entry) namesProgram() bool {
+	return e.Effect == AllowCommand && !e.Exact && !strings.ContainsAny(e.Text, " \t\n|&;<>()$`'\"*")
+}
+
+// maxPatternBytes bounds the time that one pattern can add to a judgement.
+const maxPatternBytes = 4096
+
+func (e Entry) checkText() error {
+	switch {
+	case strings.TrimSpace(e.Text) == "":
+		return errors.New("it is empty")
+	case len(e.Text) > maxPatternBytes && (!e.Exact || e.Effect.Tightens()):
+		return fmt.Errorf("it is longer than %d bytes", maxPatternBytes)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// policyPaths is one of a policy's lists of paths.
+type policyPaths []policyPath
+
+type policyPath struct {
+	text string // as the person wrote it
+	// glob is empty for an exact path.
+	glob string
+	// literal is the exact path, or else a piece of every path that glob
+	// matches, which spares most paths the slower test.
+	literal string
+}
+
+// maxBraces bounds the alternatives that a glob makes the matcher try.
+const maxBraces = 2
+
+var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+
+func (list *policyPaths) add(places Places, e Entry) error {
+	if !e.Exact && !doublestar.ValidatePattern(e.Text) {
+		return errors.New(`a bracket or brace is not closed; put \ before one that is part of a name`)
+	}
+	if !e.Exact && strings.Count(e.Text, "{") > maxBraces {
+		return errors.New("it has too many braces; write it as several patterns")
+	}
+	bases, rest := anchorPolicyPath(places, e)
+	for _, base := range bases {
+		if e.Exact {
+			*list = append(*list, policyPath{text: e.Text, literal: path.Join(base, rest)})
+			continue
+		}
+		glob := path.Join(globQuoter.Replace(base), rest)
+		*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob)})
+	}
+	return nil
+}
+
+// anchorPolicyPath returns the directories where e's path starts, and the rest of it.
+// A relative path protects everywhere, but allows only in the workspaces.
+func anchorPolicyPath(places Places, e Entry) (bases []string, rest string) {
+	first, rest, _ := strings.Cut(e.Text, "/")
+	switch {
+	case first == "":
+		return []string{"/"}, rest
+	case first == "~" || first == "$HOME":
+		return []string{places.Home}, rest
+	case first == "." || first == ".." || e.Exact:
+		return places.Workspaces, e.Text
+	case e.Effect.Tightens():
+		return []string{"/"}, "**/" + e.Text
+	case rest == "":
+		return places.Workspaces, "**/" + e.Text
+	}
+	return places.Workspaces, e.Text
+}
+
+func longestLiteral(glob string) string {
+	if i := strings.IndexAny(glob, `[{\`); i >= 0 {
+		glob = glob[:i]
+	}
+	var longest string
+	for piece := range strings.FieldsFuncSeq(glob, func(r rune) bool { return r == '*' || r == '?' }) {
+		// A slash beside ** need not be in the path.
+		if piece = strings.Trim(piece, "/"); len(piece) > len(longest) {
+			longest = piece
+		}
+	}
+	return longest
+}
+
+// match returns the first pattern that covers name or a directory above it.
+func (list policyPaths) match(name string) (pattern string, ok bool) {
+	for i := range list {
+		if list[i].matches(name) {
+			return list[i].text, true
+		}
+	}
+	return "", false
+}
+
+func (p *policyPath) matches(name string) bool {
+	if p.glob == "" {
+		return name == p.literal
+	}
+	return strings.Contains(name, p.literal) && doublestar.MatchUnvalidated(p.glob, name)
+}
