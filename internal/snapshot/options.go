@@ -1,0 +1,69 @@
+// Package snapshot keeps what is needed to undo an agent's changes to files.
+//
+// A Recorder holds a saved copy of every covered file, and keeps it current
+// whoever edits the file. When the monitor reports that the watched tree changed
+// a path, the copy from before goes into the session's journal, for package undo.
+package snapshot
+
+import "time"
+
+const (
+	// DefaultDir is where snapshots are stored.
+	DefaultDir = "/var/lib/agentwatch"
+	// DefaultLimit caps the size of the store, in bytes.
+	DefaultLimit = 5 << 30
+)
+
+// Options says what a Recorder covers. Paths are absolute, and any function may be nil.
+type Options struct {
+	Dir     string // the store
+	Limit   int64  // the most that the store may hold, in bytes
+	Session string // names the session in the store; letters and digits
+
+	Workspaces []string
+	Protected  []string // files and directories elsewhere to cover; they need not exist
+	Exclude    []string // never covered, such as the audit log
+
+	// The watched user, with whose rights alone files are read.
+	Home     string
+	UID, GID int
+	Groups   []int
+
+	// Regenerable reports whether a directory of this name can be rebuilt. It is
+	// then skipped, unless git tracks a file in it.
+	Regenerable func(dirName string) bool
+	// Sync returns once every event that happened before the call has been passed
+	// to the Recorder. It is not called during Begin. Close waits for a call in
+	// progress, so Sync must return at once when the monitor has stopped reading.
+	Sync func()
+	// Progress is called about ten times a second during Begin.
+	Progress func(files int, bytes int64)
+	// Warn is told, from any goroutine, of trouble that leaves something uncovered.
+	Warn func(error)
+}
+
+// Op is a way of changing a path.
+type Op uint8
+
+// The operations that a Recorder is told of.
+const (
+	Write    Op = iota + 1 // an existing file was opened for writing
+	Create                 // an open for writing created the file
+	Truncate               // by path or by descriptor
+	Delete                 // unlink or rmdir
+	Rename                 // report an exchange as two renames, one each way
+	Link                   // Path is the new name
+	Symlink                // Path is the link itself
+	Mkdir                  // also mknod
+	Chmod
+	Chown
+)
+
+// Change is a successful call by which the watched tree changed a path.
+type Change struct {
+	Action uint64    // the top-level command, or 0 for the agent's own process
+	Time   time.Time // when the call returned, by the wall clock
+	Op     Op
+	Path   string // absolute and resolved; a rename's destination
+	From   string // a rename's source
+}
