@@ -84,6 +84,15 @@ func (e Entry) String() string {
 	return fmt.Sprintf("%s: %s", e.Effect, e.Text)
 }
 
+// Loosens reports whether e can allow what the built-in rules would flag.
+func (e Entry) Loosens() bool {
+	if e.Effect == SetLevel {
+		level, _ := builtInLevel(e.Text)
+		return e.Level < level
+	}
+	return !e.Effect.Tightens()
+}
+
 // Validate reports why New would refuse a policy that holds e.
 func (e Entry) Validate() error {
 	return new(policy).add(Places{Home: "/home/user", Workspaces: []string{"/workspace"}}, e)

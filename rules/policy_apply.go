@@ -1,19 +1,30 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 )
 
 // The rules under which a policy's own patterns are reported.
-const (
-	policyCommandRule = "policy.command"
-	policyReadRule    = "policy.read"
-	policyWriteRule   = "policy.write"
+var (
+	policyCommand = &Rule{ID: "policy.command", Level: Dangerous, Reason: "matches the policy's pattern "}
+	policyRead    = &Rule{ID: "policy.read", Level: Warning, Reason: "reads a path that the policy protects"}
+	policyWrite   = &Rule{ID: "policy.write", Level: Warning, Reason: "changes a path that the policy protects"}
 )
+
+func builtInLevel(id string) (level Level, ok bool) {
+	for _, rule := range append([]*Rule{policyCommand, policyRead, policyWrite}, catalogue...) {
+		if rule.ID == id {
+			return rule.Level, true
+		}
+	}
+	return Safe, false
+}
 
 // policy is a Policy made ready to apply. Its methods may change the findings
 // that they are given, and applying one twice does no more than once.
@@ -80,12 +91,26 @@ func (p *policy) addFlagged(e Entry) error {
 	if e.Exact {
 		e.Text = "^" + regexp.QuoteMeta(e.Text) + "$"
 	}
+	parsed, err := syntax.Parse(e.Text, syntax.Perl)
+	if err != nil {
+		return fmt.Errorf("%w (the syntax is RE2, which has no look-around or back-references)", err)
+	}
+	// Counted repeats let a few bytes cost megabytes, and the agent can write them.
+	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst) > maxPatternBytes {
+		return errors.New("it repeats too much; use * or + in place of a large count")
+	}
 	expression, err := regexp.Compile(e.Text)
 	p.flagged = append(p.flagged, expression)
 	return err
 }
 
 func (p *policy) addLevel(e Entry) error {
+	switch level, ok := builtInLevel(e.Text); {
+	case !ok:
+		return errors.New("there is no such rule; agentwatch rules lists them")
+	case level == Critical && e.Loosens():
+		return errors.New("a critical rule cannot be lowered; root can permit one command with policy allow-command --critical")
+	}
 	if p.levels == nil {
 		p.levels = map[string]levelChange{}
 	}
@@ -115,11 +140,14 @@ func (p *policy) onLine(line string, found []Finding) []Finding {
 
 func (p *policy) amend(text string, found []Finding, matches func(*allowedCommand) bool) []Finding {
 	for _, expression := range p.flagged {
+		if !expression.MatchString(text) {
+			continue
+		}
 		pattern := expression.String()
-		reported := slices.ContainsFunc(found, func(f Finding) bool { return f.Rule == policyCommandRule && f.Reason == patternReason(pattern) })
-		if !reported && expression.MatchString(text) {
+		reason := policyCommand.Reason + pattern
+		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Reason == reason }) {
 			// First, so that it is the one shown among findings of its level.
-			found = slices.Insert(found, 0, Finding{Level: Dangerous, Rule: policyCommandRule, Reason: patternReason(pattern), Pattern: pattern})
+			found = slices.Insert(found, 0, Finding{Level: policyCommand.Level, Rule: policyCommand.ID, Reason: reason, Pattern: pattern})
 		}
 	}
 	for i := range found {
@@ -134,23 +162,19 @@ func (p *policy) amend(text string, found []Finding, matches func(*allowedComman
 	return found
 }
 
-func patternReason(pattern string) string { return "matches the policy's pattern " + pattern }
-
 // onFile amends the finding about one access to a path.
 func (p *policy) onFile(kind Kind, path string, found Finding) Finding {
-	protected, allowed := p.protectWrite, p.allowWrite
-	rule, reason := policyWriteRule, "changes a path that the policy protects"
+	rule, protected, allowed := policyWrite, p.protectWrite, p.allowWrite
 	switch kind {
 	case Read:
-		protected, allowed = p.protectRead, p.allowRead
-		rule, reason = policyReadRule, "reads a path that the policy protects"
+		rule, protected, allowed = policyRead, p.protectRead, p.allowRead
 	case Delete:
 		allowed = p.allowDelete
 	default:
 	}
 	p.relevel(&found)
 	if pattern, ok := protected.match(path); ok {
-		guarded := Finding{Level: Warning, Rule: rule, Reason: reason, Counts: found.Counts, Paths: []string{path}}
+		guarded := Finding{Level: rule.Level, Rule: rule.ID, Reason: rule.Reason, Counts: found.Counts, Paths: []string{path}}
 		p.relevel(&guarded)
 		if !found.Flagged() || guarded.Level > found.Level {
 			found = guarded

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+
+	"agentwatch/internal/jsondoc"
+	"agentwatch/rules"
+)
+
+// Read returns the entries of one file, in any format, and a notice for each of
+// its settings that has no effect.
+func Read(path string) (entries []rules.Entry, notices []error, err error) {
+	f, err := readFile(path)
+	if err != nil {
+		return nil, nil, inFile(path, err)
+	}
+	d, err := parse(f.data)
+	if err != nil {
+		return nil, nil, inFile(path, err)
+	}
+	for _, notice := range d.notices {
+		notices = append(notices, inFile(path, notice))
+	}
+	return d.entries(), notices, nil
+}
+
+// Add saves entries in the file at path, which it creates if need be, and
+// returns those that were new. A file in another tool's format gains keys of
+// ours, and keeps all of its own.
+func Add(path string, entries ...rules.Entry) (added []rules.Entry, err error) {
+	err = edit(path, func(d *document, owner int) error {
+		present := d.entries()
+		added = rules.Policy{Entries: present}.With(entries...).Entries[len(present):]
+		for _, e := range added {
+			if err := e.Validate(); err != nil {
+				return fmt.Errorf("bad entry %s: %w", quote(e.Text), err)
+			}
+			if e.Effect == rules.AllowCritical && (owner != 0 || os.Geteuid() != 0) {
+				return errors.New("only root can allow a critical command, in a file that root owns")
+			}
+			d.add(e)
+		}
+		return nil
+	})
+	return added, err
+}
+
+// Remove takes the entries that match out of the file at path, and returns them.
+func Remove(path string, match func(rules.Entry) bool) (removed []rules.Entry, err error) {
+	err = edit(path, func(d *document, _ int) error {
+		gone := map[*jsondoc.Value]bool{}
+		for _, it := range d.items {
+			if match(it.entry) {
+				it.parent.Remove(it.value)
+				gone[it.value] = true
+				removed = append(removed, it.entry)
+			}
+		}
+		// One item of another tool's list can stand for two entries.
+		for _, it := range d.items {
+			if gone[it.value] && !match(it.entry) {
+				d.add(it.entry)
+			}
+		}
+		return nil
+	})
+	return removed, err
+}
+
+// Reset empties the policy at path, even a broken one. It returns where it has
+// put a copy of the old file, or "" if there was nothing to empty.
+func Reset(path string) (backup string, err error) {
+	err = update(path, func(t *target) error {
+		d, err := parse(t.old)
+		if err != nil {
+			d = &document{root: &jsondoc.Value{Kind: jsondoc.Object}}
+		} else if len(d.items) == 0 {
+			return nil
+		}
+		for _, it := range d.items {
+			it.parent.Remove(it.value)
+		}
+		data, err := d.format()
+		if err != nil {
+			return err
+		}
+		const suffix = ".bak"
+		if err := t.write(t.name+suffix, t.old); err != nil {
+			return err
+		}
+		backup = t.path + suffix
+		return t.write(t.name, data)
+	})
+	return backup, inFile(path, err)
+}
+
+// edit lets change alter a file's document, and saves the result if it differs.
+func edit(path string, change func(d *document, owner int) error) error {
+	return inFile(path, update(path, func(t *target) error {
+		d, err := parse(t.old)
+		if err != nil {
+			return err
+		}
+		before := d.entries()
+		if err := change(d, t.uid); err != nil {
+			return err
+		}
+		data, err := d.format()
+		if err != nil {
+			return err
+		}
+		if len(data) > maxFileBytes {
+			return errTooLarge
+		}
+		// Never save what the next session could not read.
+		if d, err = parse(data); err != nil || slices.Equal(before, d.entries()) {
+			return err
+		}
+		return t.write(t.name, data)
+	}))
+}
+
+func (d *document) add(e rules.Entry) {
+	i := slices.IndexFunc(ownLists, func(l list) bool { return l.effects[0] == e.Effect })
+	if i < 0 {
+		d.root.Ensure(levelsKey, jsondoc.Object).Set(e.Text, jsondoc.String, e.Level.String())
+		return
+	}
+	value := &jsondoc.Value{Kind: jsondoc.String, Text: e.Text}
+	if e.Exact {
+		value = &jsondoc.Value{Kind: jsondoc.Object}
+		value.Set(exactKey, jsondoc.String, e.Text)
+	}
+	items := d.root.Ensure(ownLists[i].key, jsondoc.Array)
+	items.Children = append(items.Children, value)
+}
+
+func (d *document) format() ([]byte, error) {
+	if d.root.Get(versionKey) == nil && !d.isCatui() {
+		version := &jsondoc.Value{Key: versionKey, Kind: jsondoc.Number, Text: strconv.Itoa(Version)}
+		d.root.Children = slices.Insert(d.root.Children, 0, version)
+	}
+	return d.root.Format()
+}
+
+// inFile makes err name the policy file, once.
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path {
+		err = failed.Err
+	}
+	return fmt.Errorf("policy %s: %w", path, err)
+}

@@ -1,0 +1,151 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"agentwatch/rules"
+)
+
+const (
+	// SystemFile is the policy that applies unless another is named.
+	SystemFile = "/etc/agentwatch/policy.json"
+	// WorkspaceFile is the name of a project's own policy, which may only tighten.
+	WorkspaceFile = ".agentwatch.json"
+)
+
+// Sources says where a policy comes from.
+type Sources struct {
+	// File must exist. If it is "", SystemFile is used, which need not.
+	File       string
+	Workspaces []string
+	// UID is the watched user, whose changes cannot loosen the policy.
+	UID int
+}
+
+// Live is a policy that follows its files. It is safe for concurrent use.
+type Live struct {
+	mu      sync.Mutex
+	sources []*source // the main file, then the workspaces'
+	session []rules.Entry
+	notices []error
+}
+
+// Load reads the policy, and fails if any of its files is broken.
+func Load(from Sources) (*Live, error) {
+	path, err := filepath.Abs(cmp.Or(from.File, SystemFile))
+	if err != nil {
+		return nil, err
+	}
+	l := &Live{sources: []*source{{path: path, watched: from.UID, named: from.File != ""}}}
+	for _, workspace := range from.Workspaces {
+		if path := filepath.Join(workspace, WorkspaceFile); !slices.Contains(l.Files(), path) {
+			l.sources = append(l.sources, &source{path: path, watched: from.UID, tightensOnly: true})
+		}
+	}
+	for _, s := range l.sources {
+		notices, err := s.reload()
+		if err != nil {
+			return nil, err
+		}
+		s.loaded, l.notices = true, append(l.notices, notices...)
+	}
+	return l, nil
+}
+
+// Files returns the paths that are followed, the main file first. Some may not exist.
+func (l *Live) Files() []string {
+	paths := make([]string, len(l.sources))
+	for i, s := range l.sources {
+		paths[i] = s.path
+	}
+	return paths
+}
+
+// Policy returns the entries now in force. rules.New accepts them.
+func (l *Live) Policy() rules.Policy {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := slices.Clone(l.session)
+	for _, s := range l.sources {
+		all = append(all, s.entries...)
+	}
+	return rules.Policy{}.With(all...)
+}
+
+// From returns the entries in force that came from path, which is one of Files.
+func (l *Live) From(path string) []rules.Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.sources[slices.Index(l.Files(), path)].entries)
+}
+
+// Notices returns what has not yet been reported about the files, such as
+// entries that were ignored. Refresh returns any that are not collected.
+func (l *Live) Notices() []error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	notices := l.notices
+	l.notices = nil
+	return notices
+}
+
+// Refresh picks up changes, for the price of a stat per file when there are none.
+// Its error is for showing and not for stopping: each fault is returned once,
+// a broken file's last good entries stay in force, and changed may still be true.
+func (l *Live) Refresh() (changed bool, err error) {
+	l.mu.Lock()
+	for _, s := range l.sources {
+		before := s.entries
+		l.notices = append(l.notices, s.refresh()...)
+		changed = changed || !slices.Equal(before, s.entries)
+	}
+	l.mu.Unlock()
+	return changed, errors.Join(l.Notices()...)
+}
+
+// Allow puts a person's answer in force, and with save writes it to the main
+// file too. An entry that cannot be saved still holds for the session.
+func (l *Live) Allow(entry rules.Entry, save bool) error {
+	if entry.Effect == rules.AllowCritical {
+		return errors.New("no answer can allow a critical command")
+	}
+	if err := entry.Validate(); err != nil {
+		return fmt.Errorf("bad entry %s: %w", quote(entry.Text), err)
+	}
+	main := l.sources[0]
+	var err error
+	if save {
+		_, err = Add(main.path, entry)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if save && err == nil {
+		main.entries = rules.Policy{Entries: main.entries}.With(entry).Entries
+		return nil
+	}
+	l.session = append(l.session, entry)
+	if err != nil {
+		return fmt.Errorf("allowed for this session only: %w", err)
+	}
+	return nil
+}
+
+// Judge returns the rules for places under the policy as it now stands, for a
+// caller that judges once and is gone. It also returns the files' notices.
+func Judge(file string, places rules.Places) (*rules.Judge, []error, error) {
+	l, err := Load(Sources{File: file, Workspaces: places.Workspaces, UID: os.Getuid()})
+	if err != nil {
+		return nil, nil, err
+	}
+	if file != "" && file != os.DevNull {
+		places.Monitor = append(slices.Clip(places.Monitor), l.Files()[0])
+	}
+	judge, err := rules.New(places, l.Policy())
+	return judge, l.Notices(), err
+}

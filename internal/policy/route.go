@@ -1,0 +1,161 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// The limits on one file, which the watched user may have written.
+const (
+	maxFileBytes = 1 << 20
+	maxEntries   = 5000
+	maxLinks     = 40
+)
+
+var errTooLarge = fmt.Errorf("it is larger than the limit of %d KiB", maxFileBytes>>10)
+
+// A route is the way to a file: each directory and link passed, then the file.
+// Root reads and writes policies where the watched user can plant links, so it
+// looks at the route first, and then opens its end without following any.
+type route struct {
+	path    string // free of links
+	steps   []fs.FileInfo
+	missing bool // only the file itself is not there
+}
+
+func trace(path string) (*route, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &route{path: "/"}
+	for ahead := strings.Split(path, "/"); len(ahead) > 0; {
+		next := filepath.Join(r.path, ahead[0])
+		ahead = ahead[1:]
+		info, err := os.Lstat(next)
+		if errors.Is(err, fs.ErrNotExist) && len(ahead) == 0 {
+			r.path, r.missing = next, true
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		r.steps = append(r.steps, info)
+		if !isLink(info) {
+			r.path = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			return nil, err
+		}
+		if len(r.links()) > maxLinks {
+			return nil, syscall.ELOOP
+		}
+		if filepath.IsAbs(target) {
+			r.path = "/"
+		}
+		ahead = append(strings.Split("./"+target, "/"), ahead...)
+	}
+	return r, nil
+}
+
+func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
+
+func owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
+
+func (r *route) links() []fs.FileInfo {
+	return slices.DeleteFunc(slices.Clone(r.steps), func(step fs.FileInfo) bool { return !isLink(step) })
+}
+
+// checkLinks refuses to lend root's rights to whoever made a link: theirs must
+// end at something of their own.
+func (r *route) checkLinks(end fs.FileInfo) error {
+	for _, link := range r.links() {
+		if maker := owner(link); os.Geteuid() == 0 && maker != 0 && maker != owner(end) {
+			return fmt.Errorf("not following the link %s, which user %d made to a file of another user's", link.Name(), maker)
+		}
+	}
+	return nil
+}
+
+// changeableBy reports whether a user other than root can write or replace the
+// file. Any group that can write is taken to include them.
+func (r *route) changeableBy(uid int) bool {
+	return slices.ContainsFunc(r.steps, func(step fs.FileInfo) bool {
+		sticky := step.IsDir() && step.Mode()&fs.ModeSticky != 0
+		shared := step.Mode()&0o022 != 0 && !isLink(step) && !sticky
+		return shared || uid != 0 && owner(step) == uid
+	})
+}
+
+// openPlain opens a path that has no links, without waiting on what it finds.
+func openPlain(dir int, path string, flags uint64) (*os.File, error) {
+	fd, err := unix.Openat2(dir, path, &unix.OpenHow{
+		Flags:   flags | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// A file is the content of a policy file, and where it came from.
+type file struct {
+	*route
+	info fs.FileInfo
+	data []byte
+}
+
+func readFile(path string) (*file, error) {
+	r, err := trace(path)
+	if err != nil {
+		return nil, err
+	}
+	if r.missing {
+		return nil, syscall.ENOENT
+	}
+	// Opening a device can itself have an effect.
+	if err := checkRegular(r.steps[len(r.steps)-1]); err != nil {
+		return nil, err
+	}
+	return r.read(unix.AT_FDCWD, r.path)
+}
+
+// read reads the end of the route, which dir knows as name.
+func (r *route) read(dir int, name string) (*file, error) {
+	f, err := openPlain(dir, name, unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(checkRegular(info), r.checkLinks(info)); err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, errTooLarge
+	}
+	r.steps = append(r.steps, info)
+	return &file{r, info, data}, err
+}
+
+func checkRegular(info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	return nil
+}

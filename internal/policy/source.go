@@ -1,0 +1,189 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/rules"
+)
+
+// A source is one policy file, and the entries of it that are in force.
+type source struct {
+	path    string
+	watched int
+	// named is set for a file given with --policy.
+	named bool
+	// tightensOnly is set once the watched user is known to be able to change the file.
+	tightensOnly bool
+	// loaded is set once the session has begun.
+	loaded bool
+
+	entries  []rules.Entry
+	stamp    stamp
+	data     []byte
+	reported []string
+}
+
+// A stamp differs whenever a file has changed. The zero value matches no file.
+type stamp struct {
+	device, inode uint64
+	size          int64
+	changed       unix.Timespec
+	failure       error
+}
+
+// settleTime is how long a file must have been left alone for its stamp to be
+// believed, because two writes within one tick of the clock leave the same one.
+const settleTime = 2 * time.Second
+
+// maxUntrustedEntries bounds the work that the watched user can add to each judgement.
+const maxUntrustedEntries = 500
+
+func stampOf(path string) stamp {
+	var stat unix.Stat_t
+	err := unix.Stat(path, &stat)
+	return stamp{stat.Dev, stat.Ino, stat.Size, stat.Ctim, err}
+}
+
+// refresh reloads the file if it may have changed, and returns what is news.
+func (s *source) refresh() (news []error) {
+	if stampOf(s.path) == s.stamp {
+		return nil
+	}
+	known := s.reported
+	notices, err := s.reload()
+	if err != nil {
+		notices = []error{fmt.Errorf("%w; its earlier entries stay in force", err)}
+		s.remember(notices)
+	}
+	return slices.DeleteFunc(notices, func(notice error) bool { return slices.Contains(known, notice.Error()) })
+}
+
+func (s *source) remember(notices []error) {
+	s.reported = nil
+	for _, notice := range notices {
+		s.reported = append(s.reported, notice.Error())
+	}
+}
+
+func (s *source) reload() ([]error, error) {
+	if s.stamp = stampOf(s.path); time.Since(time.Unix(s.stamp.changed.Unix())).Abs() < settleTime {
+		s.stamp = stamp{}
+	}
+	previous := s.data
+	s.data = nil
+	f, err := readFile(s.path)
+	switch absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
+	case s.path == os.DevNull || absent && !s.named:
+		if s.reported = nil; !s.tightensOnly {
+			s.entries = nil
+		}
+		return nil, nil
+	case err != nil:
+		return nil, inFile(s.path, err)
+	}
+	s.data = f.data
+	if previous != nil && bytes.Equal(previous, f.data) {
+		return nil, nil
+	}
+	notices, err := s.adopt(f)
+	for i, notice := range notices {
+		notices[i] = inFile(s.path, notice)
+	}
+	s.remember(notices)
+	return notices, inFile(s.path, err)
+}
+
+func (s *source) adopt(f *file) ([]error, error) {
+	if len(s.entries) > 0 && len(bytes.TrimSpace(f.data)) == 0 {
+		return nil, errors.New("it is empty") // as it is halfway through an editor's save
+	}
+	d, err := parse(f.data)
+	if err != nil {
+		return nil, err
+	}
+	entries, notices := d.entries(), d.notices
+	if owner(f.info) != 0 {
+		var critical []rules.Entry
+		entries, critical = partition(entries, func(e rules.Entry) bool { return e.Effect != rules.AllowCritical })
+		notices = append(notices, ignored(critical, "root does not own the file")...)
+	}
+	// A root agent can write any file; for the system's own, the rules have to stop it.
+	exposed := f.changeableBy(s.watched) || s.watched == 0 && s.named
+	// What the main file holds at the start was chosen by whoever started the session.
+	if s.tightensOnly || exposed && s.loaded {
+		var loosening []rules.Entry
+		if entries, loosening = tighten(s.entries, entries); len(entries) > len(s.entries) && len(entries) > maxUntrustedEntries {
+			return nil, fmt.Errorf("a file that the agent can write may add at most %d entries", maxUntrustedEntries)
+		}
+		notices = append(notices, ignored(loosening, "a file that the agent can write may only tighten")...)
+	}
+	s.entries, s.tightensOnly = entries, s.tightensOnly || exposed
+	return notices, nil
+}
+
+// tighten takes from a file's new entries all that makes the old ones stricter,
+// the withdrawal of a permission included, and returns the rest as loosening.
+func tighten(old, proposed []rules.Entry) (kept, loosening []rules.Entry) {
+	wasThere, stillThere := setOf(old), setOf(proposed)
+	for _, e := range old {
+		if e.Effect == rules.SetLevel && !stillThere[e] {
+			e.Effect = rules.RaiseLevel
+		}
+		if e.Effect.Tightens() || stillThere[e] {
+			kept = append(kept, e)
+		}
+	}
+	for _, e := range proposed {
+		switch {
+		case wasThere[e]:
+		case e.Loosens():
+			loosening = append(loosening, e)
+		case e.Effect == rules.SetLevel:
+			e.Effect = rules.RaiseLevel
+			fallthrough
+		default:
+			kept = append(kept, e)
+		}
+	}
+	return rules.Policy{}.With(kept...).Entries, loosening
+}
+
+func setOf(entries []rules.Entry) map[rules.Entry]bool {
+	set := make(map[rules.Entry]bool, len(entries))
+	for _, e := range entries {
+		set[e] = true
+	}
+	return set
+}
+
+func partition(entries []rules.Entry, test func(rules.Entry) bool) (pass, fail []rules.Entry) {
+	for _, e := range entries {
+		if test(e) {
+			pass = append(pass, e)
+		} else {
+			fail = append(fail, e)
+		}
+	}
+	return pass, fail
+}
+
+// ignored returns one notice for entries, or none if there are none.
+func ignored(entries []rules.Entry, why string) []error {
+	if len(entries) == 0 {
+		return nil
+	}
+	what := quote(entries[0].String())
+	if len(entries) > 1 {
+		what += fmt.Sprintf(" and %d more", len(entries)-1)
+	}
+	return []error{fmt.Errorf("ignoring %s, because %s", what, why)}
+}
