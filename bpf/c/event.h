@@ -1,0 +1,91 @@
+// What the programs tell userspace, and the ring that carries it.
+#pragma once
+
+enum event_kind {
+	EVENT_FORK,   // args: the child
+	EVENT_ARGV,   // args: where in the next exec's arguments the text belongs
+	EVENT_EXEC,   // args: the arguments' size, the pipes on stdin and stdout
+	EVENT_EXIT,   // result: the wait status
+	EVENT_CALL,   // args: the call's flags, value and group
+	EVENT_COMPAT, // the process makes 32-bit system calls
+	EVENT_URING,  // the process works on files through io_uring
+};
+
+enum event_flag {
+	EVENT_HELD = 1 << 0,
+	EVENT_CREATED = 1 << 1,
+	EVENT_DIRECTORY = 1 << 2,
+	EVENT_NETWORK_INPUT = 1 << 3,
+};
+
+enum place_flag {
+	PLACE_CUT = 1 << 0,      // seen lacks its beginning
+	PLACE_PATHLESS = 1 << 1, // a pipe, socket or memfd
+};
+
+// A place is a file as a system call names it: a directory that the kernel has
+// resolved, and a name below it that userspace must. Its strings follow the
+// event in the order of their sizes here, which count a final NUL.
+struct place {
+	u32 mount_ns; // set if it is not the monitor's, as are device and real
+	u32 device;
+	u16 real; // the directory from the top of its filesystem
+	u16 seen; // the directory from the top of its mount namespace
+	u16 name;
+	u16 flags;
+};
+
+struct event {
+	u64 time;
+	u64 args[3];
+	u32 pid, tid, uid;
+	s32 result;
+	u16 call;
+	u8 kind, flags;
+	struct place target;
+	struct place source; // for an exec, the working directory
+};
+
+// Each loss has a counter of its own.
+enum loss { LOSS_COMMAND, LOSS_FILE, LOSS_NETWORK, LOSS_FORK, LOSS_PROCESS, LOSS_NOTICE, LOSSES };
+
+// An event may only use the ring up to its share, in sixteenths, so that a
+// flood of one kind leaves room for the kinds that matter more.
+enum share { SHARE_OPEN = 12, SHARE_CHANGE = 14, SHARE_PROCESS = 16 };
+
+#define RING_SIZE (16 << 20)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+} events SEC(".maps");
+
+u64 lost[LOSSES];
+
+// Set by the reader before it sleeps. A filling ring wakes it once, not per event.
+u32 reader_asleep;
+
+static __always_inline void count_loss(enum loss loss)
+{
+	__sync_fetch_and_add(&lost[loss], 1);
+}
+
+// Only urgent events wake the reader at once. The rest wait for its next round.
+static __always_inline bool publish(void *event, u64 size, enum share share, bool urgent)
+{
+	u64 backlog = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+	if (backlog > RING_SIZE / 16 * share)
+		return false;
+	if (backlog > RING_SIZE / 64 && reader_asleep) {
+		reader_asleep = false;
+		urgent = true;
+	}
+	return !bpf_ringbuf_output(&events, event, size, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+// The generator writes Go types only for C types that some variable has.
+const struct event *unused_event;
+const enum event_kind *unused_event_kind;
+const enum event_flag *unused_event_flag;
+const enum place_flag *unused_place_flag;
+const enum loss *unused_loss;

@@ -1,0 +1,152 @@
+// Stops a process until userspace has judged it. Nothing here knows a rule:
+// the maps only say which execs and deletions are worth the wait.
+#pragma once
+
+struct holding {
+	bool armed;
+	bool every_program;
+	bool top_level; // whatever a spared process starts
+	u32 leash;      // the deletion outside `disposable` at which to stop
+};
+
+struct hold {
+	bool signalled; // otherwise it stops for the monitor's ptrace
+	bool at_exec;
+	u8 escapes;
+};
+
+// A map and not a variable, so that the guardian can disarm it.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, struct holding);
+} holding SEC(".maps");
+
+// Outlives a lost event, and the monitor itself.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1 << 14);
+	__type(key, u32);
+	__type(value, struct hold);
+} held SEC(".maps");
+
+// Keyed by program_key.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1 << 12);
+	__type(key, u64);
+	__type(value, bool);
+} programs SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
+	__uint(max_entries, 1 << 14);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, struct prefix);
+	__type(value, bool);
+} disposable SEC(".maps");
+
+static __always_inline struct holding *armed_holding(void)
+{
+	u32 only = 0;
+	struct holding *config = bpf_map_lookup_elem(&holding, &only);
+	return config && config->armed ? config : NULL;
+}
+
+// Reports whether the current process will stop before it returns to userspace.
+static __always_inline bool hold(u32 pid, struct hold how)
+{
+	if (bpf_map_update_elem(&held, &pid, &how, BPF_ANY))
+		return false;
+	if (!how.signalled || !bpf_send_signal(SIGSTOP))
+		return true;
+	bpf_map_delete_elem(&held, &pid);
+	return false;
+}
+
+// Anyone can undo a SIGSTOP in the moment before userspace turns it into a
+// ptrace stop. A new program that is caught running is stopped again, and the
+// second time killed, which is still inside the dynamic loader.
+static __always_inline void recapture(u32 pid)
+{
+	struct hold *how = armed_holding() ? bpf_map_lookup_elem(&held, &pid) : NULL;
+	if (how && how->signalled && how->at_exec)
+		bpf_send_signal(how->escapes++ ? SIGKILL : SIGSTOP);
+}
+
+#define PROGRAM_NAME_MAX 48
+
+// Looks up the path of the given size in walk.path by a hash of its last name,
+// up to the first dot or digit: mkfs.ext4 is mkfs, and python3 is python.
+__noinline int is_named_program(struct scratch *s, long size)
+{
+	if (!s || size <= 0)
+		return false;
+	const u8 *tail = (u8 *)&s->walk.path[at_most(size > PROGRAM_NAME_MAX ? size - PROGRAM_NAME_MAX : 0, PATH_MAX)];
+
+	u64 key = 0;
+	bool ended = false;
+#pragma nounroll
+	for (u32 i = 0; i < PROGRAM_NAME_MAX && tail[i]; i++) {
+		u8 c = tail[i];
+		if (c == '/')
+			key = ended = 0;
+		else if (c >= '.' && c <= '9')
+			ended = true;
+		else if (!ended)
+			key = key * 131 + c;
+	}
+	return bpf_map_lookup_elem(&programs, &key) != NULL;
+}
+
+static __always_inline void clean_put(struct scratch *s, char c)
+{
+	if (s->clean.length < PREFIX_MAX)
+		s->clean.key.path[at_most(s->clean.length, PREFIX_MAX - 1)] = c;
+	s->clean.length++;
+}
+
+// Takes one byte of the text into a path without ".", ".." or doubled slashes.
+// The NUL between a directory and a name serves as a slash.
+__noinline int clean_step(struct scratch *s)
+{
+	if (!s || s->clean.next >= s->size)
+		return true;
+	char c = s->text[at_most(s->clean.next++, sizeof(s->text) - 1)];
+
+	if (c && c != '/') {
+		if (!s->clean.name_size++) {
+			s->clean.starts[at_most(s->clean.depth, 255)] = s->clean.length;
+			clean_put(s, '/');
+		}
+		clean_put(s, c);
+		s->clean.dots += c == '.';
+		return false;
+	}
+
+	u32 size = s->clean.name_size;
+	if (size > 2 || size > s->clean.dots) {
+		s->clean.depth++;
+	} else if (size) {
+		s->clean.depth -= size == 2 && s->clean.depth;
+		s->clean.length = s->clean.starts[at_most(s->clean.depth, 255)];
+	}
+	s->clean.name_size = s->clean.dots = 0;
+	return false;
+}
+
+DEFINE_LOOP(clean_path, clean_step)
+
+// Reports whether the event's target, its only place, may be deleted freely.
+static __always_inline bool is_disposable(struct scratch *s)
+{
+	s->clean.next = s->event.target.real;
+	s->clean.length = s->clean.depth = s->clean.name_size = s->clean.dots = 0;
+	if (s->event.target.flags & PLACE_CUT || !clean_path(s))
+		return false;
+
+	s->clean.key.bits = 8 * at_most(s->clean.length, PREFIX_MAX);
+	bool *allowed = bpf_map_lookup_elem(&disposable, &s->clean.key);
+	return allowed && *allowed;
+}

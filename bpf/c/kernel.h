@@ -1,0 +1,101 @@
+// The few kernel types and constants that the programs use. The loader fits
+// field offsets to the running kernel, so only the names have to be right.
+#pragma once
+
+typedef unsigned char __u8, u8;
+typedef unsigned short __u16, __be16, u16;
+typedef unsigned int __u32, __be32, __wsum, u32;
+typedef unsigned long long __u64, u64;
+typedef short __s16;
+typedef int __s32, s32;
+typedef long long __s64, s64;
+typedef _Bool bool;
+enum { false, true };
+
+enum { BPF_ANY, BPF_NOEXIST };
+enum { BPF_F_NO_PREALLOC = 1 };
+enum { BPF_RB_AVAIL_DATA };
+enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP };
+enum {
+	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LPM_TRIE = 11,
+	BPF_MAP_TYPE_RINGBUF = 27,
+};
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_tracing.h>
+
+#define AF_INET 2
+#define AF_INET6 10
+#define AT_FDCWD (-100)
+#define ERESTARTSYS 512
+#define FMODE_CREATED 0x100000
+#define NAME_MAX 255
+#define PATH_MAX 4096
+#define S_IFMT 0170000
+#define S_IFIFO 0010000
+#define S_IFDIR 0040000
+#define S_IFSOCK 0140000
+#define SIGKILL 9
+#define SIGSTOP 19
+#define SIGNAL_GROUP_EXIT 4
+#define X86_TS_COMPAT 2
+#define X86_X32_SYSCALL_BIT 0x40000000
+#define ARM64_TIF_32BIT (1 << 22)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common { u32 inum; };
+struct pid_namespace { struct ns_common ns; };
+struct mnt_namespace { struct ns_common ns; };
+struct upid { int nr; struct pid_namespace *ns; };
+struct pid { u32 level; struct upid numbers[1]; };
+
+struct super_block { u32 s_dev; };
+struct inode { u16 i_mode; unsigned long i_ino; };
+struct qstr { const unsigned char *name; };
+struct dentry { struct dentry *d_parent; struct qstr d_name; struct super_block *d_sb; };
+struct vfsmount { struct dentry *mnt_root; };
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
+};
+struct path { struct vfsmount *mnt; struct dentry *dentry; };
+struct file { struct path f_path; struct inode *f_inode; u32 f_mode; void *private_data; };
+struct fdtable { u32 max_fds; struct file **fd; };
+struct files_struct { struct fdtable *fdt; };
+struct fs_struct { struct path root, pwd; };
+
+struct sock_common { u16 skc_family; };
+struct sock { struct sock_common __sk_common; };
+struct socket { struct sock *sk; };
+struct io_kiocb { u8 opcode; };
+
+typedef struct { int counter; } atomic_t;
+struct signal_struct { atomic_t live; int group_exit_code; u32 flags; };
+struct mm_struct { unsigned long arg_start, arg_end; };
+struct linux_binprm { struct file *file; const char *filename; };
+struct thread_info { unsigned long flags; u32 status; };
+struct task_struct {
+	struct thread_info thread_info;
+	int pid, tgid, exit_code;
+	u32 ptrace;
+	u64 start_time;
+	struct task_struct *parent, *group_leader;
+	struct pid *thread_pid;
+	struct mm_struct *mm;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct signal_struct *signal;
+};
+
+struct pt_regs___x86 { unsigned long di, si, dx, r10, r8, orig_ax; };
+struct pt_regs___arm64 { u64 regs[31], orig_x0; s32 syscallno; };
+
+#pragma clang attribute pop

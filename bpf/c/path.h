@@ -1,0 +1,185 @@
+// Turns the kernel's own view of a file into a path.
+#pragma once
+
+const volatile u32 monitor_mount_ns;
+
+static __always_inline struct file *open_file(struct task_struct *task, u32 fd)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file = NULL;
+
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file), table->fd + fd);
+	return file;
+}
+
+// Puts one more name in front of the path, or crosses to the mount above.
+// With no mount, the walk ends at the top of the filesystem.
+__noinline int walk_step(struct scratch *s)
+{
+	if (!s)
+		return true;
+	struct dentry *dentry = (void *)s->walk.dentry;
+
+	if (s->walk.dentry == s->walk.top) {
+		struct mount *mount = (void *)s->walk.mount;
+		struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+		if (above == mount)
+			return true;
+		s->walk.dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		s->walk.top = (u64)BPF_CORE_READ(above, mnt.mnt_root);
+		s->walk.mount = (u64)above;
+		return false;
+	}
+
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	if (parent == dentry && !s->walk.mount)
+		return true;
+
+	long size = bpf_probe_read_kernel_str(s->walk.name, sizeof(s->walk.name), BPF_CORE_READ(dentry, d_name.name));
+	if (size <= 0 || size >= s->walk.start) {
+		s->walk.dentry = 0;
+		return true;
+	}
+	s->walk.start -= size;
+	char *slot = &s->walk.path[at_most(s->walk.start, WALK_MAX - 1)];
+	*slot = '/';
+	bpf_probe_read_kernel(slot + 1, at_most(size - 1, NAME_MAX), s->walk.name);
+
+	s->walk.dentry = (u64)parent;
+	s->walk.pathless = parent == dentry;
+	return s->walk.pathless;
+}
+
+DEFINE_LOOP(walk_up, walk_step)
+
+static __always_inline void walk(struct scratch *s, struct dentry *dentry, struct mount *mount)
+{
+	s->walk.dentry = (u64)dentry;
+	s->walk.mount = (u64)mount;
+	s->walk.top = mount ? (u64)BPF_CORE_READ(mount, mnt.mnt_root) : 0;
+	s->walk.pathless = false;
+	s->walk.start = WALK_MAX - 1;
+	s->walk.path[WALK_MAX - 1] = '\0';
+	if (!walk_up(s))
+		s->walk.dentry = 0;
+}
+
+// Appends the path that was last walked to the text, and returns its size.
+static __always_inline u16 append_walked(struct scratch *s)
+{
+	if (s->size > APPEND_MAX)
+		return 0;
+	u64 start = at_most(s->walk.start, WALK_MAX - 1);
+	u64 size = at_most(WALK_MAX - start, WALK_MAX);
+
+	bpf_probe_read_kernel(&s->text[at_most(s->size, APPEND_MAX)], size, &s->walk.path[start]);
+	s->size += size;
+	return size;
+}
+
+// Appends a struct path, given by its address, as a place's directory.
+__noinline int append_path(struct scratch *s, struct place *place, u64 address)
+{
+	if (!s || !place)
+		return 0;
+	struct path *path = (void *)address;
+	struct dentry *dentry = BPF_CORE_READ(path, dentry);
+	struct mount *mount = (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+
+	// In another namespace, a bind mount can put any file at any path.
+	u32 mount_ns = BPF_CORE_READ(mount, mnt_ns, ns.inum);
+	if (mount_ns != monitor_mount_ns) {
+		place->mount_ns = mount_ns ?: -1;
+		place->device = BPF_CORE_READ(dentry, d_sb, s_dev);
+		walk(s, dentry, NULL);
+		if (s->walk.dentry)
+			place->real = append_walked(s);
+	}
+
+	walk(s, dentry, mount);
+	place->seen = append_walked(s);
+	if (!s->walk.dentry || !place->seen)
+		place->flags |= PLACE_CUT;
+	if (s->walk.pathless)
+		place->flags |= PLACE_PATHLESS;
+	return 0;
+}
+
+#define ADDRESS_OF(pointer, field) ((u64)(pointer) + bpf_core_field_offset((pointer)->field))
+
+static __always_inline void append_file(struct scratch *s, struct place *place, struct file *file)
+{
+	append_path(s, place, ADDRESS_OF(file, f_path));
+}
+
+static __always_inline void append_cwd(struct scratch *s, struct place *place, struct task_struct *task)
+{
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+	append_path(s, place, ADDRESS_OF(fs, pwd));
+}
+
+#define SELF_FD "/proc/self/fd/"
+#define SELF_FD_SIZE (sizeof(SELF_FD) - 1)
+
+// Returns how much of a name to skip if it starts with /proc/self/fd/N, which
+// must be resolved now: the descriptor is closed before userspace can look.
+static __always_inline u32 parse_self_fd(const char *head, s32 *fd)
+{
+	for (u32 i = 0; i < SELF_FD_SIZE; i++)
+		if (head[i] != SELF_FD[i])
+			return 0;
+
+	u32 number = 0;
+	for (u32 i = SELF_FD_SIZE; i < SELF_FD_SIZE + 8; i++) {
+		if (head[i] == '/' || head[i] == '\0') {
+			*fd = number;
+			return i > SELF_FD_SIZE ? i + (head[i] == '/') : 0;
+		}
+		if (head[i] < '0' || head[i] > '9')
+			break;
+		number = number * 10 + (head[i] - '0');
+	}
+	return 0;
+}
+
+// Appends the place that a system call's descriptor and name stand for.
+__noinline int append_named(struct scratch *s, struct place *place, s32 fd, u64 name)
+{
+	if (!s || !place)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	char head[SELF_FD_SIZE + 10] = {};
+	bpf_probe_read_user_str(head, sizeof(head), (void *)name);
+	s32 self_fd = -1;
+	u32 skip = parse_self_fd(head, &self_fd);
+
+	struct file *file = open_file(task, skip ? self_fd : fd);
+	if (skip && file) {
+		name += skip;
+		append_file(s, place, file);
+	} else if (head[0] == '/') {
+		struct fs_struct *fs = BPF_CORE_READ(task, fs);
+		append_path(s, place, ADDRESS_OF(fs, root));
+	} else if (fd == AT_FDCWD) {
+		append_cwd(s, place, task);
+	} else if (file) {
+		append_file(s, place, file);
+	} else {
+		place->flags |= PLACE_CUT;
+	}
+
+	if (!name)
+		return 0;
+	long size = -1;
+	if (s->size <= APPEND_MAX)
+		size = bpf_probe_read_user_str(&s->text[at_most(s->size, APPEND_MAX)], PATH_MAX + 1, (void *)name);
+	if (size <= 0) {
+		place->flags |= PLACE_CUT;
+		return 0;
+	}
+	place->name = size;
+	s->size += size;
+	return 0;
+}

@@ -1,0 +1,19 @@
+// One object holds every hook, so that they share the maps.
+
+#include "kernel.h"
+
+#include "event.h"
+#include "scratch.h"
+#include "tree.h"
+
+#include "argv.h"
+#include "hold.h"
+#include "path.h"
+
+#include "exec.c"
+#include "exit.c"
+#include "fork.c"
+#include "syscall.c"
+#include "uring.c"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

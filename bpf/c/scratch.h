@@ -1,0 +1,84 @@
+// Working memory, since the BPF stack has 512 bytes.
+//
+// Linux 5.15 has no bpf_loop, and its verifier walks every turn of a plain
+// loop. It checks a global function only once, though. So long loops are global
+// step functions that keep their state here.
+#pragma once
+
+#define WALK_MAX 8192     // the longest resolved path
+#define APPEND_MAX 12288  // the last offset at which text can be added
+#define PREFIX_MAX 256    // the longest key of an LPM trie
+
+struct prefix {
+	u32 bits;
+	char path[PREFIX_MAX];
+};
+
+struct scratch {
+	struct event event;
+	char text[APPEND_MAX + WALK_MAX];
+	u32 size; // of text
+
+	struct {
+		u64 dentry, mount, top;
+		u32 start; // path fills from its end
+		bool pathless;
+		char name[NAME_MAX + 1];
+		char path[WALK_MAX + NAME_MAX + 1];
+	} walk;
+
+	struct {
+		u64 next, end, vector;
+	} argv;
+
+	struct {
+		u32 next, length, depth, name_size, dots;
+		u16 starts[256];
+		struct prefix key;
+	} clean;
+};
+
+// A program never interrupts itself, but it can interrupt another.
+enum scratch_user { SCRATCH_EXEC, SCRATCH_SYSCALL, SCRATCH_USERS };
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SCRATCH_USERS);
+	__type(key, u32);
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *get_scratch(u32 user)
+{
+	return bpf_map_lookup_elem(&scratches, &user);
+}
+
+// at_most bounds a value in a way that the verifier can follow.
+static __always_inline u64 at_most(u64 value, const u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(limit));
+	return value;
+}
+
+// Defines name, which calls step until it returns true, at most 8,192 times,
+// and reports whether it did.
+#define DEFINE_LOOP(name, step)                                       \
+	__noinline int name##_round(struct scratch *s)                \
+	{                                                             \
+		_Pragma("nounroll") for (int i = 0; i < 128; i++)     \
+			if (step(s))                                  \
+				return true;                          \
+		return false;                                         \
+	}                                                             \
+	__noinline int name(struct scratch *s)                        \
+	{                                                             \
+		_Pragma("nounroll") for (int i = 0; i < 64; i++)      \
+			if (name##_round(s))                          \
+				return true;                          \
+		return false;                                         \
+	}
+
+static __always_inline bool send(struct scratch *s, enum share share, bool urgent)
+{
+	return publish(&s->event, sizeof(s->event) + at_most(s->size, sizeof(s->text)), share, urgent);
+}

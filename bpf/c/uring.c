@@ -1,0 +1,16 @@
+// io_uring does file work without system calls. It is reported, not recorded.
+
+#define OP(opcode) (1ULL << (opcode))
+
+// openat, openat2, connect, renameat, unlinkat, mkdirat, symlinkat, linkat and ftruncate.
+#define RECORDED_OPS (OP(18) | OP(28) | OP(16) | OP(35) | OP(36) | OP(37) | OP(38) | OP(39) | OP(55))
+
+// The loader picks the tracepoint, whose name depends on the kernel.
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(on_uring, struct io_kiocb *request)
+{
+	u8 opcode = BPF_CORE_READ(request, opcode);
+	if (opcode < 64 && OP(opcode) & RECORDED_OPS)
+		notice_once(bpf_get_current_task_btf(), EVENT_URING, MEMBER_SAID_URING);
+	return 0;
+}

@@ -1,0 +1,74 @@
+package bpf
+
+import "golang.org/x/sys/unix"
+
+// A call describes a system call to the kernel program and to the decoder.
+// Positions count arguments from 1, and 0 is none: with no dir a name is
+// relative to the working directory, and with no name the dir is the file.
+type call struct {
+	kind                  probesCallKind
+	op                    Op
+	dir, name             uint8
+	sourceDir, sourceName uint8
+	flags                 uint8
+	// value is a mode, an owner, a length, an address's size or an argv.
+	value, group uint8
+	// implied stands in for the flags of a call that takes none.
+	implied uint16
+}
+
+const (
+	opens    = probesCallKindCALL_OPEN
+	opensHow = probesCallKindCALL_OPEN_HOW
+	deletes  = probesCallKindCALL_DELETE
+	changes  = probesCallKindCALL_CHANGE
+	connects = probesCallKindCALL_CONNECT
+	execs    = probesCallKindCALL_EXEC
+	mounts   = probesCallKindCALL_MOUNT
+)
+
+// calls is indexed by system call number.
+var calls = withLegacyCalls([512]call{
+	unix.SYS_OPENAT:            {kind: opens, op: Open, dir: 1, name: 2, flags: 3},
+	unix.SYS_OPENAT2:           {kind: opensHow, op: Open, dir: 1, name: 2, flags: 3},
+	unix.SYS_OPEN_BY_HANDLE_AT: {kind: opens, op: Open, dir: 1, flags: 3},
+	unix.SYS_UNLINKAT:          {kind: deletes, op: Delete, dir: 1, name: 2, flags: 3},
+	unix.SYS_RENAMEAT:          {kind: changes, op: Rename, sourceDir: 1, sourceName: 2, dir: 3, name: 4},
+	unix.SYS_RENAMEAT2:         {kind: changes, op: Rename, sourceDir: 1, sourceName: 2, dir: 3, name: 4, flags: 5},
+	unix.SYS_LINKAT:            {kind: changes, op: Link, sourceDir: 1, sourceName: 2, dir: 3, name: 4},
+	unix.SYS_SYMLINKAT:         {kind: changes, op: Symlink, sourceName: 1, dir: 2, name: 3},
+	unix.SYS_MKDIRAT:           {kind: changes, op: Mkdir, dir: 1, name: 2},
+	unix.SYS_MKNODAT:           {kind: changes, op: Mknod, dir: 1, name: 2},
+	unix.SYS_TRUNCATE:          {kind: changes, op: Truncate, name: 1, value: 2},
+	unix.SYS_FTRUNCATE:         {kind: changes, op: Truncate, dir: 1, value: 2},
+	unix.SYS_FCHMOD:            {kind: changes, op: Chmod, dir: 1, value: 2},
+	unix.SYS_FCHMODAT:          {kind: changes, op: Chmod, dir: 1, name: 2, value: 3},
+	unix.SYS_FCHMODAT2:         {kind: changes, op: Chmod, dir: 1, name: 2, value: 3, flags: 4},
+	unix.SYS_FCHOWN:            {kind: changes, op: Chown, dir: 1, value: 2, group: 3},
+	unix.SYS_FCHOWNAT:          {kind: changes, op: Chown, dir: 1, name: 2, value: 3, group: 4, flags: 5},
+	unix.SYS_CONNECT:           {kind: connects, name: 2, value: 3},
+	unix.SYS_EXECVE:            {kind: execs, name: 1, value: 2},
+	unix.SYS_EXECVEAT:          {kind: execs, dir: 1, name: 2, value: 3},
+	unix.SYS_MOUNT:             {kind: mounts},
+	unix.SYS_MOVE_MOUNT:        {kind: mounts},
+	unix.SYS_PIVOT_ROOT:        {kind: mounts},
+	unix.SYS_UMOUNT2:           {kind: mounts},
+	unix.SYS_UNSHARE:           {kind: mounts},
+})
+
+// callTable is the kernel program's copy of calls. With anyUring, all use of
+// io_uring is reported, for a kernel that cannot tell what it is used for.
+func callTable(anyUring bool) (table [len(calls)]probesCall) {
+	for number, c := range calls {
+		table[number] = probesCall{
+			Kind: uint8(c.kind), Dir: c.dir, Name: c.name,
+			SourceDir: c.sourceDir, SourceName: c.sourceName,
+			Flags: c.flags, Value: c.value, Group: c.group, Implied: c.implied,
+		}
+	}
+	if anyUring {
+		table[unix.SYS_IO_URING_SETUP].Kind = uint8(probesCallKindCALL_URING)
+		table[unix.SYS_IO_URING_ENTER].Kind = uint8(probesCallKindCALL_URING)
+	}
+	return table
+}

@@ -1,0 +1,185 @@
+package bpf
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const eventSize = int(unsafe.Sizeof(probesEvent{}))
+
+// maxUnfinishedArgvs bounds the arguments kept for execs that were then lost.
+const maxUnfinishedArgvs = 256
+
+var errShortEvent = errors.New("event is shorter than it says")
+
+// A decoder reuses the events that it returns most often.
+type decoder struct {
+	boot  time.Time
+	argvs map[uint32]*argv // by thread
+	file  File
+}
+
+// decode returns no event for a sample that is only part of one.
+func (d *decoder) decode(sample []byte) (Event, error) {
+	if len(sample) < eventSize {
+		return nil, errShortEvent
+	}
+	var raw probesEvent
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&raw)), eventSize), sample)
+	text := sample[eventSize:]
+	if len(text) < raw.Target.size()+raw.Source.size() {
+		return nil, errShortEvent
+	}
+
+	header := Header{
+		Time: d.boot.Add(time.Duration(raw.Time)),
+		PID:  int(raw.Pid), TID: int(raw.Tid), UID: int(raw.Uid),
+		Held: raw.has(probesEventFlagEVENT_HELD),
+	}
+	if raw.Result < 0 {
+		header.Errno = syscall.Errno(-raw.Result)
+	}
+
+	switch probesEventKind(raw.Kind) {
+	case probesEventKindEVENT_CALL:
+		return d.decodeCall(header, &raw, text)
+	case probesEventKindEVENT_FORK:
+		return &Fork{header, int(raw.Args[0])}, nil
+	case probesEventKindEVENT_ARGV:
+		d.addArgv(raw.Tid, raw.Args[0], text)
+		return nil, nil
+	case probesEventKindEVENT_EXEC:
+		exec := &Exec{
+			Header: header, Input: raw.Args[1], Output: raw.Args[2],
+			NetworkInput: raw.has(probesEventFlagEVENT_NETWORK_INPUT),
+		}
+		exec.Exe, exec.Cwd = raw.Target.decode(text), raw.Source.decode(text[raw.Target.size():])
+		exec.Argv, exec.Omitted = d.takeArgv(raw.Tid, raw.Args[0])
+		return exec, nil
+	case probesEventKindEVENT_EXIT:
+		return &Exit{header, syscall.WaitStatus(raw.Result)}, nil
+	case probesEventKindEVENT_COMPAT:
+		return &Unseen{header, "32-bit system calls"}, nil
+	case probesEventKindEVENT_URING:
+		return &Unseen{header, "io_uring"}, nil
+	}
+	return nil, fmt.Errorf("event of unknown kind %d", raw.Kind)
+}
+
+func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Event, error) {
+	if int(raw.Call) >= len(calls) {
+		return nil, fmt.Errorf("event for unknown system call %d", raw.Call)
+	}
+	switch c := &calls[raw.Call]; c.kind {
+	case mounts:
+		return &Remount{header}, nil
+	case connects:
+		return decodeConnect(header, raw.Target.decode(text)), nil
+	case opens, opensHow, deletes, changes:
+		d.file = File{
+			Header: header, Op: c.op,
+			Flags: raw.Args[0], Value: raw.Args[1], Group: raw.Args[2],
+			Created:   raw.has(probesEventFlagEVENT_CREATED),
+			Directory: raw.has(probesEventFlagEVENT_DIRECTORY) || c.op == Delete && raw.Args[0]&unix.AT_REMOVEDIR != 0,
+			Target:    raw.Target.decode(text),
+		}
+		if c.sourceName != 0 {
+			d.file.Source = raw.Source.decode(text[raw.Target.size():])
+		}
+		return &d.file, nil
+	default:
+		return nil, fmt.Errorf("event for unwatched system call %d", raw.Call)
+	}
+}
+
+func decodeConnect(header Header, place Place) *Connect {
+	address := []byte(place.Name + "\x00\x00")
+	family, body := binary.NativeEndian.Uint16(address), address[2:]
+	event := &Connect{Header: header}
+	ip := func(host []byte) {
+		addr, _ := netip.AddrFromSlice(host)
+		event.Address, event.IP = netip.AddrPortFrom(addr.Unmap(), binary.BigEndian.Uint16(body)).String(), true
+	}
+	switch {
+	case family == unix.AF_INET && len(body) >= 6:
+		ip(body[2:6])
+	case family == unix.AF_INET6 && len(body) >= 22:
+		ip(body[6:22])
+	case family == unix.AF_UNIX && len(body) > 0 && body[0] == 0:
+		event.Address = "@" + string(bytes.Trim(body, "\x00"))
+	case family == unix.AF_UNIX:
+		event.Socket = place
+		if event.Socket.Name = unix.ByteSliceToString(body); strings.HasPrefix(event.Socket.Name, "/") {
+			event.Socket.Dir = ""
+		}
+	default:
+		event.Address = fmt.Sprint("family ", family)
+	}
+	return event
+}
+
+func (e *probesEvent) has(flag probesEventFlag) bool { return probesEventFlag(e.Flags)&flag != 0 }
+
+func (p *probesPlace) size() int { return int(p.Real) + int(p.Seen) + int(p.Name) }
+
+func (p *probesPlace) decode(text []byte) Place {
+	all := string(text[:p.size()])
+	next := func(size uint16) string {
+		field := all[:max(size, 1)-1]
+		all = all[size:]
+		return field
+	}
+	place := Place{
+		Inside: next(p.Real), Dir: next(p.Seen), Name: next(p.Name),
+		MountNamespace: p.MountNs,
+		Cut:            probesPlaceFlag(p.Flags)&probesPlaceFlagPLACE_CUT != 0,
+		Pathless:       probesPlaceFlag(p.Flags)&probesPlaceFlagPLACE_PATHLESS != 0,
+	}
+	if p.Real != 0 {
+		place.Device = p.Device
+	}
+	return place
+}
+
+// argv gathers the pieces of one exec's arguments.
+type argv struct {
+	text []byte
+	next uint64 // the offset that follows the last piece
+	kept uint64
+}
+
+// omission stands in an argv for the bytes that were left out.
+const omission = "[…]"
+
+func (d *decoder) addArgv(thread uint32, offset uint64, piece []byte) {
+	a := d.argvs[thread]
+	if a == nil || offset < a.next {
+		if d.argvs == nil || len(d.argvs) > maxUnfinishedArgvs {
+			d.argvs = map[uint32]*argv{}
+		}
+		a = new(argv)
+		d.argvs[thread] = a
+	}
+	if offset != a.next {
+		a.text = append(a.text, omission...)
+	}
+	a.text = append(a.text, piece...)
+	a.next = offset + uint64(len(piece))
+	a.kept += uint64(len(piece))
+}
+
+func (d *decoder) takeArgv(thread uint32, size uint64) (args []string, omitted int) {
+	d.addArgv(thread, size, nil)
+	a := d.argvs[thread]
+	delete(d.argvs, thread)
+	return strings.Split(strings.TrimSuffix(string(a.text), "\x00"), "\x00"), int(size - a.kept)
+}

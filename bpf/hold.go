@@ -1,0 +1,122 @@
+package bpf
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+)
+
+// Holding says when the kernel stops a process to wait for a verdict.
+type Holding struct {
+	// Programs are stopped at exec, as are some with similar names.
+	Programs     []string
+	EveryProgram bool
+	// TopLevel also stops whatever a spared process starts.
+	TopLevel bool
+	// A process is stopped at every Leash-th deletion outside Disposable.
+	Leash      int
+	Disposable []string
+}
+
+// Arm starts holding, or changes what is held.
+func (p *Probes) Arm(h Holding) error {
+	for _, name := range h.Programs {
+		if err := p.objects.Programs.Put(programKey(name), true); err != nil {
+			return err
+		}
+	}
+	for _, dir := range h.Disposable {
+		if err := p.objects.Disposable.Put(prefix(strings.TrimSuffix(dir, "/")+"/"), true); err != nil {
+			return err
+		}
+	}
+	return p.objects.Holding.Put(uint32(0), probesHolding{
+		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel, Leash: uint32(h.Leash),
+	})
+}
+
+// SetExit says whether link, in a disposable directory, leads out of them all.
+// The kernel sees the names in a deletion, and not the symlinks among them.
+func (p *Probes) SetExit(link string, leadsOut bool) error {
+	if leadsOut {
+		return p.objects.Disposable.Put(prefix(link+"/"), false)
+	}
+	return p.objects.Disposable.Delete(prefix(link + "/"))
+}
+
+// programKey matches is_named_program in hold.h.
+func programKey(name string) (key uint64) {
+	for _, c := range []byte(name) {
+		if c >= '.' && c <= '9' {
+			break
+		}
+		key = key*131 + uint64(c)
+	}
+	return key
+}
+
+func prefix(path string) (key probesPrefix) {
+	for i := range min(len(path), len(key.Path)) {
+		key.Path[i] = int8(path[i])
+		key.Bits += 8
+	}
+	return key
+}
+
+// Holds is the kernel's list of processes that it has stopped. It is safe for
+// concurrent use.
+type Holds struct{ holding, held *ebpf.Map }
+
+// A Hold is how one process was stopped.
+type Hold struct {
+	// Signalled is set if by SIGSTOP, and otherwise it stops for the monitor's ptrace.
+	Signalled bool
+	// AtExec is set before a new program runs, and otherwise it is after a deletion.
+	AtExec bool
+}
+
+// Get returns the process's hold, if it has one.
+func (h Holds) Get(pid int) (Hold, bool) {
+	var hold probesHold
+	err := h.held.Lookup(uint32(pid), &hold)
+	return Hold{hold.Signalled, hold.AtExec}, err == nil
+}
+
+// Clear forgets a hold, if there is one. It must come before the process runs.
+func (h Holds) Clear(pid int) {
+	_ = h.held.Delete(uint32(pid))
+}
+
+// List returns the held processes.
+func (h Holds) List() ([]int, error) {
+	return keys[probesHold](h.held)
+}
+
+// Disarm stops the kernel from holding any more.
+func (h Holds) Disarm() error {
+	return h.holding.Put(uint32(0), probesHolding{})
+}
+
+// Share returns new descriptors from which another process can Inherit.
+func Share(tree Tree, holds Holds) ([]*os.File, error) {
+	var files []*os.File
+	for _, m := range []*ebpf.Map{tree.members, holds.holding, holds.held} {
+		fd, err := unix.FcntlInt(uintptr(m.FD()), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, os.NewFile(uintptr(fd), m.String()))
+	}
+	return files, nil
+}
+
+// Inherit opens what Share returned, at consecutive descriptors from first.
+func Inherit(first int) (Tree, Holds, error) {
+	members, err1 := ebpf.NewMapFromFD(first)
+	holding, err2 := ebpf.NewMapFromFD(first + 1)
+	held, err3 := ebpf.NewMapFromFD(first + 2)
+	return Tree{members}, Holds{holding, held}, errors.Join(err1, err2, err3)
+}

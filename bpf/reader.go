@@ -1,0 +1,120 @@
+package bpf
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+)
+
+// maxSample is more than any event: each is built in a per-CPU map value.
+const maxSample = 32 << 10
+
+// A Reader reads the ring of events. Only Wake is safe for concurrent use.
+//
+// The library's reader maps the ring twice, which doubles what it adds to the
+// resident size, and it copies and acknowledges every sample on its own.
+type Reader struct {
+	decoder
+	consumer, producer []byte // the kernel's mappings: a position each, and the data
+	data               []byte
+	mask               uint64
+	asleep             *ebpf.Variable
+	epoll, bell        int
+}
+
+func newReader(ring *ebpf.Map, asleep *ebpf.Variable) (r *Reader, err error) {
+	size, page := int(ring.MaxEntries()), os.Getpagesize()
+	r = &Reader{mask: uint64(size - 1), asleep: asleep, epoll: -1, bell: -1}
+	if r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return r, err
+	}
+	// Past its end the ring repeats, so a sample that wraps is still in one piece.
+	if r.producer, err = unix.Mmap(ring.FD(), int64(page), page+size+max(page, 2*maxSample), unix.PROT_READ, unix.MAP_SHARED); err != nil {
+		return r, err
+	}
+	r.data = r.producer[page:]
+	if r.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return r, err
+	}
+	if r.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return r, err
+	}
+	// Edge-triggered, so that the programs choose which events end a wait.
+	edge := &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}
+	return r, errors.Join(
+		unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, ring.FD(), edge),
+		unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, r.bell, edge),
+	)
+}
+
+// Wait blocks until an urgent event, a filling ring, a Wake or the timeout.
+func (r *Reader) Wait(timeout time.Duration) error {
+	if err := r.asleep.Set(uint32(1)); err != nil {
+		return err
+	}
+	var ready [2]unix.EpollEvent
+	if _, err := unix.EpollWait(r.epoll, ready[:], int(timeout.Milliseconds())); !errors.Is(err, unix.EINTR) {
+		return err
+	}
+	return nil
+}
+
+// Wake ends the current or the next Wait.
+func (r *Reader) Wake() {
+	// It can only fail once the counter is full, after 2^64 calls.
+	_, _ = unix.Write(r.bell, binary.NativeEndian.AppendUint64(nil, 1))
+}
+
+// Drain passes on, in order, every event that happened before it was called.
+// An event is valid until handle returns, and its strings for good.
+func (r *Reader) Drain(handle func(Event)) error {
+	consumed := (*atomic.Uint64)(unsafe.Pointer(&r.consumer[0]))
+	end := (*atomic.Uint64)(unsafe.Pointer(&r.producer[0])).Load()
+	position := consumed.Load()
+	if position == end {
+		return nil
+	}
+	defer func() { consumed.Store(position) }()
+	r.boot = bootTime()
+
+	for acknowledged := position; position < end; {
+		record := r.data[position&r.mask:]
+		size := (*atomic.Uint32)(unsafe.Pointer(&record[0])).Load()
+		if size&unix.BPF_RINGBUF_BUSY_BIT != 0 {
+			runtime.Gosched()
+			continue
+		}
+		position += uint64(unix.BPF_RINGBUF_HDR_SZ+size+7) &^ 7
+		event, err := r.decode(record[unix.BPF_RINGBUF_HDR_SZ:][:size])
+		if err != nil {
+			return err
+		}
+		if event != nil {
+			handle(event)
+		}
+		// Every store takes the cache line away from the CPUs that are writing.
+		if position-acknowledged > maxSample {
+			consumed.Store(position)
+			acknowledged = position
+		}
+	}
+	return nil
+}
+
+// bootTime is read again for each batch, because the wall clock can be set.
+func bootTime() time.Time {
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // fails only for an unknown clock
+	return time.Now().UTC().Add(-time.Duration(uptime.Nano()))
+}
+
+func (r *Reader) close() error {
+	return errors.Join(unix.Munmap(r.consumer), unix.Munmap(r.producer), unix.Close(r.epoll), unix.Close(r.bell))
+}

@@ -1,0 +1,82 @@
+package bpf
+
+import (
+	"errors"
+
+	"github.com/cilium/ebpf"
+)
+
+// Tree is the kernel's set of watched processes. Children join it and the dead
+// leave it by themselves. It is safe for concurrent use.
+type Tree struct{ members *ebpf.Map }
+
+// Adopt adds a running process, and reports whether it was new. The caller must
+// then check that the process still lives, and Drop it if not.
+func (t Tree) Adopt(pid int) (bool, error) {
+	err := t.members.Update(uint32(pid), probesMember{}, ebpf.UpdateNoExist)
+	if errors.Is(err, ebpf.ErrKeyExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Drop removes a process, if it is there.
+func (t Tree) Drop(pid int) {
+	_ = t.members.Delete(uint32(pid))
+}
+
+// Contains reports whether the process is alive and watched.
+func (t Tree) Contains(pid int) bool {
+	var member probesMember
+	return t.members.Lookup(uint32(pid), &member) == nil
+}
+
+// Members lists the processes.
+func (t Tree) Members() ([]int, error) {
+	return keys[probesMember](t.members)
+}
+
+// Spare says whether the process must never be stopped by a signal.
+func (t Tree) Spare(pid int, spared bool) {
+	t.setFlag(pid, probesMemberFlagMEMBER_SPARED, spared)
+}
+
+// Unleash lets the process and its later children delete anywhere unstopped.
+func (t Tree) Unleash(pid int) {
+	t.setFlag(pid, probesMemberFlagMEMBER_UNLEASHED, true)
+}
+
+// setFlag does nothing for a process that has exited.
+func (t Tree) setFlag(pid int, flag probesMemberFlag, on bool) {
+	var member probesMember
+	if t.members.Lookup(uint32(pid), &member) != nil {
+		return
+	}
+	if member.Flags &^= uint32(flag); on {
+		member.Flags |= uint32(flag)
+	}
+	_ = t.members.Update(uint32(pid), member, ebpf.UpdateExist)
+}
+
+// keys lists a map of PIDs. It reads in batches, since stepping from key to key
+// starts over whenever the last one has been deleted.
+func keys[Value probesMember | probesHold](m *ebpf.Map) ([]int, error) {
+	var (
+		all    []int
+		cursor ebpf.MapBatchCursor
+		pids   = make([]uint32, 256)
+		values = make([]Value, len(pids))
+	)
+	for {
+		n, err := m.BatchLookup(&cursor, pids, values, nil)
+		for _, pid := range pids[:n] {
+			all = append(all, int(pid))
+		}
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
+			return all, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
