@@ -1,7 +1,10 @@
 // Package audit writes, reads, queries and verifies audit logs.
 package audit
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Version is the record format that this build writes.
 const Version = 1
@@ -43,7 +46,8 @@ const (
 	Start Operation = "start"
 	Stop  Operation = "stop"
 
-	Lost Operation = "lost"
+	Lost    Operation = "lost"
+	Removed Operation = "removed" // by a cap or by clear, on purpose
 )
 
 // Level is how much harm an action can do.
@@ -56,6 +60,12 @@ const (
 	Dangerous Level = "dangerous"
 	Critical  Level = "critical"
 )
+
+// Levels lists the levels from least to most harmful.
+var Levels = []Level{Safe, Warning, Dangerous, Critical}
+
+// Rank orders levels by harm. An unknown level ranks below Safe.
+func (l Level) Rank() int { return slices.Index(Levels, l) }
 
 // Status is what became of an action.
 type Status string
@@ -95,12 +105,15 @@ type Record struct {
 	Line string `json:"line,omitempty"`
 	// Action numbers the top-level command that the record belongs to. It is
 	// zero for what the agent does in its own process.
-	Action int    `json:"action,omitempty"`
-	Exe    string `json:"exe,omitempty"`
-	Cwd    string `json:"cwd,omitempty"`
-	PID    int    `json:"pid"`
-	PPID   int    `json:"ppid"`
-	UID    int    `json:"uid"`
+	Action int `json:"action,omitempty"`
+	// Housekeeping marks the exec of something that the agent runs for itself.
+	Housekeeping bool `json:"housekeeping,omitempty"`
+
+	Exe  string `json:"exe,omitempty"`
+	Cwd  string `json:"cwd,omitempty"`
+	PID  int    `json:"pid"`
+	PPID int    `json:"ppid"`
+	UID  int    `json:"uid"`
 	// ExitCode is set on an exit. After a signal it is 128 plus its number.
 	ExitCode *int   `json:"exit_code,omitempty"`
 	Signal   string `json:"signal,omitempty"`
@@ -120,6 +133,11 @@ type Record struct {
 	Count uint64 `json:"count,omitempty"`
 	// Setup is set on a start record.
 	Setup *Setup `json:"setup,omitempty"`
+
+	// Anchor is the Chain of the last record that a removal took from this log.
+	Anchor Hash `json:"anchor,omitzero"`
+	// Chain commits to this record and to all before it.
+	Chain Hash `json:"chain,omitzero"`
 }
 
 // Setup describes a session.

@@ -1,0 +1,231 @@
+package audit
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A folder is an open directory that the agent may control. Its methods take
+// one name, and never follow a symbolic link.
+type folder struct {
+	fd   int
+	path string
+}
+
+const maxSymlinks = 40
+
+// openFolder opens a directory, following only those symbolic links that the
+// watched user cannot have made.
+func openFolder(path string) (folder, error) {
+	if !filepath.IsAbs(path) {
+		cwd, err := unix.Getwd() // unlike $PWD, this holds no links
+		if err != nil {
+			return folder{}, err
+		}
+		path = cwd + "/" + path
+	}
+	at, err := folder{fd: unix.AT_FDCWD}.enter("/")
+	for names, links := strings.Split(path, "/"), 0; err == nil && len(names) > 0; names = names[1:] {
+		if names[0] == "" {
+			continue
+		}
+		parent := at
+		at, err = parent.enter(names[0])
+		if errors.Is(err, unix.ENOTDIR) && links < maxSymlinks {
+			var target string
+			if target, err = parent.trustedLink(names[0]); err == nil {
+				from := "."
+				if filepath.IsAbs(target) {
+					from = "/"
+				}
+				at, err = parent.enter(from)
+				names, links = append(strings.Split("/"+target, "/"), names[1:]...), links+1
+			}
+		}
+		parent.close()
+	}
+	return at, err
+}
+
+func (f folder) enter(name string) (folder, error) {
+	path := name
+	if name != "/" {
+		path = f.join(name)
+	}
+	fd, err := unix.Openat(f.fd, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return folder{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return folder{fd, path}, nil
+}
+
+func (f folder) trustedLink(name string) (string, error) {
+	link, err := f.stat(name)
+	if err != nil || link.Mode&unix.S_IFMT != unix.S_IFLNK {
+		return "", fmt.Errorf("%s: %w", f.join(name), unix.ENOTDIR)
+	}
+	trusted := func(uid uint32) bool { return uid == 0 || int(uid) == os.Geteuid() }
+	dir, err := f.stat(".")
+	if err != nil || !trusted(link.Uid) || !trusted(dir.Uid) || dir.Mode&0o022 != 0 && dir.Mode&unix.S_ISVTX == 0 {
+		return "", fmt.Errorf("%s is a symbolic link that the agent could have planted", f.join(name))
+	}
+	target := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(f.fd, name, target)
+	return string(target[:max(n, 0)]), err
+}
+
+func (f folder) close() { _ = unix.Close(f.fd) }
+
+func (f folder) join(name string) string { return filepath.Join(f.path, name) }
+
+func (f folder) stat(name string) (stat unix.Stat_t, err error) {
+	err = unix.Fstatat(f.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	return stat, err
+}
+
+func (f folder) rename(from, to string) error { return unix.Renameat(f.fd, from, f.fd, to) }
+
+func (f folder) remove(name string) error { return unix.Unlinkat(f.fd, name, 0) }
+
+func (f folder) open(name string, flags int) (*os.File, error) {
+	fd, err := unix.Openat(f.fd, name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), f.join(name)), nil
+}
+
+func (f folder) names() ([]string, error) {
+	dir, err := f.open(".", unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(0)
+}
+
+var errForeign = errors.New("it exists, and is not a log that agentwatch wrote")
+
+// openOwn opens a regular file that has no other name and that nobody else can
+// have written.
+func (f folder) openOwn(name string, flags int) (*os.File, error) {
+	own := func(stat *unix.Stat_t) bool {
+		return isLoneFile(stat) && int(stat.Uid) == os.Geteuid() && stat.Mode&0o022 == 0
+	}
+	stat, err := f.stat(name) // first, because opening a device can act on it
+	if err != nil {
+		return nil, err
+	}
+	if !own(&stat) {
+		return nil, errForeign
+	}
+	file, err := f.open(name, flags)
+	if err == nil && (unix.Fstat(int(file.Fd()), &stat) != nil || !own(&stat)) {
+		return nil, errors.Join(errForeign, file.Close())
+	}
+	return file, err
+}
+
+func isLoneFile(stat *unix.Stat_t) bool {
+	return stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink == 1
+}
+
+// create makes a new, locked file. If the file system cannot let reader read
+// it, it stays private.
+func (f folder) create(name string, reader int) (*os.File, error) {
+	file, err := f.open(name, unix.O_RDWR|unix.O_APPEND|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	_ = lock(file) // without locks, a running session merely looks interrupted
+	_ = share(file, reader)
+	return file, nil
+}
+
+// holds reports whether name still leads to file, by f and by f's path alike.
+func (f folder) holds(name string, file *os.File) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Lstat(f.join(name))
+	return err == nil && os.SameFile(opened, named)
+}
+
+// The layout of a POSIX access control list, from linux/posix_acl_xattr.h.
+const (
+	aclAttribute = "system.posix_acl_access"
+	aclVersion   = 2
+	aclOwner     = 0x01
+	aclUser      = 0x02
+	aclGroup     = 0x04
+	aclMask      = 0x10
+	aclOther     = 0x20
+)
+
+type aclEntry struct {
+	Tag, Permissions uint16
+	ID               uint32
+}
+
+// share lets one user besides the owner read file. A group would not do: on
+// many machines, people share theirs.
+func share(file *os.File, reader int) error {
+	if reader == 0 || reader == os.Geteuid() {
+		return nil
+	}
+	acl, err := binary.Append([]byte{aclVersion, 0, 0, 0}, binary.LittleEndian, []aclEntry{
+		{Tag: aclOwner, Permissions: unix.R_OK | unix.W_OK},
+		{Tag: aclUser, Permissions: unix.R_OK, ID: uint32(reader)},
+		{Tag: aclGroup},
+		{Tag: aclMask, Permissions: unix.R_OK},
+		{Tag: aclOther},
+	})
+	if err != nil {
+		return err
+	}
+	return unix.Fsetxattr(int(file.Fd()), aclAttribute, acl, 0)
+}
+
+// readerOf returns the user whom share let read path, or else its owner.
+func readerOf(path string) (int, error) {
+	var acl struct {
+		Version     uint32
+		Owner, User aclEntry
+	}
+	raw := make([]byte, 256)
+	if n, err := unix.Lgetxattr(path, aclAttribute, raw); err == nil {
+		if _, err := binary.Decode(raw[:n], binary.LittleEndian, &acl); err == nil && acl.User.Tag == aclUser {
+			return int(acl.User.ID), nil
+		}
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return 0, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return int(stat.Uid), nil
+}
+
+var errInUse = errors.New("a running session is writing to it")
+
+// lock marks file as being written until it is closed. Only someone who can
+// write to a file can take this lock, so a reader cannot fake a running session.
+func lock(file *os.File) error {
+	err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
+		return errInUse
+	}
+	return err
+}
+
+func isLocked(file *os.File) bool {
+	probe := unix.Flock_t{Type: unix.F_RDLCK}
+	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type != unix.F_UNLCK
+}

@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Log is an active file and its rotated segments.
+type Log struct {
+	Path    string
+	Size    int64 // on disk, in all
+	Changed time.Time
+	Reader  int // the user whose sessions it holds
+	Running bool
+
+	files []string // oldest first
+}
+
+// List returns the logs in dir that the caller can read, oldest first. A
+// directory that does not exist holds none.
+func List(dir string) ([]Log, error) {
+	names, err := namesIn(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var logs []Log
+	for _, name := range names {
+		if strings.HasSuffix(name, extension) {
+			if log, err := describe(filepath.Join(dir, name), names); err == nil {
+				logs = append(logs, log)
+			}
+		}
+	}
+	return logs, err
+}
+
+// Describe returns the log at path.
+func Describe(path string) (Log, error) {
+	names, err := namesIn(filepath.Dir(path))
+	if err != nil {
+		return Log{}, err
+	}
+	return describe(path, names)
+}
+
+func describe(path string, neighbours []string) (Log, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return Log{}, err
+	}
+	defer file.Close()
+	log := Log{Path: path, Running: isLocked(file)}
+	for _, s := range segmentsAmong(neighbours, filepath.Base(path)) {
+		log.files = append(log.files, filepath.Join(filepath.Dir(path), s.name))
+	}
+	log.files = append(log.files, path)
+	for _, path := range log.files {
+		if info, err := os.Stat(path); err == nil { // a segment may have been compressed since
+			log.Size, log.Changed = log.Size+info.Size(), info.ModTime()
+		}
+	}
+	log.Reader, err = readerOf(path)
+	return log, err
+}
+
+func namesIn(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func (l *Log) remove() error {
+	for _, path := range l.files {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

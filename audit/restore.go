@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// restoreInterval keeps an agent that deletes the log in a loop from making
+// the Writer do nothing but copy it.
+const restoreInterval = time.Second
+
+// restore puts back any file of the log that was deleted or moved, from the
+// Writer's open descriptors. If its place is gone or taken, the whole log moves
+// to the default directory. It reports whether the log is now in place.
+func (w *Writer) restore(now bool) bool {
+	missing := func(s *segment) bool { return s.file != nil && !w.dir.holds(s.name, s.file) }
+	if !missing(w.active) && !slices.ContainsFunc(w.rotated, missing) {
+		return true
+	}
+	if !now && time.Now().Before(w.nextRestore) {
+		return false
+	}
+	lost := w.path()
+	dir, err := openFolder(w.dir.path)
+	if err == nil {
+		err = w.copyTo(dir, w.name)
+	}
+	if err != nil {
+		var name string
+		if dir, name, err = w.defaultPlace(); err == nil {
+			err = w.copyTo(dir, name)
+		}
+	}
+	if err != nil {
+		w.nextRestore = time.Now().Add(warningInterval)
+		w.options.Warn(fmt.Errorf("the log %s was deleted or moved, and cannot be restored: %w", lost, err))
+		return false
+	}
+	w.nextRestore = time.Now().Add(restoreInterval)
+	w.options.Warn(fmt.Errorf("the log %s was deleted or moved; all of it has been restored to %s", lost, w.path()))
+	return true
+}
+
+// copyTo makes name in dir the log, copying the files that are not there
+// already. It takes over dir, and changes nothing unless it succeeds.
+func (w *Writer) copyTo(dir folder, name string) (err error) {
+	copies := map[*segment]*segment{}
+	defer func() {
+		if err != nil {
+			for _, duplicate := range copies {
+				duplicate.release()
+				_ = dir.remove(duplicate.name)
+			}
+			dir.close()
+		}
+	}()
+	for _, s := range append(slices.Clip(w.rotated), w.active) {
+		duplicate := &segment{name: name + strings.TrimPrefix(s.name, w.name)}
+		if s.file == nil || dir.holds(duplicate.name, s.file) {
+			continue
+		}
+		if duplicate.file, err = dir.create(duplicate.name, w.options.Reader); err != nil {
+			return err
+		}
+		copies[s] = duplicate
+		if _, err := io.Copy(duplicate.file, s.contents()); err != nil {
+			return err
+		}
+	}
+	for s, duplicate := range copies {
+		s.release()
+		s.name, s.file = duplicate.name, duplicate.file
+	}
+	w.dir.close()
+	w.dir, w.name, w.space = dir, name, space{}
+	return nil
+}
