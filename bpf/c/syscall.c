@@ -154,39 +154,6 @@ static __always_inline void report_failed_exec(struct scratch *s, struct task_st
 		count_loss(LOSS_COMMAND);
 }
 
-__noinline int report_call(struct scratch *s, struct operands *op, u32 kind)
-{
-	if (!s || !op)
-		return 0;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct member *member;
-
-	switch (kind) {
-	case CALL_OPEN:
-	case CALL_OPEN_HOW:
-		report_open(s, task, op, kind == CALL_OPEN_HOW);
-		break;
-	case CALL_DELETE:
-	case CALL_CHANGE:
-		member = bpf_map_lookup_elem(&tree, &s->event.pid);
-		if (member)
-			report_change(s, member, op, kind == CALL_DELETE);
-		break;
-	case CALL_CONNECT:
-		report_connect(s, task, op);
-		break;
-	case CALL_EXEC:
-		report_failed_exec(s, task, op);
-		break;
-	case CALL_MOUNT:
-		send(s, SHARE_CHANGE, false);
-		break;
-	case CALL_URING:
-		notice_once(task, EVENT_URING, MEMBER_SAID_URING);
-	}
-	return 0;
-}
-
 // Every system call on the machine comes through here, so it leaves early.
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_syscall, void *regs, long result)
@@ -207,10 +174,9 @@ int BPF_PROG(on_syscall, void *regs, long result)
 		return 0;
 
 	u32 pid = process_id(task);
-	if (!find_member(task, pid))
-		return 0;
+	struct member *member = find_member(task, pid);
 	struct scratch *s = get_scratch(SCRATCH_SYSCALL);
-	if (!s)
+	if (!member || !s)
 		return 0;
 	recapture(pid);
 
@@ -231,5 +197,27 @@ int BPF_PROG(on_syscall, void *regs, long result)
 	s->event.args[1] = op.value;
 	s->event.args[2] = argument[call->group & 7];
 	s->size = 0;
-	return report_call(s, &op, kind);
+
+	switch (kind) {
+	case CALL_OPEN:
+	case CALL_OPEN_HOW:
+		report_open(s, task, &op, kind == CALL_OPEN_HOW);
+		break;
+	case CALL_DELETE:
+	case CALL_CHANGE:
+		report_change(s, member, &op, kind == CALL_DELETE);
+		break;
+	case CALL_CONNECT:
+		report_connect(s, task, &op);
+		break;
+	case CALL_EXEC:
+		report_failed_exec(s, task, &op);
+		break;
+	case CALL_MOUNT:
+		send(s, SHARE_CHANGE, false);
+		break;
+	case CALL_URING:
+		notice_once(task, EVENT_URING, MEMBER_SAID_URING);
+	}
+	return 0;
 }
