@@ -23,6 +23,22 @@ func (p Policy) With(entries ...Entry) Policy {
 	})}
 }
 
+// Level returns the level that p gives to the rule called id.
+func (p Policy) Level(id string) Level {
+	level, _ := builtInLevel(id)
+	floor := Safe
+	for _, e := range p.Entries {
+		switch {
+		case e.Text != id:
+		case e.Effect == SetLevel:
+			level = e.Level
+		case e.Effect == RaiseLevel:
+			floor = max(floor, e.Level)
+		}
+	}
+	return max(level, floor)
+}
+
 // An Effect is what an entry of a policy does.
 type Effect uint8
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -23,7 +24,10 @@ type policyPath struct {
 // maxBraces bounds the alternatives that a glob makes the matcher try.
 const maxBraces = 2
 
-var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+var (
+	globQuoter    = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+	bracketQuoter = strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, `\]`, `\]`, `[`, `\[`, `]`, `\]`)
+)
 
 func (list *policyPaths) add(places Places, e Entry) error {
 	if !e.Exact && !doublestar.ValidatePattern(e.Text) {
@@ -38,8 +42,11 @@ func (list *policyPaths) add(places Places, e Entry) error {
 			*list = append(*list, policyPath{text: e.Text, literal: path.Join(base, rest)})
 			continue
 		}
-		glob := path.Join(globQuoter.Replace(base), rest)
-		*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob)})
+		// Brackets are also read as themselves: app/[id] is a common directory.
+		for _, rest := range slices.Compact([]string{rest, bracketQuoter.Replace(rest)}) {
+			glob := path.Join(globQuoter.Replace(base), rest)
+			*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob)})
+		}
 	}
 	return nil
 }

@@ -77,6 +77,14 @@ func (v *Value) Get(key string) *Value {
 	return nil
 }
 
+// Items returns what v holds if it is an array, and otherwise nothing.
+func (v *Value) Items() []*Value {
+	if v == nil || v.Kind != Array {
+		return nil
+	}
+	return v.Children
+}
+
 // Ensure returns the object v's member called key, making it an empty value of
 // the given kind if it is missing or null.
 func (v *Value) Ensure(key string, kind Kind) *Value {

@@ -5,21 +5,23 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"agentwatch/internal/jsondoc"
+	"agentwatch/internal/safefile"
 	"agentwatch/rules"
 )
 
 // Read returns the entries of one file, in any format, and a notice for each of
 // its settings that has no effect.
 func Read(path string) (entries []rules.Entry, notices []error, err error) {
-	f, err := readFile(path)
+	f, err := safefile.Read(path)
 	if err != nil {
 		return nil, nil, inFile(path, err)
 	}
-	d, err := parse(f.data)
+	d, err := parse(f.Data)
 	if err != nil {
 		return nil, nil, inFile(path, err)
 	}
@@ -75,8 +77,8 @@ func Remove(path string, match func(rules.Entry) bool) (removed []rules.Entry, e
 // Reset empties the policy at path, even a broken one. It returns where it has
 // put a copy of the old file, or "" if there was nothing to empty.
 func Reset(path string) (backup string, err error) {
-	err = update(path, func(t *target) error {
-		d, err := parse(t.old)
+	err = update(path, func(t *safefile.Target) error {
+		d, err := parse(t.Old)
 		if err != nil {
 			d = &document{root: &jsondoc.Value{Kind: jsondoc.Object}}
 		} else if len(d.items) == 0 {
@@ -89,40 +91,54 @@ func Reset(path string) (backup string, err error) {
 		if err != nil {
 			return err
 		}
-		const suffix = ".bak"
-		if err := t.write(t.name+suffix, t.old); err != nil {
+		if backup, err = t.BackUp(); err != nil {
 			return err
 		}
-		backup = t.path + suffix
-		return t.write(t.name, data)
+		return t.Replace(data)
 	})
 	return backup, inFile(path, err)
 }
 
 // edit lets change alter a file's document, and saves the result if it differs.
 func edit(path string, change func(d *document, owner int) error) error {
-	return inFile(path, update(path, func(t *target) error {
-		d, err := parse(t.old)
+	return inFile(path, update(path, func(t *safefile.Target) error {
+		d, err := parse(t.Old)
 		if err != nil {
 			return err
 		}
 		before := d.entries()
-		if err := change(d, t.uid); err != nil {
+		if err := change(d, t.Owner); err != nil {
 			return err
 		}
 		data, err := d.format()
 		if err != nil {
 			return err
 		}
-		if len(data) > maxFileBytes {
-			return errTooLarge
-		}
 		// Never save what the next session could not read.
 		if d, err = parse(data); err != nil || slices.Equal(before, d.entries()) {
 			return err
 		}
-		return t.write(t.name, data)
+		return t.Replace(data)
 	}))
+}
+
+func update(path string, change func(*safefile.Target) error) error {
+	if path == SystemFile {
+		if err := makeSystemDirectory(); err != nil {
+			return err
+		}
+	}
+	return safefile.Update(path, change)
+}
+
+func makeSystemDirectory() error {
+	dir := filepath.Dir(SystemFile)
+	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755) // whatever the umask, since the hook reads it without root
 }
 
 func (d *document) add(e rules.Entry) {

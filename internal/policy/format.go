@@ -14,6 +14,8 @@ import (
 // Version is the file format that this build writes.
 const Version = 1
 
+const maxEntries = 5000
+
 // A list is a key whose items become entries, one for each effect.
 type list struct {
 	key     string

@@ -34,6 +34,8 @@ type Live struct {
 	sources []*source // the main file, then the workspaces'
 	session []rules.Entry
 	notices []error
+	// allowed is set from an Allow until the next Refresh.
+	allowed bool
 }
 
 // Load reads the policy, and fails if any of its files is broken.
@@ -78,13 +80,6 @@ func (l *Live) Policy() rules.Policy {
 	return rules.Policy{}.With(all...)
 }
 
-// From returns the entries in force that came from path, which is one of Files.
-func (l *Live) From(path string) []rules.Entry {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.sources[slices.Index(l.Files(), path)].entries)
-}
-
 // Notices returns what has not yet been reported about the files, such as
 // entries that were ignored. Refresh returns any that are not collected.
 func (l *Live) Notices() []error {
@@ -100,6 +95,7 @@ func (l *Live) Notices() []error {
 // a broken file's last good entries stay in force, and changed may still be true.
 func (l *Live) Refresh() (changed bool, err error) {
 	l.mu.Lock()
+	changed, l.allowed = l.allowed, false
 	for _, s := range l.sources {
 		before := s.entries
 		l.notices = append(l.notices, s.refresh()...)
@@ -125,6 +121,7 @@ func (l *Live) Allow(entry rules.Entry, save bool) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.allowed = true
 	if save && err == nil {
 		main.entries = rules.Policy{Entries: main.entries}.With(entry).Entries
 		return nil

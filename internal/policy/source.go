@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agentwatch/internal/safefile"
 	"agentwatch/rules"
 )
 
@@ -80,7 +81,7 @@ func (s *source) reload() ([]error, error) {
 	}
 	previous := s.data
 	s.data = nil
-	f, err := readFile(s.path)
+	f, err := safefile.Read(s.path)
 	switch absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
 	case s.path == os.DevNull || absent && !s.named:
 		if s.reported = nil; !s.tightensOnly {
@@ -90,8 +91,8 @@ func (s *source) reload() ([]error, error) {
 	case err != nil:
 		return nil, inFile(s.path, err)
 	}
-	s.data = f.data
-	if previous != nil && bytes.Equal(previous, f.data) {
+	s.data = f.Data
+	if previous != nil && bytes.Equal(previous, f.Data) {
 		return nil, nil
 	}
 	notices, err := s.adopt(f)
@@ -102,22 +103,22 @@ func (s *source) reload() ([]error, error) {
 	return notices, inFile(s.path, err)
 }
 
-func (s *source) adopt(f *file) ([]error, error) {
-	if len(s.entries) > 0 && len(bytes.TrimSpace(f.data)) == 0 {
+func (s *source) adopt(f *safefile.File) ([]error, error) {
+	if len(s.entries) > 0 && len(bytes.TrimSpace(f.Data)) == 0 {
 		return nil, errors.New("it is empty") // as it is halfway through an editor's save
 	}
-	d, err := parse(f.data)
+	d, err := parse(f.Data)
 	if err != nil {
 		return nil, err
 	}
 	entries, notices := d.entries(), d.notices
-	if owner(f.info) != 0 {
+	if f.Owner != 0 {
 		var critical []rules.Entry
 		entries, critical = partition(entries, func(e rules.Entry) bool { return e.Effect != rules.AllowCritical })
 		notices = append(notices, ignored(critical, "root does not own the file")...)
 	}
 	// A root agent can write any file; for the system's own, the rules have to stop it.
-	exposed := f.changeableBy(s.watched) || s.watched == 0 && s.named
+	exposed := f.ChangeableBy(s.watched) || s.watched == 0 && s.named
 	// What the main file holds at the start was chosen by whoever started the session.
 	if s.tightensOnly || exposed && s.loaded {
 		var loosening []rules.Entry

@@ -1,4 +1,6 @@
-package policy
+// Package safefile reads and replaces small settings files in directories where
+// an untrusted user may have planted links, pipes or huge files.
+package safefile
 
 import (
 	"errors"
@@ -14,18 +16,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The limits on one file, which the watched user may have written.
 const (
 	maxFileBytes = 1 << 20
-	maxEntries   = 5000
 	maxLinks     = 40
 )
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d KiB", maxFileBytes>>10)
 
 // A route is the way to a file: each directory and link passed, then the file.
-// Root reads and writes policies where the watched user can plant links, so it
-// looks at the route first, and then opens its end without following any.
+// It is looked at first, and its end is then opened without following any link.
 type route struct {
 	path    string // free of links
 	steps   []fs.FileInfo
@@ -44,7 +43,7 @@ func trace(path string) (*route, error) {
 		info, err := os.Lstat(next)
 		if errors.Is(err, fs.ErrNotExist) && len(ahead) == 0 {
 			r.path, r.missing = next, true
-			break
+			return r, nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -65,7 +64,8 @@ func trace(path string) (*route, error) {
 		}
 		ahead = append(strings.Split("./"+target, "/"), ahead...)
 	}
-	return r, nil
+	// Checked before any open, because opening a device can itself have an effect.
+	return r, checkRegular(r.steps[len(r.steps)-1])
 }
 
 func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
@@ -87,10 +87,10 @@ func (r *route) checkLinks(end fs.FileInfo) error {
 	return nil
 }
 
-// changeableBy reports whether a user other than root can write or replace the
-// file. Any group that can write is taken to include them.
-func (r *route) changeableBy(uid int) bool {
-	return slices.ContainsFunc(r.steps, func(step fs.FileInfo) bool {
+// ChangeableBy reports whether a user could write or replace the file without
+// being root. Any group that can write is taken to include them.
+func (f *File) ChangeableBy(uid int) bool {
+	return slices.ContainsFunc(f.steps, func(step fs.FileInfo) bool {
 		sticky := step.IsDir() && step.Mode()&fs.ModeSticky != 0
 		shared := step.Mode()&0o022 != 0 && !isLink(step) && !sticky
 		return shared || uid != 0 && owner(step) == uid
@@ -109,14 +109,16 @@ func openPlain(dir int, path string, flags uint64) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// A file is the content of a policy file, and where it came from.
-type file struct {
-	*route
-	info fs.FileInfo
-	data []byte
+// A File is the content of a file, and where it came from.
+type File struct {
+	Data  []byte
+	Owner int
+	info  fs.FileInfo
+	steps []fs.FileInfo
 }
 
-func readFile(path string) (*file, error) {
+// Read reads a regular file of at most 1 MiB, and never waits for one.
+func Read(path string) (*File, error) {
 	r, err := trace(path)
 	if err != nil {
 		return nil, err
@@ -124,15 +126,11 @@ func readFile(path string) (*file, error) {
 	if r.missing {
 		return nil, syscall.ENOENT
 	}
-	// Opening a device can itself have an effect.
-	if err := checkRegular(r.steps[len(r.steps)-1]); err != nil {
-		return nil, err
-	}
 	return r.read(unix.AT_FDCWD, r.path)
 }
 
 // read reads the end of the route, which dir knows as name.
-func (r *route) read(dir int, name string) (*file, error) {
+func (r *route) read(dir int, name string) (*File, error) {
 	f, err := openPlain(dir, name, unix.O_RDONLY)
 	if err != nil {
 		return nil, err
@@ -149,8 +147,7 @@ func (r *route) read(dir int, name string) (*file, error) {
 	if len(data) > maxFileBytes {
 		return nil, errTooLarge
 	}
-	r.steps = append(r.steps, info)
-	return &file{r, info, data}, err
+	return &File{Data: data, Owner: owner(info), info: info, steps: append(r.steps, info)}, err
 }
 
 func checkRegular(info fs.FileInfo) error {

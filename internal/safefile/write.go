@@ -1,4 +1,4 @@
-package policy
+package safefile
 
 import (
 	"crypto/rand"
@@ -16,31 +16,26 @@ import (
 // directory can also lock it.
 const lockPatience = 5 * time.Second
 
-// A target is a policy file about to be replaced. Its directory is held open,
+// A Target is a file about to be replaced. Its directory is held open,
 // so that nothing renamed or linked meanwhile can redirect the write.
-type target struct {
+type Target struct {
+	// Old is empty for a file that does not exist yet.
+	Old []byte
+	// Owner stays the owner, as the group and mode stay what they are.
+	Owner int
+
 	dir        *os.File
 	path, name string
-	old        []byte
 	mode       fs.FileMode
-	uid, gid   int
+	group      int
 }
 
-// update calls change while no other agentwatch is changing the file at path.
-func update(path string, change func(*target) error) error {
-	if path == SystemFile {
-		if err := makeSystemDirectory(); err != nil {
-			return err
-		}
-	}
+// Update calls change while no other Update is at work on the file at path.
+// A file that it creates is readable by all.
+func Update(path string, change func(*Target) error) error {
 	r, err := trace(path)
 	if err != nil {
 		return err
-	}
-	if !r.missing {
-		if err := checkRegular(r.steps[len(r.steps)-1]); err != nil {
-			return err
-		}
 	}
 	dir, err := openPlain(unix.AT_FDCWD, filepath.Dir(r.path), unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
@@ -50,22 +45,11 @@ func update(path string, change func(*target) error) error {
 	if err := lock(dir); err != nil {
 		return err
 	}
-	// A new file is readable by all, because the hook reads it without root.
-	t := &target{dir: dir, path: r.path, name: filepath.Base(r.path), mode: 0o644, uid: os.Geteuid(), gid: os.Getegid()}
+	t := &Target{dir: dir, path: r.path, name: filepath.Base(r.path), mode: 0o644, Owner: os.Geteuid(), group: os.Getegid()}
 	if err := t.readOld(r); err != nil {
 		return err
 	}
 	return change(t)
-}
-
-func makeSystemDirectory() error {
-	dir := filepath.Dir(SystemFile)
-	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return os.Chmod(dir, 0o755) // whatever the umask
 }
 
 func lock(dir *os.File) error {
@@ -77,7 +61,7 @@ func lock(dir *os.File) error {
 	return errors.New("another process keeps its directory locked; lslocks names it")
 }
 
-func (t *target) readOld(r *route) error {
+func (t *Target) readOld(r *route) error {
 	f, err := r.read(int(t.dir.Fd()), t.name)
 	if errors.Is(err, fs.ErrNotExist) {
 		info, err := t.dir.Stat()
@@ -88,14 +72,25 @@ func (t *target) readOld(r *route) error {
 	} else if err != nil {
 		return err
 	}
-	t.old, t.mode = f.data, f.info.Mode().Perm()
-	t.uid, t.gid = owner(f.info), int(f.info.Sys().(*syscall.Stat_t).Gid)
+	t.Old, t.mode = f.Data, f.info.Mode().Perm()
+	t.Owner, t.group = f.Owner, int(f.info.Sys().(*syscall.Stat_t).Gid)
 	return nil
 }
 
-// write puts data in the directory under name, whole or not at all.
-func (t *target) write(name string, data []byte) error {
-	dir, temporary := int(t.dir.Fd()), ".policy-"+rand.Text()
+// Replace makes data the file's content, whole or not at all.
+func (t *Target) Replace(data []byte) error { return t.write(t.name, data) }
+
+// BackUp copies the old content to a file beside it, whose path it returns.
+func (t *Target) BackUp() (string, error) {
+	const suffix = ".bak"
+	return t.path + suffix, t.write(t.name+suffix, t.Old)
+}
+
+func (t *Target) write(name string, data []byte) error {
+	if len(data) > maxFileBytes {
+		return errTooLarge
+	}
+	dir, temporary := int(t.dir.Fd()), ".agentwatch-"+rand.Text()
 	fd, err := unix.Openat(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
@@ -103,7 +98,7 @@ func (t *target) write(name string, data []byte) error {
 	f := os.NewFile(uintptr(fd), t.path)
 	_, err = f.Write(data)
 	if err == nil && os.Geteuid() == 0 {
-		err = f.Chown(t.uid, t.gid)
+		err = f.Chown(t.Owner, t.group)
 	}
 	if err = errors.Join(err, f.Chmod(t.mode), f.Sync(), f.Close()); err == nil {
 		err = unix.Renameat(dir, temporary, dir, name)
