@@ -27,7 +27,12 @@ func newApp() *cli.App {
 		DisableSliceFlagSeparator: true,
 		// The library would otherwise exit in the middle of a session.
 		ExitErrHandler: func(*cli.Context, error) {},
-		Commands:       []*cli.Command{},
+		Commands: []*cli.Command{
+			checkCommand(),
+			hookCommand(),
+			policyCommand(),
+			rulesCommand(),
+		},
 	}
 }
 

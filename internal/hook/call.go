@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"agentwatch/internal/check"
@@ -75,7 +74,7 @@ func (c *call) action(home string) (*rules.Action, error) {
 	}
 	t := tools[i]
 	text, ok := c.text(t.key)
-	action := &rules.Action{Kind: t.kind, Cwd: filepath.Clean(c.Cwd)}
+	action := &rules.Action{Kind: t.kind, Cwd: c.Cwd}
 	switch {
 	case !ok || text == "" && t.kind != rules.Line:
 		return nil, fmt.Errorf("its tool_input has no %s", t.key)

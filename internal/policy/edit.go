@@ -31,10 +31,10 @@ func Read(path string) (entries []rules.Entry, notices []error, err error) {
 	return d.entries(), notices, nil
 }
 
-// Add saves entries in the file at path, which it creates if need be, and
+// add saves entries in the file at path, which it creates if need be, and
 // returns those that were new. A file in another tool's format gains keys of
 // ours, and keeps all of its own.
-func Add(path string, entries ...rules.Entry) (added []rules.Entry, err error) {
+func add(path string, entries ...rules.Entry) (added []rules.Entry, err error) {
 	err = edit(path, func(d *document, owner int) error {
 		present := d.entries()
 		added = rules.Policy{Entries: present}.With(entries...).Entries[len(present):]
@@ -52,8 +52,8 @@ func Add(path string, entries ...rules.Entry) (added []rules.Entry, err error) {
 	return added, err
 }
 
-// Remove takes the entries that match out of the file at path, and returns them.
-func Remove(path string, match func(rules.Entry) bool) (removed []rules.Entry, err error) {
+// remove takes the entries that match out of the file at path, and returns them.
+func remove(path string, match func(rules.Entry) bool) (removed []rules.Entry, err error) {
 	err = edit(path, func(d *document, _ int) error {
 		gone := map[*jsondoc.Value]bool{}
 		for _, it := range d.items {
@@ -74,9 +74,9 @@ func Remove(path string, match func(rules.Entry) bool) (removed []rules.Entry, e
 	return removed, err
 }
 
-// Reset empties the policy at path, even a broken one. It returns where it has
+// reset empties the policy at path, even a broken one. It returns where it has
 // put a copy of the old file, or "" if there was nothing to empty.
-func Reset(path string) (backup string, err error) {
+func reset(path string) (backup string, err error) {
 	err = update(path, func(t *safefile.Target) error {
 		d, err := parse(t.Old)
 		if err != nil {

@@ -117,7 +117,7 @@ func (l *Live) Allow(entry rules.Entry, save bool) error {
 	main := l.sources[0]
 	var err error
 	if save {
-		_, err = Add(main.path, entry)
+		_, err = add(main.path, entry)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

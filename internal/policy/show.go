@@ -34,8 +34,9 @@ func (l *Live) Show(w io.Writer) error {
 	return err
 }
 
-// Format returns p as one policy file.
-func Format(p rules.Policy) ([]byte, error) {
+// ShowJSON writes the entries in force as one policy file.
+func (l *Live) ShowJSON(w io.Writer) error {
+	p := l.Policy()
 	d := &document{root: &jsondoc.Value{Kind: jsondoc.Object}}
 	for _, e := range p.Entries {
 		if e.Effect == rules.SetLevel || e.Effect == rules.RaiseLevel {
@@ -43,5 +44,9 @@ func Format(p rules.Policy) ([]byte, error) {
 		}
 		d.add(e)
 	}
-	return d.format()
+	data, err := d.format()
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
 }

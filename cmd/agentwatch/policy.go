@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"agentwatch/internal/policy"
+	"agentwatch/rules"
+)
+
+func policyCommand() *cli.Command {
+	toggle := func(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
+	exact := func() cli.Flag { return toggle("exact", "take it literally, with no wildcards") }
+	return &cli.Command{
+		Name:   "policy",
+		Usage:  "show or change what is allowed and protected",
+		Flags:  []cli.Flag{policyFileFlag()},
+		Action: showPolicy,
+		Subcommands: []*cli.Command{
+			{
+				Name: "show", Usage: "list the entries in force", Action: showPolicy,
+				Flags: []cli.Flag{
+					policyFileFlag(), toggle("json", "print them as one policy file"),
+					&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "the current one"},
+				},
+			},
+			policyEdit("allow-command", "'COMMAND'", "stop flagging a command; * is a wildcard", allowCommand,
+				exact(), toggle("critical", "allow this one exact command, though it is critical")),
+			policyEdit("allow-path", "PATH", "stop flagging writes to a path and what is beneath it", allowPath,
+				exact(), toggle("read", "allow reading it"), toggle("write", "allow writing it, which is the default"), toggle("delete", "allow deleting it")),
+			policyEdit("protect-read", "PATTERN", "flag reads of a path", addPath(rules.ProtectRead)),
+			policyEdit("unprotect-read", "PATTERN", "undo protect-read", func(c *cli.Context, e policy.Editor) error { return e.Unprotect(c.Args().First()) }),
+			policyEdit("protect-write", "PATTERN", "flag changes to a path", addPath(rules.ProtectWrite)),
+			policyEdit("flag-command", "'REGEXP'", "flag commands in which a regular expression is found", flagCommand),
+			policyEdit("set-level", "RULE LEVEL", "make a rule safe, warning, dangerous or critical", setLevel),
+			policyEdit("remove", "'TEXT'", "remove the entries for a command, path or rule", func(c *cli.Context, e policy.Editor) error { return e.Remove(c.Args().First()) }),
+			policyEdit("import", "FILE", "add the entries of a file from agentwatch, Catui, safe-guard or Grok", importPolicy),
+			policyEdit("reset", "", "remove every entry, keeping a copy of the file", func(_ *cli.Context, e policy.Editor) error { return e.Reset() }),
+		},
+	}
+}
+
+// policyEdit returns a command that takes exactly the arguments that args names.
+func policyEdit(name, args, usage string, edit func(*cli.Context, policy.Editor) error, flags ...cli.Flag) *cli.Command {
+	return &cli.Command{
+		Name: name, ArgsUsage: args, Usage: usage, Flags: append(flags, policyFileFlag()), HideHelpCommand: true,
+		Action: func(c *cli.Context) error {
+			if c.NArg() != len(strings.Fields(args)) {
+				return cli.Exit(strings.TrimSpace(fmt.Sprintf("usage: %s %s", c.Command.HelpName, args)), 2)
+			}
+			return edit(c, policy.Editor{Path: cmp.Or(inheritedString(c, "policy"), policy.SystemFile), Out: c.App.Writer})
+		},
+	}
+}
+
+func showPolicy(c *cli.Context) error {
+	if c.Args().Present() {
+		return usageError(c, fmt.Errorf("unknown command %q", c.Args().First()), false)
+	}
+	live, err := loadPolicyHere(c)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return live.ShowJSON(c.App.Writer)
+	}
+	return live.Show(c.App.Writer)
+}
+
+func allowCommand(c *cli.Context, editor policy.Editor) error {
+	if c.Bool("critical") {
+		return editor.Add(rules.Entry{Effect: rules.AllowCritical, Text: c.Args().First()})
+	}
+	return editor.Add(rules.Entry{Effect: rules.AllowCommand, Text: c.Args().First(), Exact: c.Bool("exact")})
+}
+
+func allowPath(c *cli.Context, editor policy.Editor) error {
+	var effects []rules.Effect
+	if c.Bool("read") {
+		effects = append(effects, rules.AllowRead)
+	}
+	if c.Bool("delete") {
+		effects = append(effects, rules.AllowDelete)
+	}
+	if c.Bool("write") || effects == nil {
+		effects = append(effects, rules.AllowWrite)
+	}
+	return addPath(effects...)(c, editor)
+}
+
+func addPath(effects ...rules.Effect) func(*cli.Context, policy.Editor) error {
+	return func(c *cli.Context, editor policy.Editor) error {
+		return editor.AddPath(c.Args().First(), c.Bool("exact"), effects...)
+	}
+}
+
+func flagCommand(c *cli.Context, editor policy.Editor) error {
+	return editor.Add(rules.Entry{Effect: rules.FlagCommand, Text: c.Args().First()})
+}
+
+func setLevel(c *cli.Context, editor policy.Editor) error {
+	entry := rules.Entry{Effect: rules.SetLevel, Text: c.Args().First()}
+	if err := entry.Level.UnmarshalText([]byte(c.Args().Get(1))); err != nil {
+		return err
+	}
+	return editor.Add(entry)
+}
+
+func importPolicy(c *cli.Context, editor policy.Editor) error {
+	entries, notices, err := policy.Read(c.Args().First())
+	if err != nil {
+		return err
+	}
+	printNotices(c, notices)
+	return editor.Add(entries...)
+}

@@ -1,0 +1,157 @@
+package hook
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"agentwatch/audit"
+	"agentwatch/internal/policy"
+	"agentwatch/internal/safefile"
+	"agentwatch/internal/term"
+	"agentwatch/rules"
+)
+
+// A Hook answers for one user.
+type Hook struct {
+	Home string
+	// Workspace defaults to the directory that the call comes from.
+	Workspace string
+	// PolicyFile defaults to the system's.
+	PolicyFile string
+	Log        string
+}
+
+// Answer judges the call on in. It is silent to allow, and writes a decision to
+// out to ask. Any error blocks the call, and is worded for the model to read.
+// A failure to log does not change the answer, and goes to notices.
+func (h Hook) Answer(in io.Reader, out, notices io.Writer) error {
+	record := &audit.Record{Timestamp: time.Now(), PID: os.Getpid(), PPID: os.Getppid(), UID: os.Getuid()}
+	finding, err := h.judge(in, record)
+	switch {
+	case err != nil:
+		if record.Type == "" {
+			record.Type, record.Operation, record.Target = audit.Gap, audit.Lost, "a tool call that could not be read"
+		}
+		finding = rules.Finding{Level: rules.Critical, Reason: err.Error()}
+	case record.Type == "":
+		return nil
+	}
+	conclude(record, finding)
+	if err := audit.Append(h.Log, record); err != nil {
+		fmt.Fprintln(notices, "agentwatch:", term.Escape(err.Error()))
+	}
+	switch finding.Verdict() {
+	case rules.Block:
+		return fmt.Errorf("blocked: %s", explain(finding))
+	case rules.Ask:
+		return ask(out, "agentwatch: "+explain(finding))
+	default:
+		return nil
+	}
+}
+
+// judge describes the call in record, unless it is not one to judge.
+func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
+	c, err := readCall(in)
+	if err != nil {
+		return rules.Finding{}, fmt.Errorf("cannot read the tool call: %w", err)
+	}
+	if c.Cwd, err = filepath.Abs(c.Cwd); err != nil {
+		return rules.Finding{}, err
+	}
+	action, err := c.action(h.Home)
+	if err != nil {
+		return rules.Finding{}, fmt.Errorf("cannot read the %s call: %w", c.Tool, err)
+	} else if action == nil {
+		return rules.Finding{}, nil
+	}
+	describe(record, c, action)
+
+	workspace := filepath.Clean(cmp.Or(h.Workspace, c.Cwd))
+	// Notices about the policy are for a person, who gets them from policy show.
+	judge, _, err := policy.Judge(h.PolicyFile, rules.Places{Home: h.Home, Workspaces: []string{workspace}})
+	if err != nil {
+		return rules.Finding{}, err
+	}
+	finding := judge.Judge(action)
+	if action.Kind == rules.Line {
+		return finding, nil
+	}
+	// A harmless name can be a link to a secret.
+	if action.Path = behindLinks(action.Path, workspace, h.Home); action.Path != record.Target {
+		if behind := judge.Judge(action); behind.Flagged() && (!finding.Flagged() || behind.Level > finding.Level) {
+			finding, record.Target = behind, action.Path
+		}
+	}
+	return finding, nil
+}
+
+// behindLinks resolves path, but keeps the known directories' usual names,
+// which may themselves pass a link.
+func behindLinks(path string, known ...string) string {
+	resolved := safefile.Resolve(path)
+	if resolved == path {
+		return path
+	}
+	for _, dir := range known {
+		if below, err := filepath.Rel(safefile.Resolve(dir), resolved); err == nil && filepath.IsLocal(below) {
+			return filepath.Join(dir, below)
+		}
+	}
+	return resolved
+}
+
+// maxLoggedRunes keeps one call from filling the log.
+const maxLoggedRunes = 64 << 10
+
+func describe(r *audit.Record, c *call, action *rules.Action) {
+	r.Session, r.Cwd = term.Shorten(c.Session, 64), action.Cwd
+	switch action.Kind {
+	case rules.Line:
+		r.Type, r.Operation, r.Target = audit.Command, audit.Exec, term.Shorten(action.Line, maxLoggedRunes)
+	case rules.Read:
+		r.Type, r.Operation, r.Target = audit.File, audit.Read, action.Path
+	default:
+		r.Type, r.Operation, r.Target = audit.File, audit.Write, action.Path
+	}
+}
+
+func conclude(r *audit.Record, f rules.Finding) {
+	r.Level, r.Rule, r.Reason, r.Pattern = audit.Level(f.Level.String()), f.Rule, f.Reason, f.Pattern
+	r.Alert = f.Flagged()
+	switch {
+	case f.Verdict() == rules.Block:
+		r.Status, r.DecidedBy = audit.Blocked, "hook"
+	case f.Flagged():
+		r.Status = audit.Warned
+	case f.Level > rules.Safe:
+		r.Status = audit.Allowlisted
+	default:
+		r.Status = audit.Allowed
+	}
+}
+
+func explain(f rules.Finding) string {
+	text := term.Shorten(f.Reason, 600)
+	if f.Rule != "" {
+		text += fmt.Sprintf(" (%s, %s)", f.Level, f.Rule)
+	}
+	if f.Safer != "" {
+		text += ". Safer: " + f.Safer
+	}
+	return text
+}
+
+func ask(out io.Writer, reason string) error {
+	type decision struct {
+		Event    string        `json:"hookEventName"`
+		Decision rules.Verdict `json:"permissionDecision"`
+		Reason   string        `json:"permissionDecisionReason"`
+	}
+	return json.NewEncoder(out).Encode(map[string]decision{"hookSpecificOutput": {event, rules.Ask, term.Escape(reason)}})
+}
