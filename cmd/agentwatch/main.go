@@ -12,9 +12,6 @@ import (
 	"agentwatch/internal/term"
 )
 
-// version is set by the release build.
-var version = "dev"
-
 func main() {
 	os.Exit(execute(os.Args))
 }
@@ -23,14 +20,18 @@ func newApp() *cli.App {
 	return &cli.App{
 		Name:                      "agentwatch",
 		Usage:                     "watch an AI coding agent from the kernel",
-		Version:                   version,
+		Version:                   buildVersion(),
 		DisableSliceFlagSeparator: true,
 		// The library would otherwise exit in the middle of a session.
 		ExitErrHandler: func(*cli.Context, error) {},
 		Commands: []*cli.Command{
+			approveCommand(),
 			checkCommand(),
+			denyCommand(),
 			hookCommand(),
+			pendingCommand(),
 			policyCommand(),
+			promptCommand(),
 			rulesCommand(),
 		},
 	}

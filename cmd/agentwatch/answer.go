@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	xterm "golang.org/x/term"
+
+	"agentwatch/internal/prompt"
+	"agentwatch/internal/term"
+)
+
+func promptCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "prompt",
+		Usage:  "answer the questions of all sessions on this terminal, as they come",
+		Before: answering(0),
+		Action: func(c *cli.Context) error {
+			if !xterm.IsTerminal(int(os.Stdin.Fd())) {
+				return errors.New("prompt needs a terminal; without one, use pending, approve and deny")
+			}
+			ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			defer stop()
+			return prompt.Client{}.Attend(ctx, os.Stdin)
+		},
+	}
+}
+
+func pendingCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "pending",
+		Usage:  "list the questions that wait for an answer",
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print a line of JSON per question"}},
+		Before: answering(0),
+		Action: func(c *cli.Context) error {
+			questions, err := prompt.Client{}.Pending()
+			if c.Bool("json") {
+				return errors.Join(err, prompt.WriteJSON(c.App.Writer, questions))
+			}
+			columns, _, sizeErr := xterm.GetSize(int(os.Stdout.Fd()))
+			if sizeErr != nil || columns == 0 {
+				columns = 120
+			}
+			for _, question := range questions {
+				fmt.Fprintln(c.App.Writer, question.Describe(columns))
+			}
+			if len(questions) > 0 {
+				fmt.Fprintln(c.App.ErrWriter, "Answer with: sudo agentwatch approve ID, or deny ID")
+			} else if err == nil {
+				fmt.Fprintln(c.App.ErrWriter, "No question is waiting.")
+			}
+			return err
+		},
+	}
+}
+
+func approveCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "approve",
+		Usage:     "let a waiting action go ahead",
+		ArgsUsage: "ID",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "scope", Value: string(prompt.Once), Usage: "how long the approval lasts: `SCOPE` is once, session or always"},
+		},
+		Before: answering(1),
+		Action: func(c *cli.Context) error {
+			scope := prompt.Choice(c.String("scope"))
+			if !scope.Allows() {
+				return usageError(c, fmt.Errorf("--scope is once, session or always, not %q", scope), false)
+			}
+			return answerQuestion(c, scope)
+		},
+	}
+}
+
+func denyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "deny",
+		Usage:     "refuse a waiting action",
+		ArgsUsage: "ID",
+		Flags:     []cli.Flag{&cli.BoolFlag{Name: "kill", Usage: "also kill the agent and everything it started"}},
+		Before:    answering(1),
+		Action: func(c *cli.Context) error {
+			if c.Bool("kill") {
+				return answerQuestion(c, prompt.Kill)
+			}
+			return answerQuestion(c, prompt.Deny)
+		},
+	}
+}
+
+func answerQuestion(c *cli.Context, choice prompt.Choice) error {
+	id := c.Args().First()
+	answer, err := prompt.Client{}.Answer(id, choice, c.Command.Name)
+	if err == nil {
+		fmt.Fprintf(c.App.Writer, "%s: %s\n", id, term.Escape(answer.String()))
+	}
+	return err
+}
+
+// answering checks that a command got that many ids, and that it can reach the control sockets.
+func answering(ids int) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		switch {
+		case c.NArg() < ids:
+			return usageError(c, errors.New("name a question by its id, which agentwatch pending shows"), false)
+		case c.NArg() > ids:
+			return usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(ids)), false)
+		case os.Geteuid() != 0 && os.Getenv(prompt.DirVariable) == "":
+			return fmt.Errorf("only root may see and answer questions; run sudo %s", c.Command.HelpName)
+		}
+		return nil
+	}
+}

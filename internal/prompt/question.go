@@ -1,0 +1,107 @@
+// Package prompt puts questions to a person and brings back the answers.
+//
+// A session opens a [Desk], which asks on the session's terminal if it has one,
+// and always through a control socket that a [Client] in another terminal reaches.
+package prompt
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"agentwatch/rules"
+)
+
+// A Question asks whether one action may go ahead. Its text is untrusted and is
+// escaped when shown; secrets in it are the caller's to redact.
+type Question struct {
+	PID    int         `json:"pid"`
+	Kind   string      `json:"kind"` // a verb: run, read, write, delete, ...
+	Target string      `json:"target"`
+	Level  rules.Level `json:"level"` // above Warning, allowing takes a typed YES
+	Rule   string      `json:"rule,omitempty"`
+	Reason string      `json:"reason"`
+	Safer  string      `json:"safer,omitempty"`
+	Cwd    string      `json:"cwd,omitempty"`
+	Chain  []string    `json:"chain,omitempty"` // the processes from the agent down
+	Stake  string      `json:"stake,omitempty"`
+	// Always is the entry that the choice [Always] would save. When it is
+	// empty, neither that nor [Session] is on offer.
+	Always string `json:"always,omitempty"`
+	// Late says that the effect has happened, and that the process is frozen before its next.
+	Late bool `json:"late,omitempty"`
+}
+
+// check returns an error unless choice is one that q offers.
+func (q *Question) check(choice Choice) error {
+	switch {
+	case choice == Deny || choice == Kill:
+		return nil
+	case !choice.Allows():
+		return fmt.Errorf("%q is not an answer", choice)
+	case q.Level >= rules.Critical:
+		return errors.New("no answer allows a critical action")
+	case choice != Once && q.Always == "":
+		return errors.New("this action can be allowed only once")
+	}
+	return nil
+}
+
+// Pending is a question that waits for its answer.
+type Pending struct {
+	ID      string `json:"id"` // short, and unique among the running sessions
+	Session string `json:"session"`
+	Question
+	Asked    time.Time `json:"asked"`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// A Choice is what was decided.
+type Choice string
+
+// The choices. The first three allow.
+const (
+	Once    Choice = "once"
+	Session Choice = "session"
+	Always  Choice = "always"
+	Deny    Choice = "deny"
+	Kill    Choice = "kill" // deny, and kill the whole tree
+)
+
+// Allows reports whether the action may go ahead.
+func (c Choice) Allows() bool { return c == Once || c == Session || c == Always }
+
+// An Answer settles a question.
+type Answer struct {
+	Choice Choice
+	// By names the person and the way they answered, as in "ada (terminal)",
+	// or is one of the constants below.
+	By string
+}
+
+// What denies a question when no person does.
+const (
+	ByTimeout    = "timeout"
+	ByShutdown   = "shutdown"
+	ByWithdrawal = "withdrawn"
+)
+
+func (a Answer) String() string {
+	switch a.By {
+	case ByTimeout:
+		return "denied: no answer in time"
+	case ByShutdown:
+		return "denied: agentwatch is stopping"
+	case ByWithdrawal:
+		return "no longer needs an answer"
+	}
+	return outcomes[a.Choice] + " by " + a.By
+}
+
+var outcomes = map[Choice]string{
+	Once:    "allowed once",
+	Session: "allowed for this session",
+	Always:  "allowed from now on",
+	Deny:    "denied",
+	Kill:    "denied, and the whole tree killed,",
+}

@@ -1,0 +1,74 @@
+package prompt
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/term"
+)
+
+// Padding is squeezed, so that it cannot push what matters out of sight.
+var (
+	manySpaces = regexp.MustCompile(`[\t\p{Zs}]{17,}`)
+	manyLines  = regexp.MustCompile(`\n(?:[\t\r\p{Zs}]*\n){2,}`)
+)
+
+// wrap escapes text and breaks it into rows of at most width cells. A row that
+// the text itself ends is marked, since in a command a line break means something.
+func wrap(text string, width int) []string {
+	text = manyLines.ReplaceAllStringFunc(text, func(run string) string {
+		return fmt.Sprintf("\n<%d blank lines>\n", strings.Count(run, "\n")-1)
+	})
+	text = manySpaces.ReplaceAllStringFunc(text, func(run string) string {
+		return fmt.Sprintf(" <%d spaces> ", len([]rune(run)))
+	})
+	var rows []string
+	for line := range strings.Lines(text) {
+		for rest := term.Escape(line); rest != ""; {
+			end := rowEnd(rest, width)
+			rows, rest = append(rows, rest[:end]), rest[end:]
+		}
+	}
+	return rows
+}
+
+// rowEnd returns how many bytes of text go on one row, breaking after a space if one is near.
+func rowEnd(text string, width int) int {
+	cells, afterSpace := 0, 0
+	for i, r := range text {
+		if cells += cellsOf(r); cells > width {
+			if afterSpace > 0 {
+				return afterSpace
+			}
+			return i
+		}
+		if r == ' ' && cells > width*2/3 {
+			afterSpace = i + 1
+		}
+	}
+	return len(text)
+}
+
+// cellsOf errs on the wide side: a short row is harmless, one that spills past the margin is not.
+func cellsOf(r rune) int {
+	const firstWide = 0x1100
+	if r < firstWide {
+		return 1
+	}
+	return 2
+}
+
+// flow puts as many items on each row as fit.
+func flow(items []string, width int) []string {
+	rows := slices.Clone(items[:1])
+	for _, item := range items[1:] {
+		if last := &rows[len(rows)-1]; len(*last)+len("  ")+len(item) <= width {
+			*last += "  " + item
+		} else {
+			rows = append(rows, item)
+		}
+	}
+	return rows
+}
