@@ -27,8 +27,11 @@ func newApp() *cli.App {
 		Commands: []*cli.Command{
 			approveCommand(),
 			checkCommand(),
+			completeCommand(),
+			completionCommand(),
 			denyCommand(),
 			hookCommand(),
+			manualCommand(),
 			pendingCommand(),
 			policyCommand(),
 			promptCommand(),

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs a .deb, uses what it installed, and removes it. For scripts/guest only.
+set -euxo pipefail
+deb=$1
+[[ -e /run/job.sh ]] || { echo "run this through: scripts/test package" >&2 && exit 2; }
+
+# The guest has no package database, and the host's configuration may leave manuals out.
+mkdir -p /var/lib/dpkg
+dpkg --path-include='*' --install "$deb"
+
+installed=$(dpkg-query -W -f '${Version}' agentwatch)
+[[ $(agentwatch --version) == "agentwatch version ${installed/\~/-}" ]]
+man agentwatch >/tmp/manual
+grep -q 'agentwatch approve' /tmp/manual
+bash -c '. /usr/share/bash-completion/completions/agentwatch && complete -p agentwatch'
+zsh -fc 'autoload compinit && compinit -uD && [[ $_comps[agentwatch] == _agentwatch ]]'
+fish -c 'complete -C "agentwatch appr"' | grep approve
+
+cd /home/dev/proj
+agentwatch run --log /tmp/audit.jsonl -- sh -c 'cat /etc/passwd >/dev/null'
+jq -es 'any(.operation == "exec" and .target == "cat /etc/passwd")' /tmp/audit.jsonl
+jq -es 'any(.operation == "read" and .target == "/etc/passwd")' /tmp/audit.jsonl
+
+dpkg --purge agentwatch
+[[ ! -e /usr/bin/agentwatch ]]
