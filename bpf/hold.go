@@ -85,6 +85,11 @@ func (h Holds) Get(pid int) (Hold, bool) {
 	return Hold{hold.Signalled, hold.AtExec}, err == nil
 }
 
+// Add notes that the caller is stopping a process with SIGSTOP.
+func (h Holds) Add(pid int) error {
+	return h.held.Put(uint32(pid), probesHold{Signalled: true})
+}
+
 // Clear forgets a hold, if there is one. It must come before the process runs.
 func (h Holds) Clear(pid int) {
 	_ = h.held.Delete(uint32(pid))

@@ -1,0 +1,129 @@
+package gate
+
+import (
+	"errors"
+	"io"
+	"os"
+	ossignal "os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/bpf"
+)
+
+// GuardianName is the argv[0] with which the program must call Guard. It is
+// unlike the monitor's, so that killing that by name leaves this one to clean up.
+const GuardianName = "aw-guardian"
+
+// The guardian's descriptors. Its stdin ends when the monitor does.
+const (
+	guardianMaps     = 3
+	guardianFanotify = 6
+)
+
+type guardian struct {
+	pid      int
+	lifeline *os.File
+	exited   *os.File // the other end of its stdout
+}
+
+func startGuardian(options Options, f *files) (*guardian, error) {
+	shared, err := bpf.Share(options.Tree, options.Holds)
+	if err != nil {
+		return nil, err
+	}
+	stdin, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	exited, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	var fds []uintptr
+	for _, file := range append([]*os.File{stdin, stdout, stdout}, shared...) {
+		defer file.Close()
+		fds = append(fds, file.Fd())
+	}
+	if f != nil {
+		fds = append(fds, uintptr(f.fd))
+	}
+
+	// The tracer must not be on the thread that is its parent, and no os.Process
+	// may wait for it, since that would take its stops from the tracer.
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{GuardianName}, &syscall.ProcAttr{
+		Dir: "/", Files: fds, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	return &guardian{pid, lifeline, exited}, err
+}
+
+// finish has the guardian clean up, and waits until it has.
+func (g *guardian) finish() error {
+	defer g.exited.Close()
+	if err := g.lifeline.Close(); err != nil {
+		return err
+	}
+	complaint, err := io.ReadAll(g.exited)
+	if len(complaint) > 0 {
+		return errors.New("guardian: " + string(complaint))
+	}
+	return err
+}
+
+// Guard is the guardian process. It waits for the monitor to end, however that
+// happens, and then refuses what was held. Left to itself, the kernel would
+// allow every waiting open, and keep every stopped process stopped.
+func Guard() error {
+	ossignal.Ignore(unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE)
+	tree, holds, err := bpf.Inherit(guardianMaps)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, os.Stdin)
+	err = errors.Join(err, holds.Disarm())
+
+	// The second round is for a hold that began just before the disarming.
+	for round := range 2 {
+		held, listErr := holds.List()
+		err = errors.Join(err, listErr)
+		for _, pid := range held {
+			withProcess(tree, pid, func(pidfd int) {
+				explain(pidfd, "agentwatch: refused, because the monitor ended before it could decide")
+				_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0)
+			})
+		}
+		if round == 0 {
+			refuseOpens(guardianFanotify, tree)
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	return err
+}
+
+// maxEventFD is more than the descriptors that the monitor can have had open.
+const maxEventFD = 1 << 14
+
+// refuseOpens answers what a dead monitor left. An open that it had read is
+// known to the kernel by a descriptor number, and every number can be tried.
+func refuseOpens(group int, tree bpf.Tree) {
+	if unix.FanotifyMark(group, unix.FAN_MARK_FLUSH, 0, unix.AT_FDCWD, "") != nil {
+		return // this kernel holds no files
+	}
+	for fd := range maxEventFD {
+		respond(group, fd, false)
+	}
+	buffer := make([]byte, eventBufferSize)
+	for {
+		n, err := unix.Read(group, buffer)
+		if err != nil {
+			return
+		}
+		for _, event := range parseEvents(buffer[:n]) {
+			_, watched := watchedProcess(tree, int(event.Pid))
+			respond(group, int(event.Fd), !watched)
+			unix.Close(int(event.Fd))
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+const proofTimeout = 10 * time.Second
+
+// Prove holds, freezes and refuses a command of its own. The kernel must be
+// holding sh, and the caller should discard the events that this leaves.
+func (g *Gate) Prove() error {
+	stdin, start, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	defer start.Close()
+	// The tracer reaps it.
+	pid, err := syscall.ForkExec("/bin/sh", []string{"sh", "-c", "read line; exec /bin/sh -c :"},
+		&syscall.ProcAttr{Files: []uintptr{stdin.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true}})
+	if err != nil {
+		return fmt.Errorf("starting /bin/sh to test the gate: %w", err)
+	}
+	inState := func(states ...string) bool {
+		stat, err := processStat(pid)
+		return err == nil && slices.Contains(states, stat.State)
+	}
+
+	_, err = g.tree.Adopt(pid)
+	err = errors.Join(err, start.Close())
+	if err == nil && (!eventually(func() bool { return inState("T", "Z") }) || !inState("T")) {
+		err = errors.New("the kernel did not stop it")
+	}
+	if err == nil {
+		g.Freeze(pid)
+		if !eventually(func() bool { return inState("t") }) {
+			err = errors.New("ptrace did not take it")
+		}
+	}
+	_ = unix.Kill(pid, unix.SIGKILL) // unreaped until now, so the PID is still its own
+	if err == nil && !eventually(func() bool { return !g.tree.Contains(pid) }) {
+		err = errors.New("it could not be killed")
+	}
+	if err != nil {
+		return fmt.Errorf("a test command could not be held (%w); use --mode audit on this kernel", err)
+	}
+	return nil
+}
+
+func eventually(condition func() bool) bool {
+	for deadline := time.Now().Add(proofTimeout); !condition(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func processStat(pid int) (procfs.ProcStat, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return process.Stat()
+}

@@ -1,0 +1,243 @@
+package gate
+
+import (
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"agentwatch/bpf"
+)
+
+// windDownLimit is how long a refused process may go on writing.
+const windDownLimit = 2 * time.Second
+
+// A restraint is what keeps a thread from running freely.
+type restraint uint8
+
+const (
+	free     restraint = iota
+	parked             // stays stopped
+	frozen             // stays stopped, and dies with the tracer
+	stepping           // runs until a system call that it must not make
+)
+
+type tracee struct {
+	following Following
+	restraint restraint
+	// judged is set from a verdict on an exec until the thread leaves that stop.
+	judged bool
+	// stop is the stop that the thread is in, or zero while it runs or listens.
+	stop    unix.WaitStatus
+	options uintptr
+}
+
+func (f Following) options() uintptr {
+	const children = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
+	return [...]uintptr{Nothing: 0, Execs: unix.PTRACE_O_TRACEEXEC, Children: unix.PTRACE_O_TRACEEXEC | children}[f]
+}
+
+func (e *tracee) setOptions(tid int, extra uintptr) {
+	if options := e.following.options() | extra; options != e.options && ptrace(unix.PTRACE_SETOPTIONS, tid, options) == nil {
+		e.options = options
+	}
+}
+
+func stopEvent(status unix.WaitStatus) int { return int(status >> 16) }
+
+const syscallStop = unix.SIGTRAP | 0x80
+
+// deliveredSignal returns the signal that a stop intercepted, if it did.
+func deliveredSignal(status unix.WaitStatus) uintptr {
+	if stopEvent(status) != 0 || status.StopSignal() == syscallStop {
+		return 0
+	}
+	return uintptr(status.StopSignal())
+}
+
+// seize returns nil for a thread that is gone, or has another tracer.
+func (t *tracer) seize(tid int, options uintptr) *tracee {
+	if ptrace(unix.PTRACE_SEIZE, tid, options) == nil {
+		t.tracees[tid] = &tracee{options: options}
+	}
+	return t.tracees[tid]
+}
+
+func (t *tracer) onStop(tid int, status unix.WaitStatus) {
+	e := t.tracees[tid]
+	if e == nil { // the kernel attached it, as the child of a followed process
+		e = &tracee{following: Children, options: Children.options()}
+		t.tracees[tid] = e
+	}
+	e.stop = status
+	t.advance(tid, e)
+}
+
+// advance takes a thread out of its stop, unless something keeps it there.
+func (t *tracer) advance(tid int, e *tracee) {
+	switch {
+	case e.stop == 0 || e.restraint == parked:
+		return
+	case e.restraint == frozen:
+		e.setOptions(tid, unix.PTRACE_O_EXITKILL)
+		return
+	case e.restraint == stepping:
+		t.step(tid, e)
+		return
+	}
+
+	if stopEvent(e.stop) == unix.PTRACE_EVENT_EXEC {
+		if _, held := t.holds.Get(tid); held {
+			e.setOptions(tid, unix.PTRACE_O_EXITKILL)
+			return
+		}
+		if !e.judged {
+			e.following = Nothing
+		}
+		e.judged = false
+	}
+
+	stop := e.stop
+	e.stop = 0
+	if e.following == Nothing {
+		if ptrace(unix.PTRACE_DETACH, tid, deliveredSignal(stop)) == nil {
+			delete(t.tracees, tid)
+		}
+		return
+	}
+	e.setOptions(tid, 0)
+	if stopEvent(stop) == unix.PTRACE_EVENT_STOP && stop.StopSignal() != unix.SIGTRAP {
+		_ = ptrace(unix.PTRACE_LISTEN, tid, 0) // a job-control stop lasts until SIGCONT
+	} else {
+		_ = ptrace(unix.PTRACE_CONT, tid, deliveredSignal(stop))
+	}
+}
+
+func (t *tracer) follow(pid int, how Following) {
+	if how == Nothing || !t.tree.Contains(pid) {
+		return
+	}
+	if e := t.seize(pid, how.options()); e != nil {
+		e.following = how
+	}
+}
+
+func (t *tracer) release(pid int, how Following) {
+	hold, held := t.holds.Get(pid)
+	if e := t.tracees[pid]; e != nil {
+		e.following, e.judged = how, held && !hold.Signalled
+	} else {
+		t.follow(pid, how)
+	}
+	t.thaw(pid)
+}
+
+func (t *tracer) thaw(pid int) {
+	t.unhold(pid)
+	threads := t.pinned[pid]
+	delete(t.pinned, pid)
+	for _, tid := range append(threads, pid) {
+		if e := t.tracees[tid]; e != nil && e.restraint != stepping {
+			e.restraint = free
+			t.advance(tid, e)
+		}
+	}
+}
+
+// unhold undoes the kernel programs' part of a hold.
+func (t *tracer) unhold(pid int) {
+	if hold, held := t.holds.Get(pid); held {
+		t.holds.Clear(pid)
+		if hold.Signalled {
+			signal(t.tree, pid, unix.SIGCONT)
+		}
+	}
+}
+
+func (t *tracer) freeze(pid int) {
+	// A thread can start another until it has stopped.
+	for more := t.tree.Contains(pid); more; {
+		more = false
+		threads, _ := procfs.AllThreads(pid)
+		for _, thread := range threads {
+			more = t.pin(pid, thread.PID, frozen) || more
+		}
+	}
+	// A debugger has it, so a signal is all that is left.
+	if _, held := t.holds.Get(pid); !held && len(t.pinned[pid]) == 0 && t.tree.Contains(pid) && t.holds.Add(pid) == nil {
+		signal(t.tree, pid, unix.SIGSTOP)
+	}
+}
+
+// pin reports whether it restrained a thread that was free.
+func (t *tracer) pin(pid, tid int, how restraint) bool {
+	if slices.Contains(t.pinned[pid], tid) || !t.tree.Contains(pid) || unix.Tgkill(pid, tid, 0) != nil {
+		return false
+	}
+	var options uintptr
+	if how == frozen {
+		options = unix.PTRACE_O_EXITKILL
+	}
+	e := t.seize(tid, options)
+	if e == nil {
+		return false
+	}
+	e.restraint = how
+	t.pinned[pid] = append(t.pinned[pid], tid)
+	if e.stop == 0 {
+		_ = ptrace(unix.PTRACE_INTERRUPT, tid, 0)
+	}
+	t.advance(tid, e)
+	return true
+}
+
+func (t *tracer) windDown(pid int) {
+	threads := t.pinned[pid]
+	if len(threads) == 0 {
+		signal(t.tree, pid, unix.SIGKILL)
+		return
+	}
+	t.unhold(pid)
+	for _, tid := range threads {
+		if e := t.tracees[tid]; e != nil {
+			e.restraint = stepping
+			t.advance(tid, e)
+		}
+	}
+	time.AfterFunc(windDownLimit, func() {
+		t.do(func() {
+			if e := t.tracees[threads[0]]; e != nil && e.restraint == stepping {
+				signal(t.tree, pid, unix.SIGKILL)
+			}
+		})
+	})
+}
+
+// step lets a thread make one more system call, if it is a harmless one.
+func (t *tracer) step(tid int, e *tracee) {
+	stop := e.stop
+	e.stop = 0
+	if number, entering := enteringCall(tid); entering && endsWindDown(number) {
+		_ = unix.Kill(tid, unix.SIGKILL) // a tracee's ID cannot be reused
+		return
+	}
+	e.setOptions(tid, unix.PTRACE_O_EXITKILL|unix.PTRACE_O_TRACESYSGOOD)
+	_ = ptrace(unix.PTRACE_SYSCALL, tid, deliveredSignal(stop))
+}
+
+func endsWindDown(number uint64) bool {
+	return bpf.Watched(number) || slices.Contains([]uint64{unix.SYS_EXIT_GROUP, unix.SYS_CLONE, unix.SYS_CLONE3}, number)
+}
+
+func enteringCall(tid int) (number uint64, entering bool) {
+	var info struct { // the start of struct ptrace_syscall_info
+		op     uint8
+		_      [23]byte
+		number uint64
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(tid),
+		unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
+	return info.number, errno == 0 && info.op == unix.PTRACE_SYSCALL_INFO_ENTRY
+}

@@ -1,0 +1,118 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/bpf"
+)
+
+// The tracer lets go of its tracees by ending its thread, which the main
+// thread cannot do. This keeps that one taken.
+func init() { runtime.LockOSThread() }
+
+// bellSignal is one that the guardian would ignore.
+const bellSignal = unix.SIGWINCH
+
+// A tracer is the one thread that may use ptrace. It sleeps in wait4, which is
+// the cheapest way to see a stop. To be woken for a job too, it traces the
+// guardian, and a signal to that process is a stop like any other.
+type tracer struct {
+	tree     bpf.Tree
+	holds    bpf.Holds
+	broken   func(error)
+	guardian int
+	done     chan struct{}
+
+	mu   sync.Mutex
+	jobs []func()
+
+	// The rest belongs to the thread.
+	tracees map[int]*tracee // by thread
+	pinned  map[int][]int   // the threads of each frozen or parked process
+	ended   bool
+}
+
+func startTracer(options Options, guardian int) (*tracer, error) {
+	t := &tracer{
+		tree: options.Tree, holds: options.Holds, broken: options.Broken, guardian: guardian,
+		done: make(chan struct{}), tracees: map[int]*tracee{}, pinned: map[int][]int{},
+	}
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer close(t.done)
+		err := ptrace(unix.PTRACE_SEIZE, guardian, 0)
+		started <- err
+		if err == nil {
+			t.run()
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("this mode needs ptrace, which is refused (%w); check kernel.yama.ptrace_scope and that nothing traces agentwatch, or use --mode audit", err)
+	}
+	return t, nil
+}
+
+// do queues a job for the thread.
+func (t *tracer) do(job func()) {
+	t.mu.Lock()
+	t.jobs = append(t.jobs, job)
+	first := len(t.jobs) == 1
+	t.mu.Unlock()
+	if first {
+		_ = unix.Tgkill(t.guardian, t.guardian, bellSignal) // its death is a stop too
+	}
+}
+
+func (t *tracer) stop() {
+	t.do(func() { t.ended = true })
+	<-t.done
+}
+
+func (t *tracer) run() {
+	for !t.ended {
+		var status unix.WaitStatus
+		tid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			t.broken(fmt.Errorf("waiting for traced processes: %w", err))
+			return
+		case tid == t.guardian && !status.Stopped():
+			t.broken(errors.New("the guardian process was killed"))
+			return
+		case tid == t.guardian:
+			t.runJobs()
+			_ = ptrace(unix.PTRACE_CONT, tid, deliveredSignal(status))
+		case status.Stopped():
+			t.onStop(tid, status)
+		default:
+			delete(t.tracees, tid)
+			delete(t.pinned, tid)
+		}
+	}
+}
+
+func (t *tracer) runJobs() {
+	t.mu.Lock()
+	jobs := t.jobs
+	t.jobs = nil
+	t.mu.Unlock()
+	for _, job := range jobs {
+		job()
+	}
+}
+
+// ptrace's requests all fail with ESRCH once the tracee is killed, and its
+// death is then reported by wait4. So most callers have no use for the error.
+func ptrace(request, tid int, data uintptr) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, data, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+// Package realpath turns a file as a process named it into the file's one path
+// in the monitor's mount namespace.
+package realpath
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"agentwatch/bpf"
+)
+
+const (
+	maxSymlinks = 40 // as the kernel has it
+	maxCached   = 1 << 13
+
+	// CutMark stands for the beginning of a path that was too long to keep.
+	CutMark = "/…"
+)
+
+// A Resolver finishes what the kernel programs began. It looks at the
+// filesystem a moment after the call, so it remembers the links that the tree
+// makes, which may be gone by then. It is not safe for concurrent use.
+type Resolver struct {
+	own      mountTable
+	foreign  map[uint32]*namespace
+	remounts int
+
+	// links holds a symlink's text, or "" for anything else.
+	links map[string]string
+	made  map[string]string
+}
+
+type namespace struct {
+	mounts mountTable
+	readAt int // the count of remounts then
+}
+
+// NewResolver reads the monitor's mounts.
+func NewResolver() (*Resolver, error) {
+	own, err := readMounts(os.Getpid())
+	return &Resolver{own: own, foreign: map[uint32]*namespace{}, links: map[string]string{}, made: map[string]string{}}, err
+}
+
+// Resolve returns the path of a place that the process named. With follow, a
+// symlink at its end is resolved too. A file without a path, such as a pipe or a
+// memfd, gets a name that does not start with a slash.
+func (r *Resolver) Resolve(place *bpf.Place, pid int, follow bool) string {
+	dir := cmp.Or(place.Dir, "/")
+	switch {
+	case place.Pathless:
+		return cmp.Or(dir[1:], "pipe")
+	case place.Cut:
+		return filepath.Join(CutMark, dir, place.Name)
+	case place.Name != "":
+		return r.walk(place, pid, follow)
+	case place.Device != 0:
+		return r.own.locate(deviceName(place.Device), cmp.Or(place.Inside, "/"), dir)
+	default:
+		return dir
+	}
+}
+
+func (r *Resolver) walk(place *bpf.Place, pid int, follow bool) string {
+	mounts := r.mountsOf(place.MountNamespace, pid)
+	here := func(path string) string {
+		if mounts == nil {
+			return path
+		}
+		device, inside := mounts.inside(path)
+		return r.own.locate(device, inside, path)
+	}
+
+	root := "" // paths here have no final slash
+	if strings.HasPrefix(place.Name, "/") {
+		root = place.Dir
+	}
+	path, rest := place.Dir, place.Name
+	for hops := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		switch name {
+		case "", ".":
+			continue
+		case "..":
+			if path != root {
+				path = path[:max(strings.LastIndexByte(path, '/'), 0)]
+			}
+			continue
+		}
+
+		next, text := path+"/"+name, ""
+		if hops < maxSymlinks && (follow || strings.Trim(rest, "/") != "") {
+			text = r.readLink(here(next), pid)
+		}
+		if text == "" {
+			path = next
+			continue
+		}
+		if hops++; text[0] == '/' {
+			path = root
+		}
+		rest = text + "/" + rest
+	}
+	return here(cmp.Or(path, "/"))
+}
+
+func (r *Resolver) readLink(path string, pid int) string {
+	if path == "/proc/self" || path == "/proc/thread-self" {
+		return strconv.Itoa(pid)
+	}
+	text, known := r.made[path]
+	if !known {
+		text, known = r.links[path]
+	}
+	if !known {
+		text, _ = os.Readlink(path)
+		if !Within(path, "/proc") {
+			remember(r.links, path, text)
+		}
+	}
+	return text
+}
+
+func remember(cache map[string]string, path, text string) {
+	if len(cache) >= maxCached {
+		clear(cache)
+	}
+	cache[path] = text
+}
+
+// Linked notes that the tree made a symlink.
+func (r *Resolver) Linked(path, text string) {
+	remember(r.made, path, text)
+}
+
+// Removed notes that the tree deleted what was at path.
+func (r *Resolver) Removed(path string) {
+	delete(r.made, path)
+	delete(r.links, path)
+}
+
+// Moved notes a rename, after which anything beneath either path may differ.
+func (r *Resolver) Moved(from, to string) {
+	text, isLink := r.made[from]
+	delete(r.made, from)
+	if delete(r.made, to); isLink {
+		r.made[to] = text
+	}
+	clear(r.links)
+}
+
+// Forget drops what others may have changed. The caller has no events waiting.
+func (r *Resolver) Forget() {
+	clear(r.links)
+	clear(r.made)
+}
+
+// Remounted notes that some namespace's mounts may have changed.
+func (r *Resolver) Remounted() { r.remounts++ }
+
+// Prefetch reads the mounts of a place's namespace while the process is alive.
+func (r *Resolver) Prefetch(place *bpf.Place, pid int) {
+	r.mountsOf(place.MountNamespace, pid)
+}
+
+// mountsOf returns nil for the monitor's namespace, and one that is unknown.
+func (r *Resolver) mountsOf(id uint32, pid int) mountTable {
+	if id == 0 {
+		return nil
+	}
+	ns := r.foreign[id]
+	if ns == nil {
+		if len(r.foreign) >= 256 {
+			clear(r.foreign)
+		}
+		ns = &namespace{readAt: -1}
+		r.foreign[id] = ns
+	}
+	if ns.readAt != r.remounts {
+		if mounts, err := readMounts(pid); err == nil && len(mounts) > 0 {
+			ns.mounts, ns.readAt = mounts, r.remounts
+		}
+	}
+	return ns.mounts
+}
