@@ -89,7 +89,7 @@ func cardFields(q *Question, width int) []field {
 	}
 	add("at stake", bold, q.Stake)
 	if q.Late {
-		add("late", bold, "This has already happened. The process is frozen; allowing lets it go on.")
+		add("late", bold, "Already done. The process is frozen; allowing lets it go on.")
 	}
 	add("safer", "", q.Safer)
 	add("always", "", q.Always)

@@ -144,7 +144,7 @@ func (c *control) handle(conn *net.UnixConn) (reply, error) {
 	if err != nil {
 		return reply{}, fmt.Errorf("bad request: %w", err)
 	}
-	pid, err := ownersProcess(conn)
+	pid, err := ownersProcess(conn, os.Geteuid())
 	if err != nil {
 		return reply{}, err
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownersProcess returns the PID that made conn, provided that it had our own uid.
-func ownersProcess(conn *net.UnixConn) (int, error) {
+// ownersProcess returns the PID that made conn, provided that it had the uid owner.
+func ownersProcess(conn *net.UnixConn, owner int) (int, error) {
 	var peer *unix.Ucred
 	err := withDescriptor(conn, func(fd int) (err error) {
 		peer, err = unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
@@ -23,7 +23,7 @@ func ownersProcess(conn *net.UnixConn) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case int(peer.Uid) != os.Geteuid():
+	case int(peer.Uid) != owner:
 		return 0, errors.New("refused: only root may answer; use sudo")
 	case peer.Pid == 0:
 		return 0, errors.New("refused: this process is outside the session's PID namespace")

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"agentwatch/internal/prompt"
+	"agentwatch/rules"
+)
+
+// TestAnsweringStories runs stories beside a session, which asks about TARGET
+// on "ask TARGET" and sets $ID. "answered CHOICE BY" checks what it was told.
+func TestAnsweringStories(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/answering",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			dir, err := os.MkdirTemp("", "desk") // $WORK is too long for a socket's name
+			if err != nil {
+				return err
+			}
+			env.Defer(func() { os.RemoveAll(dir) })
+			env.Setenv(prompt.DirVariable, dir)
+			desk, err := prompt.Open(prompt.Options{Dir: dir, Session: "b41d07c2", InTree: func(int) bool { return false }})
+			if err != nil {
+				return err
+			}
+			env.Defer(func() { desk.Close() })
+			env.Values[askingSession{}] = askingSession{desk, make(chan prompt.Answer, 1)}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"ask": func(ts *testscript.TestScript, _ bool, args []string) {
+				s := ts.Value(askingSession{}).(askingSession)
+				question := prompt.Question{PID: 42, Kind: "run", Target: args[0], Level: rules.Dangerous, Reason: "discards work", Always: args[0]}
+				go func() { s.answers <- s.desk.Ask(t.Context(), question) }()
+				for ; ; time.Sleep(time.Millisecond) {
+					pending, err := prompt.Client{Dir: ts.Getenv(prompt.DirVariable)}.Pending()
+					ts.Check(err)
+					if len(pending) > 0 {
+						ts.Setenv("ID", pending[0].ID)
+						return
+					}
+				}
+			},
+			"answered": func(ts *testscript.TestScript, _ bool, args []string) {
+				if got := <-ts.Value(askingSession{}).(askingSession).answers; string(got.Choice) != args[0] || got.By != args[1] {
+					ts.Fatalf("the session got %q by %q", got.Choice, got.By)
+				}
+			},
+		},
+	})
+}
+
+type askingSession struct {
+	desk    *prompt.Desk
+	answers chan prompt.Answer
+}

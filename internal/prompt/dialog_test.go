@@ -1,0 +1,91 @@
+package prompt
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"agentwatch/rules"
+)
+
+// play types a script at a question, a tick per item, and returns the choice.
+// The item "…" is a pause long enough to end a quiet period.
+func play(q Question, script ...string) Choice {
+	now := time.Unix(0, 0)
+	d := dialog{question: &Pending{Question: q}, quietSince: now}
+	for _, keys := range script {
+		now = now.Add(tick)
+		if keys == "…" {
+			now, keys = now.Add(quietPeriod), ""
+		}
+		if _, choice := d.step(moment{now: now, keys: []byte(keys), drawn: true, screen: screen{columns: 80, rows: 24}}); choice != "" {
+			return choice
+		}
+	}
+	return ""
+}
+
+func TestKeys(t *testing.T) {
+	onlyOnce := func(q Question) Question { q.Always = ""; return q }
+	for _, c := range []struct {
+		q      Question
+		script string
+		want   Choice
+	}{
+		{mild, "…|y", Once},
+		{mild, "…|y\n", Once},
+		{mild, "…|s", Session},
+		{mild, "…|a", Always},
+		{mild, "…|n", Deny},
+		{mild, "…|K", Kill},
+		{mild, "…|k|\n| |x", ""},
+		{mild, "…|yarn install\n", ""},
+		{mild, "…|\x1b[A", ""},
+		{mild, "…|\x1b|y", ""},
+		{mild, "…|\x1b|…|y", Once},
+		{mild, "…|v|…|y", Once},
+		{mild, "y|…", ""},
+		{mild, strings.Repeat("y|", 100), ""},
+		{onlyOnce(mild), "…|s|a", ""},
+
+		{dire, "…|YES\n", Once},
+		{dire, "…|Y|E|S|\r", Once},
+		{dire, "…|YES| |s|e|s|s|i|o|n|\n", Session},
+		{dire, "…|YES always\n", Always},
+		{dire, "…|YEX\x7fS\n", Once},
+		{dire, "…|oops\x15YES\n", Once},
+		{dire, "…|yes\n|YES\n", Once},
+		{dire, "…|n", Deny},
+		{dire, "…|K", Kill},
+		{dire, "…|YES", ""},
+		{dire, "…|y|\n|yes\n|Y\n|\n|YES!\n", ""},
+		{dire, "…|pasted\nYES\n", ""},
+		{dire, "YES|…|\n", ""},
+		{onlyOnce(dire), "…|YES always\n", ""},
+		{Question{Level: rules.Critical}, "…|YES\n", ""},
+	} {
+		if got := play(c.q, strings.Split(c.script, "|")...); got != c.want {
+			t.Errorf("%q at a %s question gives %q, want %q", c.script, c.q.Level, got, c.want)
+		}
+	}
+}
+
+func TestKeysDoNotCountBeforeTheQuestionIsDrawn(t *testing.T) {
+	d := dialog{question: &Pending{Question: mild}}
+	for _, m := range []moment{{now: time.Unix(10, 0)}, {now: time.Unix(20, 0), keys: []byte("y")}} {
+		m.screen.columns = 80
+		if _, choice := d.step(m); choice != "" {
+			t.Fatalf("an unseen question was answered %q", choice)
+		}
+	}
+}
+
+func TestInputLine(t *testing.T) {
+	now := time.Unix(0, 0)
+	d := dialog{question: &Pending{Deadline: now.Add(86500 * time.Millisecond)}, typed: []byte("YE")}
+	for columns, want := range map[int]string{80: "(denied in 87 s; 2 more waiting) Allow? YE", 10: "Allow? YE"} {
+		if got := d.input(moment{now: now, waiting: 3, screen: screen{columns: columns}}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
