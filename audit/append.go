@@ -58,7 +58,7 @@ func Append(path string, r *Record) (err error) {
 	}
 	ids := newIDSource()
 	r.Redact()
-	r.stamp(ids.next(), cmp.Or(r.Session, HookSession))
+	r.stamp(ids.peek(), cmp.Or(r.Session, HookSession))
 	if _, err := file.Write(new(Encoder).appendSealed(nil, r, head)); err != nil {
 		_ = file.Truncate(size) // leave no torn line
 		return err

@@ -68,7 +68,8 @@ func newIDSource() idSource {
 	return idSource{number: binary.BigEndian.Uint64(seed[:]) >> 17}
 }
 
-func (s *idSource) next() string {
+// peek returns the next ID, and goes on doing so until advance is called.
+func (s *idSource) peek() string {
 	if s.ready == "" {
 		var block [256 * idDigits]byte
 		var number [8]byte
@@ -79,10 +80,10 @@ func (s *idSource) next() string {
 		}
 		s.ready = string(block[:])
 	}
-	id := s.ready[:idDigits]
-	s.ready = s.ready[idDigits:]
-	return id
+	return s.ready[:idDigits]
 }
+
+func (s *idSource) advance() { s.ready = s.ready[idDigits:] }
 
 func randomName() string {
 	var name [4]byte

@@ -22,9 +22,8 @@ type lineReader struct {
 	partial []byte // the start of a line whose end has not been read
 	tooLong bool
 
-	number int   // of the line last returned
-	offset int64 // bytes consumed
-	torn   bool  // the line last returned had no newline
+	number int  // of the line last returned
+	torn   bool // the line last returned had no newline
 }
 
 func newLineReader(file io.Reader) (*lineReader, error) {
@@ -39,12 +38,14 @@ func newLineReader(file io.Reader) (*lineReader, error) {
 	return &lineReader{in: in}, nil
 }
 
+// noLines stands in for a file that cannot be read.
+func noLines() *lineReader { return &lineReader{in: bufio.NewReader(bytes.NewReader(nil))} }
+
 // next returns the next line that is not blank, valid until the next call. If
 // the file is not finished, an unended line waits for the rest of itself.
 func (l *lineReader) next(finished bool) ([]byte, error) {
 	for {
 		line, err := l.in.ReadSlice('\n')
-		l.offset += int64(len(line))
 		if err != nil || len(l.partial) > 0 {
 			if l.tooLong = l.tooLong || len(l.partial)+len(line) > maxLine; !l.tooLong {
 				l.partial = append(l.partial, line...)

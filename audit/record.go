@@ -21,6 +21,9 @@ const (
 	Gap     Type = "gap"
 )
 
+// Types lists every type.
+var Types = []Type{Command, File, Network, Session, Gap}
+
 // Operation is what happened.
 type Operation string
 
@@ -49,6 +52,11 @@ const (
 	Lost    Operation = "lost"
 	Removed Operation = "removed" // by a cap or by clear, on purpose
 )
+
+// Operations lists every operation.
+var Operations = []Operation{
+	Exec, Exit, Read, Write, Lookup, Delete, Rename, Truncate, Link, Symlink, Mkdir, Chmod, Chown, Connect, Start, Stop, Lost, Removed,
+}
 
 // Level is how much harm an action can do.
 type Level string
@@ -79,6 +87,9 @@ const (
 	Blocked     Status = "blocked"
 	Killed      Status = "killed"
 )
+
+// Statuses lists every status.
+var Statuses = []Status{Allowed, Allowlisted, Warned, Confirmed, Blocked, Killed}
 
 // A Record is one line of a log. Its strings may hold any bytes.
 type Record struct {
@@ -138,6 +149,16 @@ type Record struct {
 	Anchor Hash `json:"anchor,omitzero"`
 	// Chain commits to this record and to all before it.
 	Chain Hash `json:"chain,omitzero"`
+}
+
+// Flagged reports whether a rule objected to what r records, with no exemption.
+func (r *Record) Flagged() bool {
+	return r.Type != Gap && r.Operation != Exit && (r.Alert || r.Status != Allowed && r.Status != Allowlisted && r.Status != "")
+}
+
+// Changes reports whether r is an attempt to change a file.
+func (r *Record) Changes() bool {
+	return r.Type == File && r.Operation != Read && r.Operation != Lookup
 }
 
 // Setup describes a session.

@@ -33,6 +33,7 @@ type segment struct {
 	entries int64
 	carried uint64 // records that this segment's traces say were removed
 	last    Hash
+	session string // of the last record, if measured
 }
 
 func segmentName(log string, number int) string {
@@ -92,7 +93,7 @@ func (s *segment) measure(thorough bool) error {
 		var r Record
 		if line, err = lines.next(true); err == nil && decode(line, &r) == nil {
 			s.count(&r)
-			s.last = r.Chain
+			s.last, s.session = r.Chain, r.Session
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -3,7 +3,6 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -143,9 +142,6 @@ func (w *Writer) reportLoss(final bool) {
 }
 
 func (w *Writer) complain(cause error) {
-	if pathError, ok := errors.AsType[*fs.PathError](cause); ok {
-		cause = pathError.Err
-	}
 	worse := errors.Is(w.loss.cause, errNearlyFull) && !errors.Is(cause, errNearlyFull)
 	w.loss.cause = cause
 	if now := time.Now(); worse || now.After(w.loss.warnAt) {

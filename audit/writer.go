@@ -117,11 +117,12 @@ func (w *Writer) writeBoundary(r *Record) {
 
 // put buffers r if there is room for it on the disk, and else counts it as lost.
 func (w *Writer) put(r *Record) {
-	r.stamp(w.ids.next(), w.session)
+	r.stamp(w.ids.peek(), w.session)
 	start := len(w.buffer)
 	w.buffer = w.encoder.appendSealed(w.buffer, r, w.head)
 	if w.hasRoom(r) {
 		w.head = r.Chain
+		w.ids.advance()
 		w.active.count(r)
 	} else {
 		w.buffer = w.buffer[:start]
@@ -182,7 +183,7 @@ func (w *Writer) flush() {
 	}
 	n, err := w.active.file.Write(w.buffer)
 	if err != nil {
-		w.recoverFrom(err, n)
+		w.recoverFrom(cause(err), n)
 	} else {
 		w.active.size += int64(n)
 		w.active.last = w.head

@@ -25,7 +25,7 @@ func logFlags() []cli.Flag {
 		&cli.Int64Flag{Name: "log-max-entries", Usage: "remove the oldest records beyond `N`", DefaultText: "the policy's maxLogEntries"},
 		&cli.BoolFlag{Name: "no-redact", Usage: "keep secrets in the log file", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "syslog", Usage: "send alerts to syslog", DisableDefaultText: true},
-		&cli.StringFlag{Name: "syslog-socket", Usage: "reach syslog at `PATH`", DefaultText: "/dev/log", TakesFile: true},
+		&cli.StringFlag{Name: "syslog-socket", Usage: "reach syslog at `PATH`", DefaultText: "/dev/log", EnvVars: []string{"AGENTWATCH_SYSLOG_SOCKET"}, TakesFile: true},
 		&cli.StringFlag{Name: "webhook", Usage: "post alerts to `URL`, as JSON that Slack accepts", EnvVars: []string{"AGENTWATCH_WEBHOOK"}},
 	}
 }

@@ -27,15 +27,20 @@ func newApp() *cli.App {
 		Commands: []*cli.Command{
 			approveCommand(),
 			checkCommand(),
+			clearCommand(),
 			completeCommand(),
 			completionCommand(),
 			denyCommand(),
 			hookCommand(),
+			logCommand(),
 			manualCommand(),
 			pendingCommand(),
 			policyCommand(),
 			promptCommand(),
+			reportCommand(),
 			rulesCommand(),
+			statsCommand(),
+			verifyCommand(),
 		},
 	}
 }

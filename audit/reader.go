@@ -1,0 +1,271 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+)
+
+// A Place is a line of one of a log's files, or the whole file if Line is zero.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s, line %d", p.File, p.Line)
+}
+
+// A Fault is something wrong with a log. Reading can go on after it.
+type Fault struct {
+	Place
+	Problem string `json:"problem"`
+}
+
+func (f *Fault) Error() string { return f.Place.String() + ": " + f.Problem }
+
+// A Reader streams a log's segments and active file as one, in constant memory.
+type Reader struct {
+	// Follow makes an unended last line wait for Refresh rather than count as torn.
+	Follow bool
+
+	path    string
+	rotated []*segment // not yet opened
+	number  int        // of the last rotated segment opened
+	active  *os.File
+	running bool
+
+	file     *os.File // being read, through lines
+	lines    *lineReader
+	line     []byte
+	record   Record
+	sessions bool // the log is a monitor's, not the hook's
+
+	// When the file being followed has been rotated or restored, it is met
+	// again under another name, and known by its first record.
+	replaced    bool
+	first, seen Hash
+	seenLines   int
+
+	read, size atomic.Int64
+}
+
+// Open opens the log whose active file is path.
+func Open(path string) (*Reader, error) {
+	r := &Reader{path: path}
+	if err := r.survey(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// survey finds the files still to be read. It lists the directory before and
+// after opening the active file, in case the log rotates in between.
+func (r *Reader) survey() error {
+	for before := r.segmentsLeft(); ; {
+		active, err := os.Open(r.path)
+		if err != nil && (len(before) == 0 || !errors.Is(err, fs.ErrNotExist)) {
+			return err
+		}
+		after := r.segmentsLeft()
+		if len(after) == 0 || len(before) > 0 && after[len(after)-1].number == before[len(before)-1].number {
+			r.rotated, r.active, r.running = after, active, active != nil && isLocked(active)
+			break
+		}
+		active.Close()
+		before = after
+	}
+	paths := []string{r.path}
+	for _, s := range r.rotated {
+		paths = append(paths, r.beside(s.name))
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			r.size.Add(info.Size())
+		}
+	}
+	return nil
+}
+
+func (r *Reader) segmentsLeft() []*segment {
+	names, _ := namesIn(filepath.Dir(r.path)) // a file can be readable where its directory is not
+	segments := segmentsAmong(names, filepath.Base(r.path))
+	for len(segments) > 0 && segments[0].number <= r.number {
+		segments = segments[1:]
+	}
+	return segments
+}
+
+func (r *Reader) beside(name string) string { return filepath.Join(filepath.Dir(r.path), name) }
+
+// Next returns the next record, which is valid until the following call, or a
+// *Fault, or io.EOF at the end.
+func (r *Reader) Next() (*Record, error) {
+	for {
+		r.line = nil
+		if r.lines == nil {
+			if err := r.openNext(); err != nil {
+				return nil, err
+			}
+		}
+		last := r.file == r.active && !r.replaced
+		line, err := r.lines.next(!last || !r.Follow && !r.running)
+		switch {
+		case errors.Is(err, io.EOF) && last:
+			return nil, io.EOF
+		case errors.Is(err, io.EOF):
+			if err := r.closeFile(); err != nil {
+				return nil, err
+			}
+			continue
+		case errors.Is(err, errLongLine):
+			return nil, &Fault{r.Place(), "not a record: " + err.Error()}
+		case err != nil:
+			fault := &Fault{r.Place(), "cannot read past here: " + cause(err).Error()}
+			r.lines = noLines()
+			return nil, fault
+		}
+		if r.first == (Hash{}) {
+			r.first, _ = chainOf(line)
+		}
+		if r.first == r.seen && r.lines.number <= r.seenLines {
+			continue
+		}
+		r.line = line
+		if err := decode(line, &r.record); err != nil {
+			if r.lines.torn {
+				return nil, &Fault{r.Place(), "the last line is cut short"}
+			}
+			return nil, &Fault{r.Place(), "not a record: " + err.Error()}
+		}
+		r.sessions = r.sessions || r.record.opensSession()
+		return &r.record, nil
+	}
+}
+
+// opensSession is true of a start record, and of the trace that stands in for
+// one that a cap removed.
+func (r *Record) opensSession() bool { return r.Operation == Start || r.Setup != nil }
+
+func (r *Reader) openNext() (err error) {
+	switch {
+	case len(r.rotated) > 0:
+		s := r.rotated[0]
+		if missing := r.number + 1; r.number > 0 && s.number > missing {
+			r.number = s.number - 1
+			return r.missing(missing, r.number)
+		}
+		r.rotated, r.number = r.rotated[1:], s.number
+		path := r.beside(s.name)
+		if r.file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && !s.compressed() {
+			r.file, err = os.Open(path + gzipExtension)
+		}
+		if err != nil {
+			return &Fault{Place{File: path}, "cannot read this segment: " + cause(err).Error()}
+		}
+	case r.active == nil:
+		r.file = nil
+		r.lines = noLines()
+		return &Fault{Place{File: r.path}, "the file is missing, though earlier segments of it are here"}
+	default:
+		r.file = r.active
+	}
+	r.first = Hash{}
+	if r.lines, err = newLineReader(meter{r.file, &r.read}); err != nil {
+		r.lines = noLines()
+		return &Fault{r.Place(), "cannot read this file: " + cause(err).Error()}
+	}
+	return nil
+}
+
+func (r *Reader) missing(from, to int) *Fault {
+	fault := &Fault{Place{File: segmentName(r.path, from) + gzipExtension}, "this segment is missing"}
+	if to > from {
+		fault.Problem = fmt.Sprintf("this segment and the %d after it are missing", to-from)
+	}
+	return fault
+}
+
+func (r *Reader) closeFile() error {
+	lines := r.lines
+	r.file.Close()
+	r.lines = nil
+	if r.file != r.active {
+		return nil
+	}
+	r.replaced, r.seen, r.seenLines = false, r.first, lines.number
+	return r.survey()
+}
+
+// Refresh lets Next go on after io.EOF. It reports whether, once Next has
+// caught up, there may be more again. For the hook's log there always may.
+func (r *Reader) Refresh() bool {
+	current, err := os.Open(r.path)
+	if err != nil {
+		return r.active != nil && isLocked(r.active) // its session will put it back
+	}
+	defer current.Close()
+	now, err := current.Stat()
+	if err != nil || r.active == nil || !now.Mode().IsRegular() {
+		return false
+	}
+	was, err := r.active.Stat()
+	r.replaced = err == nil && !os.SameFile(now, was)
+	if offset, err := r.active.Seek(0, io.SeekCurrent); err == nil && now.Size() < offset {
+		r.replaced = true // it was cleared
+	}
+	r.running = isLocked(current)
+	return r.running || !r.sessions
+}
+
+// Line returns the text of what Next last read, which is valid as long as its record.
+func (r *Reader) Line() []byte { return r.line }
+
+// Place returns where Next last read.
+func (r *Reader) Place() Place {
+	if r.file == nil || r.lines == nil {
+		return Place{File: r.path}
+	}
+	return Place{r.file.Name(), r.lines.number}
+}
+
+// Running reports whether a session is writing to the log.
+func (r *Reader) Running() bool { return r.running }
+
+// Progress returns the share of the log that has been read. It is safe to call
+// from another goroutine.
+func (r *Reader) Progress() float64 {
+	return min(1, float64(r.read.Load())/float64(max(r.size.Load(), 1)))
+}
+
+// Close releases the log's files.
+func (r *Reader) Close() {
+	r.file.Close()
+	r.active.Close()
+}
+
+type meter struct {
+	io.Reader
+	total *atomic.Int64
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	m.total.Add(int64(n))
+	return n, err
+}
+
+// cause strips the operation and path from an error whose context names them.
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}

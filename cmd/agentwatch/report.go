@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"agentwatch/audit"
+	"agentwatch/internal/report"
+	"agentwatch/internal/term"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "report",
+		Usage:     "write a session as one HTML page",
+		ArgsUsage: "[FILE]",
+		Flags: slices.Concat(sourceFlags(), []cli.Flag{
+			&cli.StringFlag{
+				Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`, or - for standard output", TakesFile: true,
+				DefaultText: defaultReport + ", or - for json",
+			},
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: html or json", DefaultText: "json for a .json file, else html"},
+		}, filterFlags()),
+		HideHelpCommand: true,
+		Action:          writeReport,
+	}
+}
+
+const defaultReport = "agentwatch-report.html"
+
+func writeReport(c *cli.Context) error {
+	format, err := parseFlag(c, "format", func(s string) (string, error) { return oneOf(s, []string{"html", "json"}) })
+	if err != nil {
+		return err
+	}
+	output := c.String("output")
+	asJSON := format == "json" || format == "" && filepath.Ext(output) == ".json"
+	if asJSON {
+		output = cmp.Or(output, "-")
+	}
+	if output = cmp.Or(output, defaultReport); output != "-" {
+		if err := report.CheckOutput(output); err != nil {
+			return err
+		}
+	}
+	result, err := buildReport(c)
+	if err != nil {
+		return err
+	}
+	write := result.WriteHTML
+	if asJSON {
+		write = func(out io.Writer) error { return printIndented(out, result) }
+	}
+	if output == "-" {
+		out := newPrinter().Out
+		return cmp.Or(write(out), out.Flush())
+	}
+	if err := report.Save(output, callerUID(), write); err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "Wrote", term.Escape(output))
+	return nil
+}
+
+func buildReport(c *cli.Context) (*report.Report, error) {
+	filter, err := filterOf(c)
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := openLog(c)
+	if err != nil {
+		return nil, err
+	}
+	defer scanner.Reader.Close()
+	builder := report.NewBuilder(filter)
+	scanner.Verifier = audit.NewVerifier(scanner.Reader)
+	if err := scanner.Scan(func(r *audit.Record, _ []byte) { builder.Add(r) }); err != nil {
+		return nil, err
+	}
+	return builder.Report(scanner.Reader.Place().File, scanner.Verifier.Finish()), nil
+}

@@ -1,0 +1,198 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"agentwatch/audit"
+	"agentwatch/internal/review"
+	"agentwatch/internal/term"
+	"agentwatch/internal/units"
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+)
+
+// WriteHTML writes r as a page that loads nothing and runs no script but its own.
+func (r *Report) WriteHTML(out io.Writer) error {
+	layout, err := template.New("page").Funcs(template.FuncMap{
+		"number": units.Number[uint64],
+		"int":    units.Number[int],
+		"clock":  clock,
+		"join":   strings.Join,
+		"escape": term.Escape,
+		"list":   newList,
+	}).Parse(markup)
+	if err != nil {
+		return err
+	}
+	return layout.Execute(out, page{
+		Report: r, Style: template.CSS(style), Script: template.JS(script),
+		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", hashSource(style), hashSource(script)),
+	})
+}
+
+func hashSource(code string) string {
+	sum := sha256.Sum256([]byte(code))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// A page is a Report with what the template needs to lay it out.
+type page struct {
+	*Report
+	Policy string
+	Style  template.CSS
+	Script template.JS
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
+
+// Worst returns the highest level of any alert.
+func (p page) Worst() audit.Level {
+	if len(p.Summary.Alerts) == 0 {
+		return audit.Safe
+	}
+	return p.Summary.Alerts[0].Level
+}
+
+// Headline answers the first question that a reader has.
+func (p page) Headline() string {
+	s := p.Summary
+	if s.AlertCount == 0 {
+		return "Nothing was flagged"
+	}
+	var parts []string
+	for _, level := range slices.Backward(audit.Levels) {
+		if n := s.AlertsByLevel[level]; n > 0 {
+			parts = append(parts, units.Number(n)+" "+string(level))
+		}
+	}
+	return units.Count(s.AlertCount, "alert") + ": " + strings.Join(parts, ", ")
+}
+
+// UnlistedAlerts returns how many alerts the page has no room for.
+func (p page) UnlistedAlerts() uint64 { return p.Summary.AlertCount - uint64(len(p.Summary.Alerts)) }
+
+// Choices returns the values that the page's filters offer.
+func (p page) Choices() (choices struct {
+	Levels   []audit.Level
+	Statuses []audit.Status
+	Types    []audit.Type
+}) {
+	choices.Levels, choices.Statuses, choices.Types = audit.Levels[1:], audit.Statuses, audit.Types
+	return choices
+}
+
+type bar struct {
+	X, Y, Height int
+	Worst        audit.Level
+	Title        string
+}
+
+// Bars lays out Activity. Heights follow the square root of the count, so that
+// a burst does not flatten everything else.
+func (p page) Bars() (bars []bar) {
+	const height = 100
+	most := 1
+	for _, bucket := range p.Activity.Buckets {
+		most = max(most, bucket.Records)
+	}
+	for i, bucket := range p.Activity.Buckets {
+		if bucket.Records == 0 {
+			continue
+		}
+		h := max(int(height*math.Sqrt(float64(bucket.Records)/float64(most))), 4)
+		if bucket.Worst != "" {
+			h = max(h, height/4)
+		}
+		at := p.Activity.Start.Add(time.Duration(i) * p.Activity.Step)
+		bars = append(bars, bar{i, height - h, h, bucket.Worst, clock(at) + ": " + units.Count(bucket.Records, "record")})
+	}
+	return bars
+}
+
+// A list is a ranking with a title.
+type list struct {
+	Title string
+	review.Ranking
+	More int
+}
+
+func newList(title string, ranking review.Ranking, limit int) list {
+	ranking.Top = ranking.Top[:min(limit, len(ranking.Top))]
+	return list{title, ranking, ranking.Distinct - len(ranking.Top)}
+}
+
+// FilesByName returns the files changed in the order of their paths.
+func (p page) FilesByName() review.Ranking {
+	files := p.Summary.Changed
+	files.Top = slices.SortedFunc(slices.Values(files.Top), func(a, b review.Count) int { return strings.Compare(a.Name, b.Name) })
+	return files
+}
+
+// A scriptRow is a row as page.js reads it.
+type scriptRow struct {
+	Clock   string       `json:"clock"`
+	Type    audit.Type   `json:"type"`
+	Verb    string       `json:"verb"`
+	Text    string       `json:"text"`
+	Note    string       `json:"note,omitempty"`
+	Process string       `json:"process,omitempty"`
+	Level   audit.Level  `json:"level"`
+	Status  audit.Status `json:"status"`
+	Verdict string       `json:"verdict,omitempty"`
+	Flagged bool         `json:"flagged,omitempty"`
+	Depth   int          `json:"depth,omitempty"`
+}
+
+type scriptData struct {
+	Story     []scriptRow `json:"story"`
+	Records   []scriptRow `json:"records"`
+	Processes []scriptRow `json:"processes"`
+}
+
+// Data returns the rows that page.js draws.
+func (p page) Data() scriptData {
+	layout := time.TimeOnly
+	if p.Summary.Last.Sub(p.Summary.First) > 12*time.Hour {
+		layout = "Jan 2 " + layout
+	}
+	convert := func(row review.Row, depth int) scriptRow {
+		out := scriptRow{
+			Clock: row.Time.Local().Format(layout), Type: row.Type, Verb: row.Verb, Text: row.Text, Note: row.Note,
+			Level: row.Level, Status: row.Status, Verdict: row.Verdict(), Flagged: row.Flagged || row.Operation == audit.Lost, Depth: depth,
+		}
+		if row.PID != 0 && row.Operation != "" {
+			out.Process = strings.TrimSpace(fmt.Sprint(row.Program, " ", row.PID))
+		}
+		if row.Nested {
+			out.Depth++
+		}
+		return out
+	}
+	data := scriptData{[]scriptRow{}, []scriptRow{}, []scriptRow{}}
+	for _, row := range p.Timeline.Rows {
+		data.Story = append(data.Story, convert(row, 0))
+	}
+	for _, row := range p.Records.Rows {
+		data.Records = append(data.Records, convert(row, 0))
+	}
+	for _, branch := range p.Processes.Rows {
+		data.Processes = append(data.Processes, convert(branch.Row, branch.Depth))
+	}
+	return data
+}

@@ -1,0 +1,160 @@
+package review
+
+import (
+	"cmp"
+	"hash/maphash"
+	"maps"
+	"slices"
+)
+
+// recentSize is the least number of keys that a recent remembers.
+const recentSize = 10_000
+
+// A recent is a map that forgets the keys that have not been used for longest.
+type recent[K comparable, V any] struct{ young, old map[K]V }
+
+func (r *recent[K, V]) get(key K) (V, bool) {
+	value, found := r.young[key]
+	if !found {
+		if value, found = r.old[key]; found {
+			r.put(key, value)
+		}
+	}
+	return value, found
+}
+
+func (r *recent[K, V]) put(key K, value V) {
+	if r.young == nil || len(r.young) >= recentSize {
+		r.young, r.old = map[K]V{}, r.young
+	}
+	r.young[key] = value
+}
+
+func (r *recent[K, V]) forget(key K) {
+	delete(r.young, key)
+	delete(r.old, key)
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint stands for text as a key, at a fixed size.
+func fingerprint(texts ...string) (sum uint64) {
+	for _, text := range texts {
+		sum = sum*31 + maphash.String(seed, text)
+	}
+	return sum
+}
+
+// A Count is how often something occurred.
+type Count struct {
+	Name  string `json:"name"`
+	Count uint64 `json:"count"`
+	// How lists the distinct ways in which it did, such as "write" or "blocked".
+	How []string `json:"how,omitempty"`
+}
+
+// A Ranking holds the names that occurred most often, in falling order.
+type Ranking struct {
+	Top []Count `json:"top"`
+	// Distinct is how many names there were. If Partial, there were too many to
+	// keep apart, and it and the counts are lower bounds.
+	Distinct int  `json:"distinct"`
+	Partial  bool `json:"partial,omitempty"`
+}
+
+// A tally counts names within a budget of memory. Over that, it forgets the
+// rarer half, so that what is common is still found.
+type tally struct {
+	counts   map[uint64]*Count
+	bytes    int
+	budget   int // zero means smallBudget
+	mostEver int
+}
+
+const (
+	smallBudget   = 2 << 20
+	countOverhead = 120
+)
+
+func (t *tally) add(name, how string) *Count {
+	key := fingerprint(name)
+	count := t.counts[key]
+	if count == nil {
+		if t.bytes > cmp.Or(t.budget, smallBudget) {
+			t.shrink()
+		}
+		if t.counts == nil {
+			t.counts = map[uint64]*Count{}
+		}
+		count = &Count{Name: printable(name, longestText)}
+		t.counts[key], t.bytes = count, t.bytes+len(count.Name)+countOverhead
+	}
+	count.Count++
+	if how != "" && len(count.How) < 8 && !slices.Contains(count.How, how) {
+		count.How = append(count.How, label(how))
+	}
+	return count
+}
+
+func (t *tally) find(name string) *Count { return t.counts[fingerprint(name)] }
+
+func (t *tally) remove(name string) {
+	if count := t.find(name); count != nil {
+		t.bytes -= len(count.Name) + countOverhead
+		delete(t.counts, fingerprint(name))
+	}
+}
+
+func (t *tally) shrink() {
+	t.mostEver = max(t.mostEver, len(t.counts))
+	counts := make([]uint64, 0, len(t.counts))
+	for _, count := range t.counts {
+		counts = append(counts, count.Count)
+	}
+	slices.Sort(counts)
+	median := counts[len(counts)/2]
+	maps.DeleteFunc(t.counts, func(_ uint64, count *Count) bool {
+		if count.Count > median || len(t.counts) <= len(counts)/2 {
+			return false
+		}
+		t.bytes -= len(count.Name) + countOverhead
+		return true
+	})
+}
+
+func (t *tally) ranking(limit int) Ranking {
+	all := slices.SortedFunc(maps.Values(t.counts), func(a, b *Count) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name))
+	})
+	ranking := Ranking{Top: []Count{}, Distinct: max(len(all), t.mostEver), Partial: t.mostEver > 0}
+	for _, count := range all[:min(limit, len(all))] {
+		ranking.Top = append(ranking.Top, *count)
+	}
+	return ranking
+}
+
+// A Tail keeps the last Limit items that it is given.
+type Tail[T any] struct {
+	Limit int
+	// Dropped counts those that it no longer has.
+	Dropped int
+	items   []T
+}
+
+// Add takes the next item.
+func (t *Tail[T]) Add(item T) {
+	if len(t.items) < t.Limit {
+		t.items = append(t.items, item)
+		return
+	}
+	if t.Limit > 0 {
+		t.items[t.Dropped%t.Limit] = item
+	}
+	t.Dropped++
+}
+
+// Items returns what is kept, oldest first.
+func (t *Tail[T]) Items() []T {
+	oldest := t.Dropped % max(t.Limit, 1)
+	return slices.Concat(t.items[oldest:], t.items[:oldest])
+}
