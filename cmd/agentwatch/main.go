@@ -40,6 +40,7 @@ func newApp() *cli.App {
 			reportCommand(),
 			rulesCommand(),
 			statsCommand(),
+			undoCommand(),
 			verifyCommand(),
 		},
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,7 @@ func snapshotOptions(c *cli.Context) (options snapshot.Options, wanted bool, err
 	if err != nil {
 		return options, false, cli.Exit("--snapshot-limit: "+err.Error(), 2)
 	}
-	return snapshot.Options{Dir: storeDir(c), Limit: limit}, !c.Bool("no-snapshots"), nil
+	return snapshot.Options{Dir: storeDir(c), Limit: limit, Invoker: os.Getenv("SUDO_UID")}, !c.Bool("no-snapshots"), nil
 }
 
 // storeDir treats an empty AGENTWATCH_STORE as unset.

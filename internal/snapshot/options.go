@@ -19,6 +19,7 @@ type Options struct {
 	Dir     string // the store
 	Limit   int64  // the most that the store may hold, in bytes
 	Session string // names the session in the store; letters and digits
+	Invoker string // SUDO_UID, by which undo tells one person's sessions from another's
 
 	Workspaces []string
 	Protected  []string // files and directories elsewhere to cover; they need not exist
@@ -33,8 +34,7 @@ type Options struct {
 	// then skipped, unless git tracks a file in it.
 	Regenerable func(dirName string) bool
 	// Sync returns once every event that happened before the call has been passed
-	// to the Recorder. It is not called during Begin. Close waits for a call in
-	// progress, so Sync must return at once when the monitor has stopped reading.
+	// to the Recorder. It is not called during Begin, and Close does not wait for it.
 	Sync func()
 	// Progress is called about ten times a second during Begin.
 	Progress func(files int, bytes int64)
@@ -67,3 +67,5 @@ type Change struct {
 	Path   string // absolute and resolved; a rename's destination
 	From   string // a rename's source
 }
+
+func (op Op) creates() bool { return op == Create || op == Link || op == Symlink || op == Mkdir }

@@ -1,36 +1,138 @@
 package snapshot
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"time"
+)
+
+const (
+	// patience is the longest that a command is kept waiting for its checkpoint.
+	patience = time.Minute
+	// maxInbox bounds the changes queued behind a slow disk; more count as lost.
+	maxInbox = 100_000
+	// maxMade bounds the memory of what the tree created outside the covered paths.
+	maxMade = 50_000
+)
 
 // Recorder records one session. Its methods are safe for concurrent use, and
-// none but Close waits for the disk.
-type Recorder struct{}
+// none but Uncovered and Close waits for the disk.
+type Recorder struct {
+	coverage *coverage
+	notices  []string
+	inbox    *inbox
+	finished chan struct{}
+	err      error // set before finished is closed
+
+	mu   sync.Mutex
+	seed maphash.Seed
+	made map[uint64]struct{}
+}
 
 // Begin takes the baseline and starts recording. ctx bounds the baseline alone.
-func Begin(ctx context.Context, _ Options) (*Recorder, error) { return &Recorder{}, ctx.Err() }
+func Begin(ctx context.Context, options Options) (*Recorder, error) {
+	t, err := newTracker(options)
+	if err != nil {
+		return nil, fmt.Errorf("start snapshots: %w", err)
+	}
+	if err := t.takeBaseline(ctx); err != nil {
+		t.close() //nolint:errcheck // the first error is the one that matters
+		return nil, fmt.Errorf("take the first snapshot: %w", err)
+	}
+	r := &Recorder{
+		coverage: t.coverage, notices: t.notices(), inbox: t.inbox,
+		finished: make(chan struct{}), seed: maphash.MakeSeed(), made: map[uint64]struct{}{},
+	}
+	go func() {
+		defer close(r.finished)
+		t.run()
+		r.err = t.close()
+	}()
+	return r, nil
+}
 
 // Notices returns sentences that say what is not covered. They hold file names, unescaped.
-func (r *Recorder) Notices() []string { return []string{"Undo covers nothing yet."} }
+func (r *Recorder) Notices() []string { return r.notices }
 
 // Starting takes a checkpoint before a top-level command, then calls done, once
 // and from any goroutine.
-func (r *Recorder) Starting(action uint64, command string, done func()) { done() }
+func (r *Recorder) Starting(action uint64, command string, done func()) {
+	now := time.Now()
+	r.checkpoint(done, func(t *tracker) { t.start(action, command, now) })
+}
 
 // Keep covers these paths too from now on, then calls done as Starting does.
-func (r *Recorder) Keep(paths []string, done func()) { done() }
+func (r *Recorder) Keep(paths []string, done func()) {
+	r.checkpoint(done, func(t *tracker) { t.cover(paths) })
+}
+
+func (r *Recorder) checkpoint(done func(), prepare func(*tracker)) {
+	done = sync.OnceFunc(done)
+	timeout := time.AfterFunc(patience, done)
+	release := func() {
+		timeout.Stop()
+		done()
+	}
+	posted := r.inbox.post(func(t *tracker) {
+		prepare(t)
+		t.waiting = append(t.waiting, release)
+	})
+	if !posted {
+		release()
+	}
+}
 
 // Changed reports a change by the tree, anywhere on the machine.
-func (r *Recorder) Changed(Change) {}
+func (r *Recorder) Changed(c Change) {
+	scratch := r.noteMade(c)
+	relevant := r.coverage.includes(c.Path)
+	if c.Op == Rename {
+		relevant = relevant || r.coverage.includes(c.From) || len(r.coverage.rootsUnder(c.From, c.Path)) > 0
+	}
+	if relevant {
+		r.inbox.offer(func(t *tracker) { t.changed(c, scratch) })
+	}
+}
+
+// noteMade remembers what the tree creates, and reports whether c renames such a
+// thing. Whatever else is moved in from outside may be a person's only copy.
+func (r *Recorder) noteMade(c Change) (scratch bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.Op == Rename {
+		from := maphash.String(r.seed, c.From)
+		_, scratch = r.made[from]
+		delete(r.made, from)
+	}
+	if c.Op == Rename || c.Op == Delete {
+		delete(r.made, maphash.String(r.seed, c.Path))
+	}
+	if (scratch || c.Op.creates()) && !r.coverage.includes(c.Path) {
+		if len(r.made) >= maxMade {
+			clear(r.made)
+		}
+		r.made[maphash.String(r.seed, c.Path)] = struct{}{}
+	}
+	return scratch
+}
 
 // Finished reports that every process of a command has exited.
-func (r *Recorder) Finished(action uint64) {}
+func (r *Recorder) Finished(action uint64) {
+	r.inbox.post(func(t *tracker) { t.finish(action) })
+}
 
 // Lost reports that some changes by the tree went unreported.
-func (r *Recorder) Lost() {}
+func (r *Recorder) Lost() { r.inbox.post((*tracker).lost) }
 
-// Uncovered returns a phrase such as "undo cannot restore data/big.iso (too large)"
-// for what is at or under these paths and has no snapshot, or "" if all has.
-func (r *Recorder) Uncovered(paths []string) string { return "undo covers nothing yet" }
+// Uncovered returns a phrase such as "undo cannot restore /app/dist
+// (regenerable)" for what is at or under these paths and has no snapshot, or "" if all has.
+func (r *Recorder) Uncovered(paths []string) string { return r.coverage.describe(paths) }
 
 // Close records what is outstanding and ends the session.
-func (r *Recorder) Close() error { return nil }
+func (r *Recorder) Close() error {
+	r.inbox.close()
+	<-r.finished
+	return r.err
+}

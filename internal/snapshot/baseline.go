@@ -1,0 +1,103 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/dirwatch"
+	"agentwatch/internal/snapshot/store"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+// baseline is the state of the first scan.
+type baseline struct {
+	interrupted func() bool
+	inherited   *index // from an earlier session
+	smallOnly   bool
+
+	progress func(files int, bytes int64)
+	reported time.Time
+	files    int
+	bytes    int64
+}
+
+// takeBaseline copies everything covered. Large files go last, the largest last
+// of all, so that a limit costs as few files as it can.
+func (t *tracker) takeBaseline(ctx context.Context) error {
+	defer t.store.Hold()()
+	t.baseline = &baseline{
+		interrupted: func() bool { return ctx.Err() != nil },
+		inherited:   newIndex(), smallOnly: true, progress: t.options.Progress, reported: time.Now(),
+	}
+	t.store.Inherit(t.header, t.baseline.inherited.set)
+
+	t.cover(t.options.Protected)
+	t.scanAll(t.takeDue(true))
+	for _, workspace := range t.header.Workspaces {
+		if t.coverage.add(string(workspace)) {
+			t.soil(string(workspace), dirwatch.Activity{Replaced: true})
+		}
+	}
+	t.scanAll(t.takeDue(true))
+
+	t.baseline.smallOnly = false
+	large := t.coverage.omittedFor(store.NoRoom)
+	slices.SortStableFunc(large, func(a, b string) int { return cmp.Compare(t.index.get(a).Size, t.index.get(b).Size) })
+	for _, path := range large {
+		t.scanPath(path, nil)
+	}
+
+	t.baseline, t.began = nil, time.Now()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return t.journal.WriteManifest(t.index.all())
+}
+
+// hint returns what is known of path, by this session or else by an earlier one.
+func (b *baseline) hint(path string, known store.Entry) store.Entry {
+	if known.Exists() {
+		return known
+	}
+	defer b.inherited.set(path, store.Entry{})
+	return b.inherited.get(path)
+}
+
+func (b *baseline) count(entry store.Entry) {
+	if entry.Hash != (store.Hash{}) {
+		b.files++
+		b.bytes += entry.Size
+	}
+	if b.progress != nil && time.Since(b.reported) >= progressInterval {
+		b.reported = time.Now()
+		b.progress(b.files, b.bytes)
+	}
+}
+
+func (t *tracker) notices() []string {
+	var notices []string
+	for _, workspace := range t.header.Workspaces {
+		if t.coverage.tooBroad(string(workspace)) {
+			notices = append(notices, fmt.Sprintf("Undo does not cover %s, which is too broad to copy, "+
+				"apart from protected files and what an approved command names. Name the project with --workspace.", workspace))
+		}
+	}
+	for _, why := range []store.Omission{store.NoRoom, store.TooMany, store.Unreadable, store.Special} {
+		if paths := t.coverage.omittedFor(why); len(paths) > 0 {
+			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", sample(paths, 3), why))
+		}
+	}
+	if names := t.coverage.omittedFor(store.Regenerable); len(names) > 0 {
+		for i, path := range names {
+			names[i] = filepath.Base(path)
+		}
+		slices.Sort(names)
+		notices = append(notices, fmt.Sprintf("Undo skips regenerable directories: %s.", sample(slices.Compact(names), 6)))
+	}
+	return notices
+}

@@ -1,0 +1,163 @@
+package snapshot
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/snapshot/dirwatch"
+	"agentwatch/internal/snapshot/store"
+)
+
+// clockSlack allows for the error in converting the kernel's timestamps.
+const clockSlack = time.Millisecond
+
+// claim means that what is next read at a path is a step's doing.
+type claim struct {
+	step      *step
+	span      int
+	at        time.Time // of the step's latest call on the path
+	opened    time.Time // of its latest open for writing, which holds the claim until it is closed
+	movedFrom string
+	read      bool // the span has a result
+}
+
+// move is a rename, whose step claims whatever is found under its destination.
+type move struct {
+	step      *step
+	from, to  string
+	origin    string // where it first came from, if that has no snapshot
+	at, noted time.Time
+}
+
+// changed takes in a change by the tree. scratch says that a rename's source,
+// though not covered, is something that the tree made.
+func (t *tracker) changed(c Change, scratch bool) {
+	t.commitUntil(c.Time)
+	switch {
+	case c.Op == Rename:
+		t.renamed(c, scratch)
+	case t.covered(c.Path):
+		s := t.stepFor(c)
+		t.rewindIfSeenEarly(s, c)
+		claim := t.touch(s, c, c.Path, !c.Op.creates())
+		if c.Op == Write || c.Op == Create {
+			claim.opened = c.Time
+		}
+		if c.Op == Delete || c.Op.creates() {
+			t.touchParent(s, c, c.Path)
+		}
+	}
+}
+
+func (t *tracker) renamed(c Change, scratch bool) {
+	fromCovered, toCovered := t.covered(c.From), t.covered(c.Path)
+	roots := t.coverage.rootsUnder(c.From, c.Path)
+	if !fromCovered && !toCovered && len(roots) == 0 {
+		return
+	}
+	s := t.stepFor(c)
+	t.rewindIfSeenEarly(s, c)
+	m := move{step: s, from: c.From, to: c.Path, at: c.Time, noted: time.Now()}
+	var opened time.Time
+	if fromCovered {
+		earlier, _ := t.moveOver(c.From)
+		source := t.touch(s, c, c.From, true)
+		m.origin, opened = cmp.Or(source.movedFrom, earlier.originOf(c.From)), source.opened
+		source.movedFrom = ""
+		if t.index.get(c.From).Omitted != 0 {
+			m.origin = c.From
+		}
+		t.touchTree(s, c, c.From)
+	} else if !scratch {
+		m.origin = c.From
+	}
+	if toCovered {
+		destination := t.touch(s, c, c.Path, false)
+		destination.movedFrom, destination.opened = m.origin, opened
+		t.touchTree(s, c, c.Path)
+	}
+	for _, root := range roots {
+		t.touch(s, c, root, false)
+		t.touchTree(s, c, root)
+	}
+	t.moves[m.to] = m
+}
+
+// touchTree claims what is under a renamed path, and the directory above it.
+func (t *tracker) touchTree(s *step, c Change, top string) {
+	t.soil(top, dirwatch.Activity{Replaced: true})
+	for _, path := range t.index.below(top) {
+		t.touch(s, c, path, false)
+	}
+	t.touchParent(s, c, top)
+}
+
+// touchParent claims the directory that holds path, whose modification time has changed.
+func (t *tracker) touchParent(s *step, c Change, path string) {
+	if dir := parent(path); t.index.get(dir).IsDir() {
+		t.touch(s, c, dir, false)
+	}
+}
+
+// touch claims a path for a step. existed says that the call proves something was there.
+func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
+	held := t.claims[path]
+	if held != nil && held.step == s && !held.read {
+		held.at = c.Time
+		t.soil(path, dirwatch.Activity{})
+		return held
+	}
+	before, stale := t.index.get(path).State, false
+	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved {
+		before = store.State{Mode: unix.S_IFREG, Omitted: store.TooBrief}
+		t.set(path, store.Entry{State: before})
+	}
+	if held != nil && !held.read {
+		// Two steps changed the path with no look between: the second answers for both.
+		t.journal.Result(held.span, before, "")
+		stale = true
+	} else if held == nil || held.step != s {
+		stale = c.Time.Before(t.began) || unsavedBefore(c, t.reading[path].Merge(t.dirty[path]))
+	}
+	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
+	if held != nil && held.step == s {
+		claim.opened = held.opened
+	}
+	return claim
+}
+
+// unsavedBefore reports whether activity shows a write that came before c.
+func unsavedBefore(c Change, activity dirwatch.Activity) bool {
+	earlier := func(t time.Time, by time.Duration) bool { return !t.IsZero() && c.Time.Sub(t) > by }
+	// inotify can report the call itself before it returns, but no such call closes a file.
+	return earlier(activity.Written, clockSlack) || activity.Writing && earlier(activity.First, 100*time.Millisecond)
+}
+
+func (t *tracker) claim(s *step, path string, at time.Time, before store.State, stale bool) *claim {
+	span := t.journal.Span(store.Span{Step: t.number(s), Time: at, Path: store.Text(path), Before: before, Stale: stale})
+	t.claims[path] = &claim{step: s, span: span, at: at}
+	delete(t.replaced, path)
+	t.soil(path, dirwatch.Activity{})
+	return t.claims[path]
+}
+
+// moveOver returns the latest unsettled rename whose destination is path or holds it.
+func (t *tracker) moveOver(path string) (latest move, found bool) {
+	for ; path != "/" && len(t.moves) > 0; path = parent(path) {
+		if m, ok := t.moves[path]; ok && m.noted.After(latest.noted) {
+			latest, found = m, true
+		}
+	}
+	return latest, found
+}
+
+// originOf returns where a path under the destination came from, if that has no snapshot.
+func (m move) originOf(path string) string {
+	if m.origin == "" {
+		return ""
+	}
+	return m.origin + strings.TrimPrefix(path, m.to)
+}

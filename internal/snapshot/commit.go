@@ -1,0 +1,152 @@
+package snapshot
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agentwatch/internal/snapshot/store"
+)
+
+// replacement is what the index held before a change that no step had claimed.
+type replacement struct {
+	was     store.Entry
+	started time.Time // when the change was read
+	writing bool      // the file was still open
+}
+
+// commitUntil puts into the index the readings that ended by then. The caller
+// must have seen every change that the tree made up to that time.
+func (t *tracker) commitUntil(then time.Time) {
+	for len(t.readings) > 0 && !t.readings[0].ended.After(then) {
+		r := t.readings[0]
+		t.readings = t.readings[1:]
+		t.commit(r)
+	}
+	if len(t.readings) == 0 {
+		t.readings = nil
+	}
+}
+
+func (t *tracker) commit(r reading) {
+	delete(t.reading, r.path)
+	known := t.index.get(r.path)
+	claim := t.claimant(r, known)
+	t.set(r.path, r.entry)
+	if claim == nil {
+		if r.entry.State != known.State {
+			t.replaced[r.path] = replacement{known, r.started, r.activity.Writing}
+		}
+	} else {
+		if !claim.read || r.entry.State != known.State {
+			t.journal.Result(claim.span, r.entry.State, store.Text(claim.movedFrom))
+		}
+		// A reading that began before the step's last call may show only part of its work.
+		claim.read = r.started.After(claim.at)
+		closed := claim.opened.IsZero() || !r.activity.Writing && r.activity.Closed.After(claim.opened.Add(-clockSlack))
+		if claim.read && (closed || !r.entry.Exists()) {
+			delete(t.claims, r.path)
+		}
+	}
+	if r.entry.Linked && r.entry.Inode == known.Inode && !r.entry.Like(known.State) {
+		t.commitOtherNames(r, known, claim)
+	}
+}
+
+// claimant returns the claim that explains a reading, or nil if it is not the tree's doing.
+func (t *tracker) claimant(r reading, known store.Entry) *claim {
+	held := t.claims[r.path]
+	if held != nil && held.read && (!r.entry.Exists() || r.entry.Inode != known.Inode) {
+		// The step still has the old file open, but someone else has taken its name.
+		delete(t.claims, r.path)
+		held = nil
+	}
+	m, moved := t.moveOver(r.path)
+	if held == nil && r.entry.State != known.State {
+		hidden := t.blamed != nil && !r.entry.Exists() && r.started.Sub(t.blamedAt) < lateness
+		if moved {
+			held = t.claim(m.step, r.path, m.at, known.State, false)
+		} else if hidden {
+			held = t.claim(t.blamed, r.path, r.started.Add(-clockSlack), known.State, false)
+		}
+	}
+	if held != nil && moved && held.step == m.step {
+		held.movedFrom = m.originOf(r.path)
+		if r.entry.Omitted != 0 && r.entry.Omitted != store.Regenerable {
+			held.movedFrom = m.from + strings.TrimPrefix(r.path, m.to)
+		}
+	}
+	return held
+}
+
+// commitOtherNames updates the hard links of a file that changed in place,
+// of which neither inotify nor the monitor says anything.
+func (t *tracker) commitOtherNames(r reading, known store.Entry, by *claim) {
+	for path, other := range t.index.all() {
+		if other.Inode != known.Inode || other.State != known.State || t.claims[path] != nil {
+			continue
+		}
+		if by != nil {
+			t.journal.Span(store.Span{
+				Step: by.step.Number, Time: r.ended, Path: store.Text(path), Before: other.State, After: &r.entry.State,
+			})
+		}
+		t.set(path, r.entry)
+	}
+}
+
+// rewindIfSeenEarly corrects the index if c's effect was read, and taken for a
+// person's, while the call had yet to return. Deleting a large file takes that long.
+func (t *tracker) rewindIfSeenEarly(s *step, c Change) {
+	check := func(path string, seen func(old replacement, now store.Entry) bool) {
+		old, ok := t.replaced[path]
+		if !ok || c.Time.Sub(old.started) > lateness || old.started.Before(s.ready) || !seen(old, t.index.get(path)) {
+			return
+		}
+		if !old.was.IsDir() && !t.index.get(path).IsDir() || c.Op != Rename {
+			t.rewind(path)
+			return
+		}
+		for other, inner := range t.replaced {
+			if within(other, path) && !inner.started.Before(old.started) {
+				t.rewind(other)
+			}
+		}
+	}
+	gone := func(_ replacement, now store.Entry) bool { return !now.Exists() }
+	switch {
+	case c.Op == Delete:
+		check(c.Path, gone)
+	case c.Op == Rename:
+		check(c.From, gone)
+		check(c.Path, func(old replacement, now store.Entry) bool {
+			return now.Exists() && now.Inode != old.was.Inode && t.unchanged(c.Path, now)
+		})
+	case c.Op.creates():
+		check(c.Path, func(old replacement, _ store.Entry) bool { return !old.was.Exists() })
+	case c.Op == Chmod || c.Op == Chown:
+		check(c.Path, func(old replacement, now store.Entry) bool {
+			return now.SameContent(old.was.State) && !now.Like(old.was.State)
+		})
+	case c.Op == Write || c.Op == Truncate:
+		check(c.Path, func(old replacement, now store.Entry) bool {
+			return old.writing && (now.Size == 0 || c.Op == Truncate)
+		})
+	}
+}
+
+func (t *tracker) rewind(path string) {
+	t.set(path, t.replaced[path].was)
+	delete(t.replaced, path)
+}
+
+// unchanged reports whether the file that was indexed is still the one at path.
+func (t *tracker) unchanged(path string, known store.Entry) bool {
+	dir, err := t.user.OpenDir(parent(path))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	stat, err := dir.Stat(filepath.Base(path))
+	return err == nil && stat.Ino == known.Inode && (known.IsDir() || stat.Mtim.Nano() == known.ModTime)
+}

@@ -1,0 +1,245 @@
+package snapshot
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/dirwatch"
+	"agentwatch/internal/snapshot/store"
+	"agentwatch/internal/snapshot/userfs"
+)
+
+// maxEntries bounds the index, at about 160 bytes an entry.
+const maxEntries = 200_000
+
+// reading is one look at a path.
+type reading struct {
+	path           string
+	entry          store.Entry
+	activity       dirwatch.Activity // what led to it
+	started, ended time.Time
+}
+
+// cover makes roots of paths, and of what they lead to if they are links.
+func (t *tracker) cover(paths []string) {
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			continue
+		}
+		path = filepath.Clean(path)
+		itself := filepath.Join(t.user.Resolve(parent(path)), filepath.Base(path))
+		for _, root := range []string{itself, t.user.Resolve(path)} {
+			if !t.coverage.includes(root) && t.coverage.add(root) {
+				t.soil(root, dirwatch.Activity{Replaced: true})
+			}
+		}
+	}
+}
+
+// covered reports whether path is under a root, and in no directory that is left out.
+func (t *tracker) covered(path string) bool {
+	root := t.coverage.rootOf(path)
+	if root == "" || root == path {
+		return root != ""
+	}
+	for dir := parent(path); dir != root; dir = parent(dir) {
+		if known := t.index.get(dir); known.IsDir() {
+			return known.Omitted == 0 || known.Omitted == store.Unreadable
+		}
+		if !t.regenerables.suspect(dir) {
+			continue
+		}
+		skipped, ok := t.skipped[dir]
+		if !ok {
+			skipped = t.regenerables.is(dir)
+			t.skipped[dir] = skipped
+		}
+		if skipped {
+			return false
+		}
+	}
+	return true
+}
+
+// soilUnwatched makes dirty what may have changed without a word from inotify.
+// That includes the roots, whose parents come and go.
+func (t *tracker) soilUnwatched() {
+	for dir := range t.unwatched {
+		t.soil(dir, dirwatch.Activity{Replaced: true})
+	}
+	for _, root := range t.coverage.rootsUnder("/") {
+		t.soil(root, dirwatch.Activity{})
+	}
+}
+
+// scanAll reads a batch of dirty paths, parents first.
+func (t *tracker) scanAll(batch map[string]dirwatch.Activity) {
+	for _, path := range slices.Sorted(maps.Keys(batch)) {
+		if _, unread := batch[path]; unread {
+			t.scanPath(path, batch)
+		}
+	}
+}
+
+// scanPath reads path, and removes from batch everything that it reads.
+func (t *tracker) scanPath(path string, batch map[string]dirwatch.Activity) {
+	started := time.Now()
+	dir, err := t.user.OpenDir(parent(path))
+	if err != nil {
+		t.unseen(path, started, err)
+		return
+	}
+	defer dir.Close()
+	if !t.coverage.includes(dir.Path) {
+		_ = t.watcher.Add(dir.Handle(), dir.Path) // failing that, each checkpoint looks
+	}
+	t.scan(dir, path, false, batch)
+}
+
+// unseen deals with a path that cannot be reached.
+func (t *tracker) unseen(path string, started time.Time, err error) {
+	if userfs.Missing(err) {
+		t.note(reading{path: path, activity: dirwatch.Activity{Closed: started}, started: started})
+	} else if !t.index.get(path).Exists() && t.coverage.rootOf(path) == path {
+		t.coverage.omit(path, store.Unreadable)
+	}
+}
+
+func (t *tracker) scan(dir *userfs.Dir, path string, deep bool, batch map[string]dirwatch.Activity) {
+	r := reading{path: path, activity: batch[path], started: time.Now()}
+	delete(batch, path)
+	known := t.index.get(path)
+	hint := known
+	if t.baseline != nil {
+		if t.baseline.interrupted() {
+			return
+		}
+		hint = t.baseline.hint(path, known)
+	}
+	var err error
+	if r.entry, err = store.Observe(dir, filepath.Base(path), hint, t.save); err != nil {
+		t.unseen(path, r.started, err)
+		return
+	}
+	indexed := known.IsDir() && known.Omitted == 0
+	if !r.entry.IsDir() || indexed && known.Inode == r.entry.Inode && !deep && !r.activity.Replaced {
+		t.note(r)
+		return
+	}
+	// A directory that is covered stays so, even when the index that tracked it is deleted.
+	if !indexed && t.coverage.rootOf(path) != path && t.regenerables.is(path) {
+		r.entry.Omitted = store.Regenerable
+		t.note(r)
+		return
+	}
+	t.scanDir(r, indexed, batch)
+}
+
+func (t *tracker) scanDir(r reading, indexed bool, batch map[string]dirwatch.Activity) {
+	var names []string
+	dir, err := t.user.OpenDir(r.path)
+	if err == nil {
+		defer dir.Close()
+		if dir.Virtual() {
+			r.entry.Omitted = store.Special
+			t.note(r)
+			return
+		}
+		t.watch(dir) // before listing it, so that nothing falls between the two
+		names, err = dir.Names()
+	}
+	switch {
+	case userfs.Missing(err):
+		t.unseen(r.path, r.started, err)
+		return
+	case err != nil:
+		r.entry.Omitted = store.Unreadable
+	case !indexed && t.index.size+len(t.readings)+len(names) > maxEntries:
+		r.entry.Omitted = store.TooMany
+		t.unwatch(r.path)
+	}
+	if t.note(r); r.entry.Omitted != 0 {
+		return
+	}
+	for name := range t.index.dirs[r.path] {
+		names = append(names, name) // to find that it has gone
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if path := filepath.Join(r.path, name); !t.coverage.excludes(path) {
+			t.scan(dir, path, true, batch)
+		}
+	}
+}
+
+func (t *tracker) watch(dir *userfs.Dir) {
+	if err := t.watcher.Add(dir.Handle(), dir.Path); err != nil {
+		t.unwatched[dir.Path] = true
+		t.warn("watch every directory, so some edits are saved only before each command",
+			fmt.Errorf("%s: %w (see fs.inotify.max_user_watches)", dir.Path, err))
+	} else {
+		delete(t.unwatched, dir.Path)
+	}
+}
+
+func (t *tracker) unwatch(dir string) {
+	t.watcher.Remove(dir)
+	delete(t.unwatched, dir)
+}
+
+// save is the store.Sink for everything that is read.
+func (t *tracker) save(content io.Reader, size int64) (store.Hash, int64, error) {
+	if t.baseline != nil && t.baseline.smallOnly && size > store.LargeFile {
+		return store.Hash{}, 0, store.ErrFull
+	}
+	return t.store.Put(content, size)
+}
+
+// note queues a reading, and the disappearance of whatever it shows cannot be under it.
+func (t *tracker) note(r reading) {
+	r.ended = time.Now()
+	if t.baseline != nil {
+		t.set(r.path, r.entry)
+		t.baseline.count(r.entry)
+		return
+	}
+	known := t.index.get(r.path)
+	if r.entry != known || t.claims[r.path] != nil {
+		t.readings = append(t.readings, r)
+		t.reading[r.path] = r.activity
+	}
+	if known.IsDir() && !r.entry.IsDir() {
+		t.unwatch(r.path)
+		for name := range t.index.dirs[r.path] {
+			t.note(reading{path: filepath.Join(r.path, name), activity: dirwatch.Activity{Closed: r.started}, started: r.started})
+		}
+	}
+}
+
+// set updates the index, and the account of what is not covered.
+func (t *tracker) set(path string, entry store.Entry) {
+	known := t.index.get(path)
+	t.index.set(path, entry)
+	if entry.Omitted == store.Special && !entry.IsDir() {
+		entry.Omitted = 0 // a socket holds nothing to lose
+	}
+	if entry.Omitted != 0 || known.Omitted != 0 || !known.Exists() {
+		t.coverage.omit(path, entry.Omitted)
+	}
+	if t.baseline != nil {
+		return
+	}
+	if entry.Omitted == store.NoRoom && known.Omitted != store.NoRoom {
+		t.outOfRoom = true
+		t.warn("keep a copy of every file", fmt.Errorf("%s: %w (see --snapshot-limit)", path, store.ErrFull))
+	}
+	if entry.Staged != 0 && entry.Staged != known.Staged { // git may now track more
+		for _, dir := range t.coverage.omittedFor(store.Regenerable) {
+			t.soil(dir, dirwatch.Activity{})
+		}
+	}
+}

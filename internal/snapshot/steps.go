@@ -1,0 +1,153 @@
+package snapshot
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/dirwatch"
+	"agentwatch/internal/snapshot/store"
+	"agentwatch/internal/term"
+)
+
+const (
+	// editGap is the pause after which the agent's own changes are a new edit.
+	editGap = 100 * time.Millisecond
+	// maxCommand is how many characters of a command are kept.
+	maxCommand = 2000
+	// lateness is how long the effect of a call may be seen before its report, or a gap's.
+	lateness = 2 * time.Second
+)
+
+// attribution is what a tracker knows of who changes what.
+type attribution struct {
+	commands  map[uint64]*step // those still running, by action
+	edit      *step            // the agent's latest, if no command has started since
+	numbered  int
+	finishing bool // a command has ended, and its results are not yet read
+
+	claims   map[string]*claim
+	moves    map[string]move // by destination
+	replaced map[string]replacement
+
+	blamed   *step // for the deletions that a gap has hidden
+	blamedAt time.Time
+}
+
+func newAttribution() attribution {
+	return attribution{
+		commands: map[uint64]*step{}, claims: map[string]*claim{},
+		moves: map[string]move{}, replaced: map[string]replacement{},
+	}
+}
+
+// step is a command or an edit. It has no number until it changes something.
+type step struct {
+	store.Step
+	ready    time.Time // when its checkpoint was done; nothing read earlier is its work
+	finished bool
+
+	// For an edit:
+	last    time.Time
+	created string
+}
+
+func (t *tracker) start(action uint64, command string, now time.Time) {
+	text := store.Text(term.Shorten(command, maxCommand))
+	s := &step{Step: store.Step{Time: now, Command: text}}
+	t.commands[action], t.edit = s, nil
+	t.waiting = append(t.waiting, func() { s.ready = time.Now() })
+}
+
+func (t *tracker) finish(action uint64) {
+	if s := t.commands[action]; s != nil {
+		delete(t.commands, action)
+		s.finished = true
+		t.finishing = t.finishing || s == t.blamed
+		t.soilFinished()
+	}
+}
+
+func (t *tracker) finishAll() {
+	for _, claim := range t.claims {
+		claim.step.finished = true
+	}
+	t.soilFinished()
+}
+
+func (t *tracker) soilFinished() {
+	for path, claim := range t.claims {
+		if claim.step.finished {
+			t.soil(path, dirwatch.Activity{})
+			t.finishing = true
+		}
+	}
+}
+
+// stepFor returns the step that a change belongs to.
+func (t *tracker) stepFor(c Change) *step {
+	if c.Action != 0 {
+		if t.commands[c.Action] == nil {
+			t.commands[c.Action] = &step{Step: store.Step{Time: c.Time, Command: "(a command that was already running)"}}
+		}
+		return t.commands[c.Action]
+	}
+	// However long a temporary file takes to write, putting it in place is the same edit.
+	continues := t.edit != nil && (c.Time.Sub(t.edit.last) < editGap ||
+		c.Op == Rename && c.From == t.edit.created ||
+		c.Op == Chmod && c.Path == t.edit.created && c.Time.Sub(t.edit.last) < lateness)
+	if !continues {
+		t.edit = &step{Step: store.Step{Time: c.Time}}
+	}
+	t.edit.last = c.Time
+	if c.Op == Create {
+		t.edit.created = c.Path
+	}
+	return t.edit
+}
+
+// number returns the step's number, putting the step in the journal the first time.
+func (t *tracker) number(s *step) int {
+	if s.Number == 0 {
+		t.numbered++
+		s.Number = t.numbered
+		t.journal.Step(s.Step)
+	}
+	return s.Number
+}
+
+// lost marks what is running as incomplete. A flood of deletions is the likeliest
+// cause of a gap, and putting back a person's deleted file loses nothing, so the
+// deletions around this time are laid to the newest command.
+func (t *tracker) lost() {
+	now := time.Now()
+	steps := slices.SortedFunc(maps.Values(t.commands), func(a, b *step) int { return b.Time.Compare(a.Time) })
+	steps = append(steps, t.stepFor(Change{Time: now}))
+	for _, s := range steps {
+		if !s.Incomplete && s.Number != 0 {
+			s.Incomplete = true
+			t.journal.Step(s.Step)
+		}
+		s.Incomplete = true
+	}
+	t.blamed, t.blamedAt = steps[0], now
+	for path, old := range t.replaced {
+		if !t.index.get(path).Exists() && old.started.After(t.blamed.ready) && now.Sub(old.started) < lateness {
+			t.rewind(path)
+			t.claim(t.blamed, path, now, t.index.get(path).State, false)
+		}
+	}
+}
+
+// forget drops what was settled by a pass that started at this time.
+func (t *tracker) forget(started time.Time) {
+	if t.blamed != nil && t.blamed.finished && !t.finishing {
+		t.blamed = nil
+	}
+	maps.DeleteFunc(t.moves, func(_ string, m move) bool { return m.noted.Before(started) })
+	maps.DeleteFunc(t.replaced, func(_ string, old replacement) bool { return started.Sub(old.started) > lateness })
+	maps.DeleteFunc(t.claims, func(path string, c *claim) bool {
+		_, dirty := t.dirty[path]
+		return c.step.finished && !dirty
+	})
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/snapshot/userfs"
+)
+
+// formatVersion covers a session's journal, manifest and objects.
+const formatVersion = 1
+
+// Header describes a session: one run of the monitor, or of undo.
+type Header struct {
+	Version    int         `json:"v"`
+	Started    time.Time   `json:"started"`
+	User       userfs.User `json:"user"`
+	Invoker    string      `json:"invoker,omitzero"` // the UID that ran sudo
+	Workspaces []Text      `json:"workspaces"`
+	Reverts    []string    `json:"reverts,omitzero"` // for an undo, the IDs of the steps undone
+}
+
+// Step is the unit of undoing: a command, or an edit that the agent made itself.
+type Step struct {
+	Number  int       `json:"n"`
+	Time    time.Time `json:"time"`
+	Command Text      `json:"command,omitzero"` // empty for an edit
+	// Incomplete means that events were lost, so some changes may be missing.
+	Incomplete bool `json:"incomplete,omitzero"`
+}
+
+// Span is a step's change to one path. It is written as soon as the change is
+// known of, and is given an After each time the result is seen.
+type Span struct {
+	Number int       `json:"n"`
+	Step   int       `json:"step"`
+	Time   time.Time `json:"time"`
+	Path   Text      `json:"path"`
+	Before State     `json:"before"`
+	After  *State    `json:"after,omitzero"`
+	// Stale means that the path may have changed again after Before was copied.
+	Stale bool `json:"stale,omitzero"`
+	// MovedFrom is where the result came from, if there is no snapshot of that place.
+	MovedFrom Text `json:"moved_from,omitzero"`
+}
+
+type result struct {
+	Span      int   `json:"span"`
+	State     State `json:"state"`
+	MovedFrom Text  `json:"moved_from,omitzero"`
+}
+
+// record is a line of a journal. One field is set.
+type record struct {
+	Header *Header `json:"header,omitzero"`
+	Step   *Step   `json:"step,omitzero"`
+	Span   *Span   `json:"span,omitzero"`
+	Result *result `json:"result,omitzero"`
+	End    bool    `json:"end,omitzero"`
+}
+
+// Journal appends to a session's journal. The session counts as running until
+// Close. After a failed write nothing more is written, and Flush has the error.
+type Journal struct {
+	store   *Store
+	session string
+	file    *os.File
+	out     *bufio.Writer
+	size    int64
+	spans   int
+	err     error
+}
+
+// NewJournal starts a session. The caller must Hold the store.
+func (s *Store) NewJournal(session string, header Header) (*Journal, error) {
+	if err := s.root.Mkdir(sessionPath(session, ""), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := s.root.OpenFile(sessionPath(session, "journal"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{store: s, session: session, file: file, out: bufio.NewWriter(file)}
+	header.Version = formatVersion
+	j.write(record{Header: &header})
+	if err := errors.Join(flock(file, unix.LOCK_EX), j.Flush()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func sessionPath(session, name string) string { return path.Join("sessions", session, name) }
+
+// Step records a step. A later record with the same number replaces it.
+func (j *Journal) Step(step Step) { j.write(record{Step: &step}) }
+
+// Span records a span, and returns the number that it gave it.
+func (j *Journal) Span(span Span) int {
+	j.spans++
+	span.Number = j.spans
+	j.write(record{Span: &span})
+	return span.Number
+}
+
+// Result sets a span's After and MovedFrom.
+func (j *Journal) Result(span int, after State, movedFrom Text) {
+	j.write(record{Result: &result{span, after, movedFrom}})
+}
+
+// End records that the session ran to its end.
+func (j *Journal) End() { j.write(record{End: true}) }
+
+// write goes on when objects no longer fit, since a journal is what makes the
+// stored ones useful. It stops at a tenth of the limit, or on a full disk.
+func (j *Journal) write(r record) {
+	space := &j.store.space
+	if j.err == nil && (j.size > max(space.limit/10, 1<<20) || space.starved) {
+		j.err = ErrFull
+	}
+	if j.err != nil {
+		return
+	}
+	n, err := writeLine(j.out, r)
+	j.size += int64(n)
+	j.err = errors.Join(err, space.add(int64(n)))
+}
+
+// Flush makes what was recorded survive the death of this process.
+func (j *Journal) Flush() error { return errors.Join(j.out.Flush(), j.err) }
+
+// Sync makes what was recorded survive a power failure.
+func (j *Journal) Sync() error { return errors.Join(j.Flush(), j.file.Sync()) }
+
+// Close flushes the journal and releases it.
+func (j *Journal) Close() error { return errors.Join(j.Flush(), j.file.Close()) }

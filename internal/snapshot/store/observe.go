@@ -1,0 +1,120 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/snapshot/gitindex"
+	"agentwatch/internal/snapshot/userfs"
+)
+
+// Entry is a State, with what tells cheaply that a file is still in it.
+type Entry struct {
+	State
+	Inode      uint64 `json:"inode,omitzero"`
+	ChangeTime int64  `json:"ctime,omitzero"`  // zero if too recent to rely on
+	Linked     bool   `json:"linked,omitzero"` // it has other names
+}
+
+// Sink takes in up to size bytes of a file, and returns the hash and length of what it got.
+type Sink func(content io.Reader, size int64) (Hash, int64, error)
+
+// Digest is a Sink that keeps nothing.
+func Digest(content io.Reader, size int64) (Hash, int64, error) {
+	sum := sha256.New()
+	n, err := io.Copy(sum, io.LimitReader(content, size))
+	return Hash(sum.Sum(nil)), n, err
+}
+
+// Observe returns what is at name now. The contents go to sink, unless known
+// shows that they have not changed. It fails only if it cannot tell what is
+// there; contents that could not be taken in are marked as omitted.
+func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error) {
+	stat, err := dir.Stat(name)
+	if userfs.Missing(err) {
+		return Entry{}, nil
+	} else if err != nil {
+		return Entry{}, err
+	}
+	now := entryOf(stat)
+	switch now.Kind() {
+	case unix.S_IFDIR, unix.S_IFIFO:
+		now.Size = 0
+		return now, nil
+	case unix.S_IFREG, unix.S_IFLNK:
+	default:
+		now.Omitted = Special
+		return now, nil
+	}
+	alike := known.Hash != Hash{} && known.Kind() == now.Kind() && known.Size == now.Size && known.ModTime == now.ModTime
+	if alike && known.Inode == now.Inode && known.ChangeTime == stat.Ctim.Nano() {
+		return known, nil
+	}
+	switch err := now.read(dir, name, sink); {
+	case err == nil:
+	case userfs.Missing(err):
+		return Entry{}, nil
+	case full(err):
+		now.Omitted = NoRoom
+	case alike && known.Mode != now.Mode: // chmod 000
+		now.Hash, now.Staged = known.Hash, known.Staged
+	default:
+		now.Omitted = Unreadable
+	}
+	return now, nil
+}
+
+func entryOf(stat unix.Stat_t) Entry {
+	entry := Entry{
+		State:  State{Mode: stat.Mode, UID: stat.Uid, GID: stat.Gid, Size: stat.Size, ModTime: stat.Mtim.Nano()},
+		Inode:  stat.Ino,
+		Linked: stat.Nlink > 1 && stat.Mode&unix.S_IFMT == unix.S_IFREG,
+	}
+	// A second change within one tick of the file system's clock leaves no trace in the time.
+	tick := 20 * time.Millisecond
+	if stat.Ctim.Nsec == 0 {
+		tick = 2 * time.Second
+	}
+	if time.Since(time.Unix(stat.Ctim.Unix())) > tick {
+		entry.ChangeTime = stat.Ctim.Nano()
+	}
+	return entry
+}
+
+func (e *Entry) read(dir *userfs.Dir, name string, sink Sink) error {
+	if e.Kind() == unix.S_IFLNK {
+		target, err := dir.Readlink(name)
+		if err != nil {
+			return err
+		}
+		return e.take(sink, bytes.NewReader(target), int64(len(target)))
+	}
+	file, stat, err := dir.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	*e = entryOf(stat)
+	if err := e.take(sink, file, e.Size); err != nil {
+		return err
+	}
+	if name == "index" && strings.Contains(dir.Path+"/", "/.git/") {
+		// One that cannot be parsed is compared byte for byte, like any other file.
+		e.Staged, _ = gitindex.Read(io.NewSectionReader(file, 0, math.MaxInt64), func([]byte) {})
+	}
+	return nil
+}
+
+func (e *Entry) take(sink Sink, content io.Reader, size int64) error {
+	hash, size, err := sink(content, size)
+	if err == nil {
+		e.Hash, e.Size = hash, size
+	}
+	return err
+}

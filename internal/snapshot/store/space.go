@@ -1,0 +1,103 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	blockSize = 4 << 10
+	// maxReserve is the free space left alone on a large disk; a small one keeps a tenth.
+	maxReserve = 2 << 30
+	// minFree is where even a journal stops.
+	minFree = 4 << 20
+	// LargeFile is the size above which a file may not use the last quarter of the
+	// store, which is thus kept for source code and a person's edits.
+	LargeFile = 1 << 20
+)
+
+// ErrFull means that the size limit, or the disk's free space, does not allow a copy.
+var ErrFull = errors.New("no room in the snapshot store")
+
+func full(err error) bool {
+	return errors.Is(err, ErrFull) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
+}
+
+// space keeps the count of bytes used, which all processes share through a file.
+type space struct {
+	counter   *os.File
+	limit     int64
+	used      int64 // as of the last settle
+	free      int64 // on the disk beyond the reserve, as of the last settle
+	unsettled int64 // taken by this process since
+	starved   bool  // less than minFree is left
+}
+
+func onDisk(size int64) int64 { return (size + blockSize - 1) / blockSize * blockSize }
+
+// take accounts for a file that is about to be written, or returns ErrFull.
+func (s *space) take(size int64) error {
+	limit := s.limit - s.limit/10 // the rest is for journals and manifests
+	if size > LargeFile {
+		limit = s.limit - s.limit/4
+	}
+	size = onDisk(size)
+	fits := func() bool { return s.unsettled+size <= min(limit-s.used, s.free) }
+	if !fits() || s.unsettled+size > s.allowance() {
+		if err := s.settle(); err != nil {
+			return err
+		}
+	}
+	if !fits() {
+		return ErrFull
+	}
+	s.unsettled += size
+	return nil
+}
+
+// add accounts for bytes that have been written.
+func (s *space) add(size int64) error {
+	if s.unsettled += size; s.unsettled > s.allowance() {
+		return s.settle()
+	}
+	return nil
+}
+
+// allowance is how much a process may write without the others knowing.
+func (s *space) allowance() int64 { return min(s.limit/100, 1<<20) }
+
+// settle adds this process's share to the count, and catches up with everyone else's.
+func (s *space) settle() error {
+	return s.update(func(used int64) int64 { return used + s.unsettled })
+}
+
+func (s *space) update(count func(used int64) int64) error {
+	if err := flock(s.counter, unix.LOCK_EX); err != nil {
+		return err
+	}
+	defer func() { _ = flock(s.counter, unix.LOCK_UN) }()
+	var number [8]byte
+	_, _ = s.counter.ReadAt(number[:], 0) // a new or unreadable count is zero until the next sweep
+	s.used, s.unsettled = max(count(int64(binary.LittleEndian.Uint64(number[:]))), 0), 0
+	binary.LittleEndian.PutUint64(number[:], uint64(s.used))
+	if _, err := s.counter.WriteAt(number[:], 0); err != nil {
+		return err
+	}
+	var disk unix.Statfs_t
+	if err := unix.Fstatfs(int(s.counter.Fd()), &disk); err != nil {
+		return err
+	}
+	reserve := min(int64(disk.Blocks)*disk.Bsize/10, maxReserve)
+	s.free = int64(disk.Bavail)*disk.Bsize - reserve
+	s.starved = s.free+reserve < minFree
+	if disk.Files > 0 {
+		s.free = min(s.free, (int64(disk.Ffree)-int64(disk.Files/100))*blockSize) // an object takes an inode too
+	}
+	return nil
+}
+
+// crowded reports whether more than half of what the store may take is used.
+func (s *space) crowded() bool { return s.used > s.limit/2 || s.used > s.free }

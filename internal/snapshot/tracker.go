@@ -1,0 +1,254 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/dirwatch"
+	"agentwatch/internal/snapshot/store"
+	"agentwatch/internal/snapshot/userfs"
+)
+
+const (
+	// settleDelay is how soon after a change the new version is saved.
+	settleDelay = 15 * time.Millisecond
+	// openFileDelay is the least that is waited for a writer that keeps its file open.
+	openFileDelay = time.Second
+	// openFileRate, in bytes a second, limits the copying of such a file: a log, or a database.
+	openFileRate = 1 << 20
+	// reclaimInterval spaces out the attempts to make room in a full store.
+	reclaimInterval = time.Minute
+)
+
+// tracker is the working part of a Recorder. One goroutine owns it.
+//
+// Two sources tell it of changes: inotify, of anyone's, and the monitor, of the
+// tree's. Either makes a path dirty. The monitor's report also claims the path
+// for a step, which puts the indexed version into the journal. To settle is to
+// read the dirty paths, wait for the monitor to catch up, and only then update
+// the index: what was read is the step's result if the path is claimed by then,
+// and otherwise a person's work.
+type tracker struct {
+	options  Options
+	user     userfs.User
+	header   store.Header
+	inbox    *inbox
+	coverage *coverage
+	store    *store.Store
+	journal  *store.Journal
+	watcher  *dirwatch.Watcher
+
+	index        *index
+	regenerables regenerables
+	skipped      map[string]bool // regenerables.is, for directories not yet indexed
+	unwatched    map[string]bool // directories that inotify refused
+	dirty        map[string]dirwatch.Activity
+	readings     []reading                    // not yet in the index, oldest first
+	reading      map[string]dirwatch.Activity // what led to each of them
+	waiting      []func()                     // to call after the next checkpoint
+	baseline     *baseline                    // set while it is taken
+	began        time.Time                    // when it ended
+
+	attribution
+
+	outOfRoom bool
+	reclaimed time.Time
+	warned    map[string]bool
+}
+
+func newTracker(options Options) (*tracker, error) {
+	if options.Regenerable == nil {
+		options.Regenerable = func(string) bool { return false }
+	}
+	user := userfs.User{UID: options.UID, GID: options.GID, Groups: options.Groups}
+	t := &tracker{
+		options: options, user: user, inbox: newInbox(), index: newIndex(), attribution: newAttribution(),
+		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker},
+		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
+		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
+		dirty: map[string]dirwatch.Activity{}, reading: map[string]dirwatch.Activity{},
+	}
+	for _, dir := range options.Workspaces {
+		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))
+	}
+	slices.Sort(t.header.Workspaces)
+	t.header.Workspaces = slices.Compact(t.header.Workspaces)
+
+	dir := cmp.Or(options.Dir, DefaultDir)
+	var err error
+	if t.store, err = store.Create(dir, cmp.Or(options.Limit, DefaultLimit)); err != nil {
+		return nil, err
+	}
+	t.coverage = newCoverage(user, options.Home, append([]string{filepath.Join(dir, "snapshots")}, options.Exclude...))
+	if t.watcher, err = dirwatch.New(t.inbox.wake); err != nil {
+		return nil, errors.Join(err, t.store.Close())
+	}
+	t.warn("delete expired snapshots", t.store.Collect(t.header))
+	defer t.store.Hold()()
+	if t.journal, err = t.store.NewJournal(options.Session, t.header); err != nil {
+		return nil, errors.Join(err, t.watcher.Close(), t.store.Close())
+	}
+	return t, nil
+}
+
+func (t *tracker) close() error {
+	t.journal.End()
+	return errors.Join(t.watcher.Close(), t.journal.Close(), t.store.Close())
+}
+
+// warn reports the first failure of each kind.
+func (t *tracker) warn(doing string, err error) {
+	if err != nil && !t.warned[doing] && t.options.Warn != nil {
+		t.warned[doing] = true
+		t.options.Warn(fmt.Errorf("cannot %s: %w", doing, err))
+	}
+}
+
+// run works until the inbox is closed.
+func (t *tracker) run() {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-t.inbox.ready:
+			t.receive()
+		case <-due:
+			due = nil
+			t.settle()
+		case <-t.inbox.closed:
+			t.receive()
+			t.finishAll()
+			t.settle()
+			return
+		}
+		for len(t.waiting) > 0 || t.finishing {
+			t.settle()
+		}
+		t.reclaim()
+		if due == nil && len(t.dirty) > 0 {
+			due = time.After(settleDelay)
+		}
+	}
+}
+
+// receive takes in what inotify and the monitor have to say.
+func (t *tracker) receive() {
+	messages := t.inbox.take()
+	t.takeActivity()
+	for _, message := range messages {
+		message(t)
+	}
+	t.flush()
+}
+
+func (t *tracker) flush() { t.warn("record changes for undo", t.journal.Flush()) }
+
+func (t *tracker) takeActivity() {
+	changed, overflowed := t.watcher.Take()
+	for path, activity := range changed {
+		if !t.covered(path) {
+			continue
+		}
+		t.soil(path, activity)
+		if activity.Replaced && t.covered(parent(path)) {
+			t.soil(parent(path), dirwatch.Activity{}) // for its modification time
+		}
+	}
+	if overflowed {
+		for _, root := range t.coverage.rootsUnder("/") {
+			t.soil(root, dirwatch.Activity{Replaced: true})
+		}
+	}
+}
+
+// soil makes a path dirty. With Replaced, so is everything under it.
+func (t *tracker) soil(path string, activity dirwatch.Activity) {
+	t.dirty[path] = t.dirty[path].Merge(activity)
+}
+
+// settle brings the index up to date. If a command waits, that is a checkpoint.
+func (t *tracker) settle() {
+	waiting, finishing := t.waiting, t.finishing
+	t.waiting, t.finishing = nil, false
+	started := time.Now()
+	release := t.store.Hold()
+
+	t.takeActivity()
+	if len(waiting) > 0 {
+		t.soilUnwatched()
+	}
+	t.scanAll(t.takeDue(len(waiting) > 0 || finishing))
+	if len(t.readings) > 0 {
+		t.sync()
+		t.receive()
+		t.commitUntil(time.Now())
+	}
+	t.forget(started)
+	clear(t.skipped)
+
+	t.flush()
+	release()
+	for _, done := range waiting {
+		done()
+	}
+}
+
+// takeDue removes from the dirty paths those that should be read now.
+func (t *tracker) takeDue(urgent bool) map[string]dirwatch.Activity {
+	batch := t.dirty
+	t.dirty = map[string]dirwatch.Activity{}
+	for path, activity := range batch {
+		if claim := t.claims[path]; !activity.Writing || claim != nil && claim.step.finished {
+			continue
+		}
+		wait := time.Duration(t.index.get(path).Size/openFileRate) * time.Second
+		if !urgent {
+			wait = max(wait, openFileDelay)
+		}
+		if time.Since(activity.First) < wait {
+			t.dirty[path] = activity
+			delete(batch, path)
+		}
+	}
+	return batch
+}
+
+// sync waits for the monitor, unless that is waiting in Close.
+func (t *tracker) sync() {
+	if t.options.Sync == nil {
+		return
+	}
+	select {
+	case <-t.inbox.closed:
+		return
+	default:
+	}
+	synced := make(chan struct{})
+	go func() {
+		defer close(synced)
+		t.options.Sync()
+	}()
+	select {
+	case <-synced:
+	case <-t.inbox.closed:
+	}
+}
+
+// reclaim drops the versions that have been superseded, and retries what did not fit.
+func (t *tracker) reclaim() {
+	if !t.outOfRoom || time.Since(t.reclaimed) < reclaimInterval {
+		return
+	}
+	t.outOfRoom, t.reclaimed = false, time.Now()
+	err := t.journal.WriteManifest(t.index.all())
+	if err == nil {
+		err = t.store.Collect(t.header)
+	}
+	t.warn("make room for snapshots", err)
+	for _, path := range t.coverage.omittedFor(store.NoRoom) {
+		t.soil(path, dirwatch.Activity{})
+	}
+}

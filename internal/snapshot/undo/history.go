@@ -1,0 +1,180 @@
+// Package undo puts back what the snapshot store recorded.
+package undo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"agentwatch/internal/snapshot/store"
+)
+
+// ErrNothing means that no entry is left to undo.
+var ErrNothing = errors.New("nothing to undo")
+
+// Entry is a command, an edit or an undo, that changed at least one file.
+type Entry struct {
+	ID string
+	store.Step
+	Session *store.Session
+	Undone  bool
+
+	spans []*store.Span
+}
+
+// IsUndo reports whether the entry is a run of undo.
+func (e *Entry) IsUndo() bool { return len(e.Session.Reverts) > 0 }
+
+// History is the entries in a store, oldest first.
+type History struct {
+	Entries []*Entry
+	// Problems are the journals that could not be read in full.
+	Problems []error
+}
+
+// Load reads the history. If invoker is not empty, it leaves out the sessions
+// that another person started with sudo for a user other than invoker.
+func Load(from *store.Store, invoker string) (*History, error) {
+	ids, err := from.SessionIDs()
+	if err != nil {
+		return nil, err
+	}
+	h := &History{}
+	undoneAt := map[string]time.Time{}
+	for _, id := range ids {
+		session, err := from.ReadSession(id)
+		if err != nil {
+			h.Problems = append(h.Problems, err)
+			continue
+		}
+		if invoker != "" && !slices.Contains([]string{"", invoker}, session.Invoker) && strconv.Itoa(session.User.UID) != invoker {
+			continue
+		}
+		if session.Damaged > 0 {
+			h.Problems = append(h.Problems, fmt.Errorf("session %s: its journal is damaged, so some changes cannot be undone", id))
+		}
+		if len(session.Spans) == 0 { // an undo that found nothing to put back
+			noteReverts(session, undoneAt)
+		}
+		h.Entries = append(h.Entries, entriesOf(session)...)
+	}
+	slices.SortStableFunc(h.Entries, func(a, b *Entry) int { return a.spans[0].Time.Compare(b.spans[0].Time) })
+	h.markUndone(undoneAt)
+	return h, nil
+}
+
+func entriesOf(session *store.Session) []*Entry {
+	var entries []*Entry
+	byStep := map[int]*Entry{}
+	for _, span := range session.Spans {
+		entry := byStep[span.Step]
+		if entry == nil {
+			entry = &Entry{ID: entryID(session.ID, span.Step), Step: session.Steps[span.Step], Session: session}
+			entries, byStep[span.Step] = append(entries, entry), entry
+		}
+		entry.spans = append(entry.spans, span)
+	}
+	return entries
+}
+
+func entryID(session string, step int) string { return session + "-" + strconv.Itoa(step) }
+
+// markUndone goes from the newest entry back, as an undo may itself be undone.
+// Then it drops the entries that came to nothing.
+func (h *History) markUndone(undoneAt map[string]time.Time) {
+	for _, entry := range slices.Backward(h.Entries) {
+		// A command that ran on after it was undone has more to undo.
+		entry.Undone = undoneAt[entry.ID].After(entry.spans[len(entry.spans)-1].Time)
+		if !entry.Undone {
+			noteReverts(entry.Session, undoneAt)
+		}
+	}
+	h.Entries = slices.DeleteFunc(h.Entries, func(e *Entry) bool { return len(e.Changes()) == 0 })
+}
+
+func noteReverts(session *store.Session, undoneAt map[string]time.Time) {
+	for _, id := range session.Reverts {
+		if session.Ended && session.Started.After(undoneAt[id]) {
+			undoneAt[id] = session.Started
+		}
+	}
+}
+
+// Latest returns the agent's newest entry that has not been undone.
+func (h *History) Latest() ([]*Entry, error) {
+	for _, entry := range slices.Backward(h.Entries) {
+		if !entry.IsUndo() && !entry.Undone {
+			return []*Entry{entry}, nil
+		}
+	}
+	return nil, ErrNothing
+}
+
+// LatestSession returns the entries of the last session in which the agent changed anything.
+func (h *History) LatestSession() ([]*Entry, error) {
+	for _, last := range slices.Backward(h.Entries) {
+		if !last.IsUndo() {
+			return slices.DeleteFunc(slices.Clone(h.Entries), func(e *Entry) bool { return e.Session != last.Session }), nil
+		}
+	}
+	return nil, ErrNothing
+}
+
+// Find returns the entry with this ID, or all the entries of the session with this ID.
+func (h *History) Find(id string) ([]*Entry, error) {
+	found := slices.DeleteFunc(slices.Clone(h.Entries), func(e *Entry) bool { return e.ID != id && e.Session.ID != id })
+	if len(found) == 0 {
+		return nil, fmt.Errorf("nothing has the ID %q; see agentwatch undo --list", id)
+	}
+	return found, nil
+}
+
+// Change is the net effect of an entry on one path.
+type Change struct {
+	Path   string
+	Before store.State
+	After  *store.State // nil if the monitor did not live to see it
+}
+
+// Changes returns what the entry changed, by path.
+func (e *Entry) Changes() []Change {
+	var changes []Change
+	for _, spans := range byPath(e.spans) {
+		c := Change{string(spans[0].Path), spans[0].Before, spans[len(spans)-1].After}
+		if c.matters() {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+// matters is false for what merely comes with other work: a directory's time, a
+// refreshed git index, a socket.
+func (c Change) matters() bool {
+	switch {
+	case c.After == nil:
+		return true
+	case c.Before.Omitted == store.Special || c.After.Omitted == store.Special:
+		return c.Before.Exists() && c.Before.Omitted == 0
+	case c.Before.IsDir() || c.Before.Staged != 0:
+		return !c.Before.Like(*c.After)
+	}
+	return !c.Before.Like(*c.After) || c.Before.ModTime != c.After.ModTime
+}
+
+// byPath groups spans by path, with parents before their contents.
+func byPath(spans []*store.Span) [][]*store.Span {
+	spans = slices.SortedFunc(slices.Values(spans), func(a, b *store.Span) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Number, b.Number))
+	})
+	var groups [][]*store.Span
+	for start, i := 0, 1; i <= len(spans); i++ {
+		if i == len(spans) || spans[i].Path != spans[start].Path {
+			groups, start = append(groups, spans[start:i]), i
+		}
+	}
+	return groups
+}

@@ -1,0 +1,281 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/snapshot/store"
+	"agentwatch/internal/snapshot/userfs"
+)
+
+// Action is what a plan does with a path.
+type Action int
+
+// The actions. Those from Skip on change nothing.
+const (
+	Restore Action = iota
+	Remove
+	Retime // a directory, whose time is set as a matter of course
+	Skip   // regenerable, so no loss
+	Leave  // it cannot be undone, or not safely
+	Fail   // something went wrong, and another try may work
+)
+
+func (a Action) String() string {
+	return [...]string{"restore", "remove", "retime", "skip", "leave", "failed"}[a]
+}
+
+// Item is the plan for one path.
+type Item struct {
+	Path   string
+	Action Action
+	Note   string // why not, or a caveat
+
+	now  store.Entry
+	want store.State
+	span int // in the undo's own journal
+}
+
+// IsDir reports whether the item is about a directory.
+func (it *Item) IsDir() bool { return it.want.IsDir() || !it.want.Exists() && it.now.IsDir() }
+
+func (it *Item) active() bool { return it.Action < Skip }
+
+func (it *Item) stop(action Action, why string) {
+	if it.Action == Retime {
+		action, why = Skip, ""
+	}
+	it.Action, it.Note = action, why
+}
+
+// Plan is what undoing some entries of one session comes to.
+type Plan struct {
+	Entries []*Entry
+
+	store   *store.Store
+	user    userfs.User
+	items   map[string]*Item
+	damaged []store.Hash
+}
+
+// NewPlan compares the entries with what is on the disk now. It changes nothing.
+func NewPlan(from *store.Store, entries []*Entry) *Plan {
+	p := &Plan{Entries: entries, store: from, user: entries[0].Session.User, items: map[string]*Item{}}
+	var spans []*store.Span
+	for _, entry := range entries {
+		spans = append(spans, entry.spans...)
+	}
+	for _, spans := range byPath(spans) {
+		if item := p.consider(spans); item != nil {
+			p.items[item.Path] = item
+		}
+	}
+	p.spareRepositories()
+	for _, item := range slices.Backward(p.sorted()) {
+		p.checkEmptied(item)
+	}
+	for _, item := range p.sorted() {
+		if item.active() && item.Action != Retime {
+			if err := p.provideDir(filepath.Dir(item.Path)); err != nil {
+				item.stop(Leave, err.Error())
+			}
+		}
+	}
+	return p
+}
+
+// Items returns what is worth telling, by path.
+func (p *Plan) Items() []*Item {
+	return slices.DeleteFunc(p.sorted(), func(it *Item) bool { return it.Action == Retime || it.Action == Skip && it.Note == "" })
+}
+
+// Count returns how many of Items have one of these actions.
+func (p *Plan) Count(actions ...Action) int {
+	return len(slices.DeleteFunc(p.Items(), func(it *Item) bool { return !slices.Contains(actions, it.Action) }))
+}
+
+// sorted returns the items with parents before their contents.
+func (p *Plan) sorted() []*Item {
+	return slices.SortedFunc(maps.Values(p.items), func(a, b *Item) int { return strings.Compare(a.Path, b.Path) })
+}
+
+func (p *Plan) observe(path string, known store.Entry, sink store.Sink) (store.Entry, error) {
+	dir, err := p.user.OpenDir(filepath.Dir(path))
+	if userfs.Missing(err) {
+		return store.Entry{}, nil
+	} else if err != nil {
+		return store.Entry{}, err
+	}
+	defer dir.Close()
+	return store.Observe(dir, filepath.Base(path), known, sink)
+}
+
+// consider plans one path, and returns nil if there is nothing to do or say.
+func (p *Plan) consider(spans []*store.Span) *Item {
+	spans = slices.DeleteFunc(spans, func(s *store.Span) bool {
+		return !s.Before.IsDir() && s.Before.Staged == 0 && !Change{Before: s.Before, After: s.After}.matters()
+	})
+	if len(spans) == 0 {
+		return nil
+	}
+	first, last := spans[0], spans[len(spans)-1]
+	matters := Change{Before: first.Before, After: last.After}.matters()
+	item := &Item{Path: string(first.Path), want: first.Before}
+	var err error
+	if item.now, err = p.observe(item.Path, store.Entry{State: last.Before}, store.Digest); err != nil {
+		item.stop(Fail, err.Error())
+		return onlyIf(matters, item)
+	}
+	if item.now.IsDir() && last.After != nil && last.After.Omitted == store.Regenerable {
+		item.now.Omitted = store.Regenerable
+	}
+	v := rewind(spans, item.now)
+	if !v.want.Like(item.now.State) || retimed(spans, item.now.State, v.want) {
+		item.want = v.want
+		p.plan(item, v)
+		return item
+	}
+	switch {
+	case v.conflict || v.edited && !item.now.IsDir():
+		item.stop(Leave, "changed since")
+	case v.obstacle != nil && v.obstacle.Before.Omitted == store.Regenerable:
+		item.stop(Skip, explain(v.obstacle))
+	case v.obstacle != nil:
+		item.stop(Leave, explain(v.obstacle))
+	default:
+		return nil
+	}
+	return onlyIf(matters, item)
+}
+
+func onlyIf(wanted bool, item *Item) *Item {
+	if !wanted {
+		return nil
+	}
+	return item
+}
+
+// retimed reports whether the time that a path has now is the spans' doing, and so is to be put back.
+func retimed(spans []*store.Span, now, want store.State) bool {
+	return now.ModTime != want.ModTime && slices.ContainsFunc(spans, func(s *store.Span) bool {
+		return s.After == nil || s.After.ModTime == now.ModTime || now.IsDir() && !s.After.IsDir()
+	})
+}
+
+func explain(obstacle *store.Span) string {
+	if obstacle.Before.Omitted != 0 {
+		return "no snapshot: " + obstacle.Before.Omitted.String()
+	}
+	return fmt.Sprintf("moved here from %s, which has no snapshot", obstacle.MovedFrom)
+}
+
+func (p *Plan) plan(item *Item, v verdict) {
+	var notes []string
+	switch {
+	case !item.want.Exists():
+		item.Action = Remove
+	case item.want.IsDir() && item.want.Like(item.now.State):
+		item.Action = Retime
+		return
+	case v.stale:
+		notes = append(notes, "may be stale: it was changed again just before, with no time to copy it")
+	}
+	if v.edited && !item.IsDir() {
+		notes = append(notes, "only as far back as someone else's edit")
+	}
+	if v.obstacle != nil {
+		notes = append(notes, "only part of the way: "+explain(v.obstacle))
+	}
+	if v.unseen {
+		notes = append(notes, "the monitor did not see how the agent left it")
+	}
+	if v.movedFrom != "" {
+		notes = append(notes, fmt.Sprintf("replaces what was moved here from %s", v.movedFrom))
+	}
+	item.Note = strings.Join(notes, "; ")
+	if item.want.Hash != (store.Hash{}) && !p.inPlace(item) {
+		err := p.store.Copy(io.Discard, item.want.Hash)
+		if err != nil {
+			item.stop(Fail, err.Error())
+		}
+		if errors.Is(err, store.ErrDamaged) {
+			p.damaged = append(p.damaged, item.want.Hash)
+		}
+	}
+}
+
+// inPlace reports whether setting attributes is all that an item needs.
+func (p *Plan) inPlace(item *Item) bool {
+	if item.now.IsDir() {
+		return item.want.IsDir()
+	}
+	owned := p.user.UID == 0 || int(item.now.UID) == p.user.UID
+	now := item.now.State
+	now.Staged = 0 // byte for byte
+	return owned && item.want.Exists() && now.SameContent(item.want)
+}
+
+// checkEmptied spares a directory that would still have something in it.
+func (p *Plan) checkEmptied(item *Item) {
+	if !item.active() || !item.now.IsDir() || item.want.IsDir() {
+		return
+	}
+	dir, err := p.user.OpenDir(item.Path)
+	if err != nil {
+		return // Apply will say why
+	}
+	defer dir.Close()
+	names, _ := dir.Names()
+	for _, name := range names {
+		inner := p.items[filepath.Join(item.Path, name)]
+		switch {
+		case inner != nil && inner.Action == Remove:
+		case inner != nil && inner.Action == Skip && !item.want.Exists():
+			item.stop(Skip, "it holds "+name)
+		case item.now.Omitted == store.Regenerable && !item.want.Exists():
+			item.stop(Skip, "regenerable")
+		default:
+			item.stop(Leave, "it holds "+name)
+			return
+		}
+	}
+}
+
+// provideDir sees to it that the plan has a directory at path to work in.
+func (p *Plan) provideDir(path string) error {
+	planned := p.items[path]
+	if planned != nil && planned.active() && (planned.want.IsDir() || planned.now.IsDir()) || path == "/" {
+		return nil
+	}
+	now, err := p.observe(path, store.Entry{}, store.Digest)
+	switch {
+	case err != nil:
+		return err
+	case now.IsDir() && planned == nil:
+		p.items[path] = &Item{Path: path, Action: Retime, now: now, want: now.State}
+		return nil
+	case now.IsDir():
+		return nil
+	case now.Exists() || planned != nil && planned.active():
+		return errors.New(path + " is no longer a directory")
+	}
+	if err := p.provideDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	want := store.State{Mode: unix.S_IFDIR | ownerRights, UID: uint32(p.user.UID), GID: uint32(p.user.GID), ModTime: time.Now().UnixNano()}
+	for _, span := range p.Entries[0].Session.Spans {
+		if string(span.Path) == path && span.Before.IsDir() {
+			want = span.Before
+		}
+	}
+	p.items[path] = &Item{Path: path, Action: Restore, want: want}
+	return nil
+}

@@ -1,0 +1,94 @@
+package undo
+
+import (
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/store"
+)
+
+// unseenWindow is how long after a call a file may still change and count as
+// that call's work, when the monitor was killed before it saw the result.
+const unseenWindow = 2 * time.Second
+
+// verdict is how far back a path can be taken.
+type verdict struct {
+	want      store.State
+	conflict  bool        // someone has changed the path since
+	edited    bool        // want is a version that someone made between two spans
+	stale     bool        // want may be older than what was really there
+	unseen    bool        // the result that is being replaced was never recorded
+	movedFrom store.Text  // what is being replaced came from here
+	obstacle  *store.Span // a span that cannot be reversed
+}
+
+// rewind takes a path back through its spans, from the newest that fits what is
+// there now, for as long as each began where the one before it ended.
+func rewind(spans []*store.Span, now store.Entry) verdict {
+	v := verdict{want: now.State}
+	i, reversed := position(spans, now)
+	if i < 0 {
+		v.conflict = true
+		return v
+	}
+	if reversed {
+		v.want, i = spans[i].Before, i-1
+	}
+	for first := !reversed; i >= 0; i, first = i-1, false {
+		span := spans[i]
+		switch {
+		case !first && span.After != nil && !span.After.Like(v.want):
+			v.edited = true
+			return v
+		case span.Before.Omitted != 0 && !(span.Before.IsDir() && v.want.IsDir()) && !sameFile(span.Before, v.want),
+			span.MovedFrom != "" && !span.Before.Exists():
+			v.obstacle = span
+			return v
+		}
+		v.want, v.stale = span.Before, span.Stale
+		v.unseen = v.unseen || span.After == nil && now.Exists()
+		if span.MovedFrom != "" {
+			v.movedFrom = span.MovedFrom
+		}
+	}
+	return v
+}
+
+// sameFile reports whether two states of a file differ at most in mode and owner.
+func sameFile(a, b store.State) bool {
+	return !a.IsDir() && a.Omitted != store.TooBrief && a.SameContent(b)
+}
+
+// position finds the newest span whose result is there now, or which has been
+// reversed already. It allows for an undo that was killed half-way.
+func position(spans []*store.Span, now store.Entry) (i int, reversed bool) {
+	for i, span := range slices.Backward(spans) {
+		switch {
+		case span.After == nil && fits(now.State, span.Before):
+			return i, true
+		case span.After == nil:
+			changed := time.Unix(0, now.ChangeTime)
+			if now.ChangeTime == 0 {
+				changed = time.Now()
+			}
+			if !now.Exists() || now.IsDir() || changed.Sub(span.Time) < unseenWindow {
+				return i, false
+			}
+		case fits(now.State, *span.After):
+			return i, false
+		case fits(now.State, span.Before), now.IsDir() && span.Before.IsDir() && !span.After.IsDir():
+			return i, true
+		case !now.Exists() && span.Before.Exists() && span.Before.IsDir() != span.After.IsDir():
+			return i, false // between removing one kind and making the other
+		}
+	}
+	return -1, false
+}
+
+// fits is State.Like, but for the owner's rights that Apply adds to a directory while it works.
+func fits(now, recorded store.State) bool {
+	if now.IsDir() && now.Mode == recorded.Mode|ownerRights {
+		now.Mode = recorded.Mode
+	}
+	return now.Like(recorded)
+}

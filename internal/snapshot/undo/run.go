@@ -1,0 +1,65 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// Run shows the plan, asks, carries it out and says what came of it. It fails if
+// any path is left as the agent made it, regenerable directories aside.
+func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
+	p.Show(w, false)
+	planned := slices.DeleteFunc(p.Items(), func(it *Item) bool { return !it.active() })
+	if len(planned) == 0 && p.Count(Leave, Fail) > 0 {
+		p.discardDamaged()
+		return errors.New("nothing was undone; to undo something earlier, pick an ID from agentwatch undo --list")
+	}
+	if len(planned) > 0 {
+		question := fmt.Sprintf("Restore %s and remove %d?", paths(p.Count(Restore)), p.Count(Remove))
+		if err := confirm(question); err != nil {
+			return err
+		}
+	}
+	p.discardDamaged()
+	id, err := p.Apply()
+	if err != nil {
+		return fmt.Errorf("record the undo: %w", err)
+	}
+	for _, item := range planned {
+		if !item.active() {
+			p.ShowItem(w, item)
+		}
+	}
+	if len(planned) == 0 {
+		fmt.Fprintln(w, "There is nothing to put back.")
+	} else if p.Count(Restore, Remove) > 0 {
+		fmt.Fprintf(w, "Restored %s and removed %d. To take this back: agentwatch undo %s\n", paths(p.Count(Restore)), p.Count(Remove), id)
+	}
+	if left := p.Count(Leave, Fail); left > 0 {
+		return fmt.Errorf("%s not undone; to try again: agentwatch undo %s", paths(left), p.id())
+	}
+	return nil
+}
+
+// id returns the ID that selects the plan's entries.
+func (p *Plan) id() string {
+	if len(p.Entries) == 1 {
+		return p.Entries[0].ID
+	}
+	return p.Entries[0].Session.ID
+}
+
+func (p *Plan) discardDamaged() {
+	for _, hash := range p.damaged {
+		p.store.Discard(hash)
+	}
+}
+
+func paths(n int) string {
+	if n == 1 {
+		return "1 path"
+	}
+	return fmt.Sprintf("%d paths", n)
+}

@@ -1,0 +1,125 @@
+package userfs
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Dir is an open directory. The names that its methods take are single components.
+type Dir struct {
+	Path string
+	user User
+	fd   int
+}
+
+// OpenDir opens an absolute path that has no symbolic link in it.
+func (u User) OpenDir(path string) (*Dir, error) {
+	dir := &Dir{Path: path, user: u}
+	err := u.do(func() (err error) {
+		dir.fd, err = unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
+			Flags:   unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC,
+			Resolve: unix.RESOLVE_NO_SYMLINKS,
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return dir, nil
+}
+
+// Missing reports whether err means that a path leads nowhere, or only through a link.
+func Missing(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// Close releases the directory.
+func (d *Dir) Close() error { return unix.Close(d.fd) }
+
+// Handle returns a path that means this very directory, whatever is renamed.
+func (d *Dir) Handle() string { return handle(d.fd) }
+
+func handle(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// Virtual reports whether the directory shows kernel state and not stored files.
+func (d *Dir) Virtual() bool {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(d.fd, &fs) != nil {
+		return false
+	}
+	switch fs.Type {
+	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.CGROUP_SUPER_MAGIC, unix.CGROUP2_SUPER_MAGIC,
+		unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC, unix.DEVPTS_SUPER_MAGIC:
+		return true
+	}
+	return false
+}
+
+// Names lists the directory.
+func (d *Dir) Names() (names []string, err error) {
+	err = d.user.do(func() error {
+		fd, err := unix.Openat(d.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		file := os.NewFile(uintptr(fd), d.Path)
+		defer file.Close()
+		names, err = file.Readdirnames(0)
+		return err
+	})
+	return names, err
+}
+
+// Stat describes name itself, even if it is a link.
+func (d *Dir) Stat(name string) (stat unix.Stat_t, err error) {
+	err = d.user.do(func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return stat, err
+}
+
+// Readlink returns the target of a symbolic link.
+func (d *Dir) Readlink(name string) ([]byte, error) {
+	target := make([]byte, unix.PathMax)
+	err := d.user.do(func() error {
+		n, err := unix.Readlinkat(d.fd, name, target)
+		target = target[:max(n, 0)]
+		return err
+	})
+	return target, err
+}
+
+// Open opens a regular file for reading. It does not wait on a FIFO put in its place.
+func (d *Dir) Open(name string) (*os.File, unix.Stat_t, error) {
+	var fd int
+	var stat unix.Stat_t
+	err := d.user.do(func() (err error) {
+		fd, err = unix.Openat(d.fd, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		if err = unix.Fstat(fd, &stat); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			err = errors.New("not a regular file")
+		}
+		if err != nil {
+			unix.Close(fd)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, stat, err
+	}
+	return os.NewFile(uintptr(fd), name), stat, nil
+}
+
+// Open opens the regular file at an absolute path, as Dir.Open does.
+func (u User) Open(path string) (*os.File, unix.Stat_t, error) {
+	dir, err := u.OpenDir(filepath.Dir(path))
+	if err != nil {
+		return nil, unix.Stat_t{}, err
+	}
+	defer dir.Close()
+	return dir.Open(filepath.Base(path))
+}
