@@ -111,7 +111,7 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		return held
 	}
 	before, stale := t.index.get(path).State, false
-	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved {
+	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved && !t.replaced[path].claimed {
 		before = store.State{Mode: unix.S_IFREG, Omitted: store.TooBrief}
 		t.set(path, store.Entry{State: before})
 	}

@@ -8,11 +8,12 @@ import (
 	"agentwatch/internal/snapshot/store"
 )
 
-// replacement is what the index held before a change that no step had claimed.
+// replacement is what the index held before a recent change.
 type replacement struct {
 	was     store.Entry
 	started time.Time // when the change was read
 	writing bool      // the file was still open
+	claimed bool      // the change is in the journal already
 }
 
 // commitUntil puts into the index the readings that ended by then. The caller
@@ -33,11 +34,10 @@ func (t *tracker) commit(r reading) {
 	known := t.index.get(r.path)
 	claim := t.claimant(r, known)
 	t.set(r.path, r.entry)
-	if claim == nil {
-		if r.entry.State != known.State {
-			t.replaced[r.path] = replacement{known, r.started, r.activity.Writing}
-		}
-	} else {
+	if r.entry.State != known.State || claim != nil {
+		t.replaced[r.path] = replacement{known, r.started, r.activity.Writing, claim != nil}
+	}
+	if claim != nil {
 		if !claim.read || r.entry.State != known.State {
 			t.journal.Result(claim.span, r.entry.State, store.Text(claim.movedFrom))
 		}
@@ -136,8 +136,10 @@ func (t *tracker) rewindIfSeenEarly(s *step, c Change) {
 }
 
 func (t *tracker) rewind(path string) {
-	t.set(path, t.replaced[path].was)
-	delete(t.replaced, path)
+	if old := t.replaced[path]; !old.claimed {
+		t.set(path, old.was)
+		delete(t.replaced, path)
+	}
 }
 
 // unchanged reports whether the file that was indexed is still the one at path.

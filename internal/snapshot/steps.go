@@ -132,7 +132,7 @@ func (t *tracker) lost() {
 	}
 	t.blamed, t.blamedAt = steps[0], now
 	for path, old := range t.replaced {
-		if !t.index.get(path).Exists() && old.started.After(t.blamed.ready) && now.Sub(old.started) < lateness {
+		if !old.claimed && !t.index.get(path).Exists() && old.started.After(t.blamed.ready) && now.Sub(old.started) < lateness {
 			t.rewind(path)
 			t.claim(t.blamed, path, now, t.index.get(path).State, false)
 		}
