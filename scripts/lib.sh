@@ -45,14 +45,14 @@ apt_install() {
 
 # Makes sure that go is as new as go.mod asks. Any older Go can fetch a newer
 # one as a module, checksum and all.
-need_go() {
-  local have module
-  have=$(cd / && go env GOVERSION 2>/dev/null) || have=
+need_go() (
+  cd / # away from go.mod, which an older Go cannot read
+  have=$(go env GOVERSION 2>/dev/null) || have=
   printf '%s\n' "go$go_version" "$have" | sort -CV && return
   [[ -n $have ]] || apt_install golang-go ca-certificates
   echo "installing Go $go_version"
   module=golang.org/toolchain@v0.0.1-go$go_version.linux-$(go env GOHOSTARCH)
-  (cd / && go mod download "$module")
+  go mod download "$module"
   mkdir -p "$tools"
   rm -rf "$go_root.new"
   cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module" "$go_root.new"
@@ -60,8 +60,7 @@ need_go() {
   chmod -R +x "$go_root.new"/{bin,pkg/tool}
   find "$go_root.new" -name _go.mod -execdir mv _go.mod go.mod \;
   mv "$go_root.new" "$go_root"
-  hash -r
-}
+)
 
 need_golangci_lint() {
   [[ -x $golangci_lint ]] && return
