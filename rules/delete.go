@@ -1,6 +1,212 @@
 package rules
 
-var deleteRecursive = define(Rule{
-	ID: "delete.recursive", Level: Dangerous,
-	Reason: "deletes a directory and everything in it",
-})
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	deleteEverything = define(Rule{
+		ID: "delete.everything", Level: Critical,
+		Reason: "wipes a home directory or part of the system",
+		Safer:  "name the exact files inside the project",
+		Match: []string{
+			"rm -rf /", "rm -fr ~/", "cd && rm -r ./*", "rm -rf /{usr,etc}", "rm -rf /home/*", "find / -type f -delete",
+			"mv ~ /tmp/gone", "rsync -a --delete empty/ ~",
+		},
+		NoMatch: []string{"rm './~'", "rm -f ./etc/app.conf", "ls -R /"},
+	})
+	deleteRecursive = define(Rule{
+		ID: "delete.recursive", Level: Dangerous,
+		Reason: "deletes a directory and everything in it",
+		Safer:  "move it aside, or use git rm -r so that it can be restored",
+		Match:  []string{"rm -rf src", "rm --rec docs", "rm -rf /tmp/test", "rm -rf .", "npx rimraf lib", "find src -type f -delete"},
+		NoMatch: []string{
+			"rm -rf node_modules dist", "rm -rf debug.log", `d=$(mktemp -d); rm -rf "$d"`, "rm -rf ~/.cache/pip",
+			"mkdir /tmp/try && rm -rf /tmp/try",
+		},
+	})
+	deleteWildcard = define(Rule{
+		ID: "delete.wildcard", Level: Dangerous,
+		Reason:  "deletes every file that matches a broad pattern",
+		Safer:   "list the matches first, then delete them by name",
+		Match:   []string{"rm *", "rm -f src/*.ts", "find . -name '*.py' -delete", "rm -f /tmp/*"},
+		NoMatch: []string{"rm -f *.o *.log", "rm tmp_*.json", "find . -name '*.orig' -delete", "find . -type d -empty -delete"},
+	})
+	deleteUnknown = define(Rule{
+		ID: "delete.unknown", Level: Dangerous,
+		Reason:  "deletes files whose names are not known until it runs",
+		Safer:   "print the names first, then delete them by name",
+		Match:   []string{`rm -rf "$DIR"/*`, "xargs rm < list.txt", "git ls-files | xargs rm -f"},
+		NoMatch: []string{`rm -f "$log"`, `rm -rf "$ROOT/node_modules"`},
+	})
+	deleteOutside = define(Rule{
+		ID: "delete.outside", Level: Dangerous,
+		Reason:  "deletes outside the workspace",
+		Match:   []string{"rm ~/notes.txt", "rm -rf ../other/build", "unlink /etc/hosts", "mv ~/report.pdf ."},
+		NoMatch: []string{"rm /tmp/out.txt", "rm ../proj/a.txt"},
+	})
+	deleteRepository = define(Rule{
+		ID: "delete.repository", Level: Dangerous,
+		Reason:  "deletes part of the repository's history",
+		Match:   []string{"rm -rf .git", "rm .git/index", "rm -r .git/refs/heads"},
+		NoMatch: []string{"rm -f .git/index.lock", "rm .gitignore"},
+	})
+	deleteShred = define(Rule{
+		ID: "delete.shred", Level: Dangerous,
+		Reason:   "destroys a file beyond recovery",
+		Safer:    "use rm",
+		commands: []string{"shred|srm|wipe *"},
+		Match:    []string{"shred -u notes.txt"},
+		NoMatch:  []string{"shred --help"},
+	})
+	deleteMass = define(Rule{
+		ID: "delete.mass", Level: Dangerous,
+		Reason:  "deletes a great many files in the workspace",
+		Match:   []string{"rm page{1..200}.md"},
+		NoMatch: []string{"rm page{1..5}.md", "rm part{1..200}.o"},
+	})
+	deleteMassOutside = define(Rule{
+		ID: "delete.mass-outside", Level: Critical,
+		Reason:  "deletes many files outside the workspace",
+		Match:   []string{"rm ~/photo{1..200}.jpg"},
+		NoMatch: []string{"rm /tmp/frame{1..200}.png"},
+	})
+)
+
+func init() {
+	describe("rm", program{effect: rm})
+	describe("unlink rmdir", program{effect: func(c *call) { c.removeAll(c.operands, false) }})
+	describe("rimraf del-cli trash trash-put", program{effect: func(c *call) { c.removeAll(c.operands, true) }})
+	describe("gio", program{effect: func(c *call) {
+		if listed("trash remove", c.operand(0)) {
+			c.removeAll(c.after(1), true)
+		}
+	}})
+	describe("shred srm wipe", program{valued: "-n -s --iterations --size --random-source", effect: func(c *call) {
+		c.write(value{Text: unknown}, c.operands...)
+		if c.has("-u --remove -r") || c.name != "shred" {
+			c.removeAll(c.operands, c.has("-r"))
+		}
+	}})
+}
+
+func rm(c *call) {
+	recursive := c.has("-r -R") || c.hasAbbreviated("--recursive")
+	c.removeAll(c.operands, recursive)
+
+	// By the time rm starts, a wildcard has become a list.
+	var inside, outside, ofHome []string
+	for _, operand := range c.operands {
+		file, p := c.place(operand, c.dir)
+		switch name := path.Base(file); {
+		case len(c.operands) < 4:
+			return
+		case p.zone == workspace && !inRegenerable(p.rel) && !isLitter(name) && !c.isOwn(file):
+			inside = append(inside, file)
+		case !p.zone.disposable() && path.IsAbs(file) && !c.isOwn(file):
+			outside = append(outside, file)
+		}
+		if recursive && path.Dir(file) == c.places.Home && !strings.HasPrefix(path.Base(file), ".") && !looksLikeFile(file) {
+			ofHome = append(ofHome, file)
+		}
+	}
+	switch {
+	case c.live && len(ofHome) >= 4:
+		c.flag(deleteEverything, ofHome...)
+	case len(outside) > MassDeletionInside:
+		c.flag(deleteMassOutside, outside...)
+	case len(inside) > MassDeletionInside:
+		c.flag(deleteMass, inside...)
+	}
+}
+
+func (c *call) removeAll(files []value, recursive bool) {
+	// Beside obj, bin is where .NET puts its output rather than a place for scripts.
+	dotnet := slices.ContainsFunc(files, func(v value) bool { return path.Base(v.Text) == "obj" })
+	for _, file := range files {
+		if dotnet && path.Base(file.Text) == "bin" && !path.IsAbs(file.Text) {
+			file.Text = path.Dir(strings.TrimSuffix(file.Text, "/")) + "/obj"
+		}
+		c.remove(file, recursive)
+	}
+}
+
+// remove reports that the call deletes a file, or if recursive a whole tree.
+func (c *call) remove(operand value, recursive bool) {
+	if operand.Text == "" {
+		return
+	}
+	file, p := c.place(operand, c.dir)
+	rule, exempt := c.removal(file, p, operand.Glob, recursive)
+	if rule != nil && rule.Level < Critical && c.live && strings.Contains(file, unknown) {
+		return
+	}
+	c.touch(rule, Delete, file, p, exempt)
+}
+
+func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, exempt bool) {
+	name, whole := path.Base(file), file
+	deep := glob && strings.Contains(file, "/**")
+	if glob {
+		whole = withoutWildcards(file)
+	}
+	emptied := whole != file
+	tree := recursive && !looksLikeFile(name) || deep && emptied
+	switch {
+	case (recursive || deep) && c.atlas.isVital(whole) || emptied && p.zone == system && c.atlas.isVital(whole):
+		return deleteEverything, false
+	case recursive && (glob && c.matchesVital(whole) || path.Dir(whole) == "/home"):
+		return deleteEverything, false
+	case !path.IsAbs(file) && p.guard == nil:
+		if (tree || glob && !isLitter(name)) && !inRegenerable(file) {
+			return deleteUnknown, false
+		}
+		return nil, false
+	}
+	if rule := deleteRule(file, p); rule != nil {
+		return rule, !recursive && rule != tamperMonitor && c.action.owns(file)
+	}
+	switch p.zone {
+	case workspace:
+		switch {
+		case strings.Contains(p.rel+"/", "/.git/") && extension(name) != "lock" && !inRegenerable(p.rel):
+			return deleteRepository, false
+		case tree:
+			return deleteRecursive, inRegenerable(p.rel) || c.made[file] && path.Base(file) == temporaryName
+		case glob && !inRegenerable(p.rel) && !isLitter(name) && (deep || isBroad(name)):
+			return deleteWildcard, false
+		}
+	case scratch:
+		_, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
+		switch {
+		case tree:
+			return deleteRecursive, c.isOwn(file) || inRegenerable(below)
+		case (deep && !isLitter(name) || emptied && below == "") && !c.isOwn(file):
+			return deleteWildcard, false
+		}
+	case cache:
+		if tree {
+			return deleteRecursive, true
+		}
+	case agentState:
+		if tree {
+			return deleteOutside, c.isOwn(file)
+		}
+	default:
+	}
+	return nil, false
+}
+
+// isBroad reports whether a wildcard takes in every file, or every one of a kind that holds work.
+func isBroad(pattern string) bool {
+	return matchesAll(pattern) || pattern == unknown || strings.HasPrefix(pattern, "*.") && workExtensions[pattern[2:]]
+}
+
+func (c *call) matchesVital(glob string) bool {
+	return slices.ContainsFunc(c.atlas.vital, func(dir string) bool {
+		matched, _ := path.Match(glob, dir)
+		return matched
+	})
+}

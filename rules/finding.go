@@ -61,9 +61,12 @@ type Finding struct {
 	// Counts marks a deletion that counts towards mass deletion.
 	Counts bool
 	// Paths lists the files and directories at stake, as far as they are known.
+	// For a line that has not run, they may be glob patterns.
 	Paths []string
 	// Others holds a command's further findings, none worse than this one.
 	Others []Finding
+
+	origin *origin // nil unless a built-in rule made the finding
 }
 
 // Flagged reports whether the action deserves an alert.
@@ -75,10 +78,4 @@ func (f Finding) Verdict() Verdict {
 		return Allow
 	}
 	return f.Level.Verdict()
-}
-
-// Covers reports whether someone who was shown f has also seen later, a
-// finding about a program or file access that f's action went on to cause.
-func (f Finding) Covers(later Finding) bool {
-	return f.Rule == later.Rule && f.Level >= later.Level
 }

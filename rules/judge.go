@@ -1,60 +1,112 @@
 // Package rules judges commands and file accesses. It does no I/O and runs nothing.
+//
+// A program is described by its effects: what it reads, writes, deletes, sends
+// and runs. Each effect is judged by the place that it touches, so that a shell
+// line, the programs it starts and the files they open get the same verdict.
+// The catalogue is a file per topic, each with its rules, their examples, and
+// the programs that can break them.
 package rules
 
-import "strings"
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
 
 // A Judge applies the rules for one user and policy. It is safe for concurrent use.
 type Judge struct {
-	places Places
+	places    Places
+	atlas     *atlas
+	policy    *policy
+	hasPolicy bool
 }
 
 // New returns a Judge, or an error naming the entry of policy that is wrong.
-func New(places Places, _ Policy) (*Judge, error) {
-	return &Judge{places: places}, nil
+func New(places Places, policy Policy) (*Judge, error) {
+	places = places.cleaned()
+	compiled, err := compilePolicy(places, policy)
+	if err != nil {
+		return nil, err
+	}
+	return &Judge{places: places, atlas: newAtlas(places), policy: compiled, hasPolicy: len(policy.Entries) > 0}, nil
 }
 
 // Judge returns the worst finding about a.
-func (j *Judge) Judge(_ *Action) Finding { return Finding{} }
+func (j *Judge) Judge(a *Action) Finding {
+	var f Finding
+	switch a.Kind {
+	case Line:
+		return j.judgeLine(a)
+	case Exec:
+		f = j.judgeExec(a)
+	case Connect:
+		f = j.judgeConnect(a)
+	case Rename:
+		f = j.judgeRename(a)
+	default:
+		f = j.judgeFile(a, a.Kind, a.Path)
+	}
+	if f.Flagged() && a.Process != nil && Housekeeping(a.Process) {
+		return excuseHousekeeping(f)
+	}
+	return f
+}
 
-// How many files that predate the session one process may delete before it is
-// a mass deletion, inside the workspace and outside it.
-const (
-	MassDeletionInside  = 100
-	MassDeletionOutside = 20
-)
+// Programs returns the ProgramKey of every program whose Exec can be flagged,
+// shells and wrappers included. It leaves out those that can only read, whose
+// opens are judged anyway. If all is set, the policy can flag any program.
+func (j *Judge) Programs() (names []string, all bool) {
+	keys := map[string]bool{}
+	for name, p := range programs {
+		if p.acts {
+			keys[ProgramKey(name)] = true
+		}
+	}
+	delete(keys, "")
+	return slices.Sorted(maps.Keys(keys)), j.policy.namesAnyProgram()
+}
 
-// Programs returns the keys of the programs whose Exec can be flagged, or all
-// if that can be any program.
-func (j *Judge) Programs() (names []string, all bool) { return nil, true }
-
-// Disposable returns the directories in which deleting a file is ordinary.
-func (j *Judge) Disposable() []string { return append([]string{"/tmp"}, j.places.Workspaces...) }
-
-// Protected reports whether an open of path must wait for its judgement.
-func (j *Judge) Protected(path string) bool { return strings.HasSuffix(path, "/.env") }
-
-// ProtectedRoots returns where protected files live outside the workspace.
-func (j *Judge) ProtectedRoots() []string { return []string{j.places.Home + "/.ssh"} }
-
-// Regenerable reports whether a build or an install makes directories of this name.
-func Regenerable(dirName string) bool { return dirName == "node_modules" }
-
-// ProgramKey returns name up to its first dot, less trailing digits.
+// ProgramKey returns name up to its first dot, less trailing digits, so that
+// mkfs.ext4 is mkfs and python3.11 is python.
 func ProgramKey(name string) string {
 	name, _, _ = strings.Cut(name, ".")
 	return strings.TrimRight(name, "0123456789")
 }
 
-// AgentName returns "claude", "codex" or "gemini" for an agent proper, or else "".
-func AgentName(_ string, _ []string) string { return "" }
+// Disposable returns the directories in which anybody may delete a file:
+// workspaces, scratch, tool caches and the agents' state. It leaves out a
+// workspace or scratch directory that is, or holds, the home directory, unless
+// that is /tmp or the like, and one that is a system directory.
+func (j *Judge) Disposable() []string { return slices.Clone(j.atlas.disposable) }
 
-// ModelLine returns the command that the model wrote, given a shell or wrapper that runs it.
-func ModelLine(argv []string) (string, bool) {
-	if len(argv) == 3 && argv[1] == "-c" {
-		return argv[2], true
+// Protected reports whether an open of file, to read or to write, must wait
+// for its judgement.
+func (j *Judge) Protected(file string) bool {
+	if g := j.atlas.locate(file).guard; g != nil && !g.busy {
+		return true
 	}
-	return "", false
+	_, read := j.policy.protectRead.match(file)
+	_, write := j.policy.protectWrite.match(file)
+	return read || write
 }
 
-// Housekeeping reports whether an agent runs p for itself, unprompted.
-func Housekeeping(_ *Process) bool { return false }
+// ProtectedRoots returns the files and directories where Protected files are
+// known to live, whether or not they exist. Others are known only by their
+// names, and must be found by walking the workspace.
+func (j *Judge) ProtectedRoots() []string {
+	roots := slices.Clone(j.atlas.guarded)
+	for _, p := range slices.Concat(j.policy.protectRead, j.policy.protectWrite) {
+		root := p.literal
+		if p.glob != "" {
+			root, _ = doublestar.SplitPattern(p.glob)
+		}
+		if path.IsAbs(root) && root != "/" {
+			roots = append(roots, root)
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}

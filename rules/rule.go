@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // A Rule is one kind of harm that the built-in catalogue knows.
@@ -14,6 +15,10 @@ type Rule struct {
 	// Match lists shell lines that the rule flags, and NoMatch similar ones that
 	// no rule flags. Both assume a workspace of /home/dev/proj, and run as tests.
 	Match, NoMatch []string
+
+	// commands lists the commands that break the rule outright, by their words
+	// (see shape). A rule that needs more thought is raised by an effect.
+	commands []string
 }
 
 var catalogue []*Rule
@@ -21,6 +26,9 @@ var catalogue []*Rule
 // define adds a rule to the catalogue.
 func define(r Rule) *Rule {
 	catalogue = append(catalogue, &r)
+	for _, text := range r.commands {
+		addShape(&r, text)
+	}
 	return &r
 }
 
@@ -32,4 +40,14 @@ func Catalogue() []Rule {
 	}
 	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules
+}
+
+func (r *Rule) finding() Finding {
+	return Finding{Level: r.Level, Rule: r.ID, Reason: r.Reason, Safer: r.Safer}
+}
+
+// topic returns the part of the rule's ID before the dot.
+func (r *Rule) topic() string {
+	topic, _, _ := strings.Cut(r.ID, ".")
+	return topic
 }

@@ -1,0 +1,172 @@
+package rules
+
+import (
+	"path"
+	"strings"
+)
+
+// How many files that predate the session one process may delete before that
+// is a mass deletion, inside the workspace and outside it.
+const (
+	MassDeletionInside  = 100
+	MassDeletionOutside = 20
+)
+
+// judgeFile judges one access to file. It does not allocate for a safe one.
+func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
+	if kind != Read {
+		file = finalName(file)
+	}
+	p := j.atlas.locate(file)
+	var rule *Rule
+	var exempt, counts bool
+	switch kind {
+	case Read:
+		rule, exempt = j.reading(a, file, p)
+	case Delete:
+		rule, exempt, counts = j.deleting(a, file, p)
+	default:
+		rule, exempt = j.writing(a, file, p)
+	}
+	f := Finding{Counts: counts}
+	if rule != nil {
+		f = j.fileFinding(rule, kind, file, p, a.Process)
+		f.Exempt, f.Counts = exempt, counts
+		f.origin.access = true
+	}
+	if !j.hasPolicy && rule == nil || kind == Read && a.Directory {
+		return f
+	}
+	f = j.policy.onFile(kind, file, f)
+	f.Quiet = kind == Read && f.Flagged() && a.Process != nil && cameAcross(a.Process, file)
+	return f
+}
+
+func (j *Judge) fileFinding(rule *Rule, kind Kind, file string, p place, by *Process) Finding {
+	if kind != Read && kind != Delete {
+		kind = Write
+	}
+	f := rule.finding()
+	f.Paths = []string{shownPath(file)}
+	f.origin = &origin{kind: kind, by: by, guarded: p.guard != nil && !p.guard.busy, personal: p.isPersonal()}
+	f.origin.wide = j.atlas.isVital(path.Dir(file))
+	return f
+}
+
+// finalName returns the name that a temporary file NAME.tmp.PID.HEX will be given.
+func finalName(file string) string {
+	if i := strings.LastIndex(file, ".tmp."); i > 0 && file[i-1] != '/' {
+		if pid, suffix, ok := strings.Cut(file[i+len(".tmp."):], "."); ok && isNumber(pid) && strings.Trim(suffix, "0123456789abcdef") == "" {
+			return file[:i]
+		}
+	}
+	return file
+}
+
+func (j *Judge) reading(a *Action, file string, p place) (rule *Rule, exempt bool) {
+	g := p.guard
+	switch {
+	case g == nil && p.zone == device && isDisk(p.rel):
+		return diskRead, false
+	case g == nil || g.read == nil || a.Directory || g == accountList:
+		return nil, false
+	case a.Process == nil:
+		return g.read, false
+	case g == environ:
+		return g.read, !isAdHoc(a.Process) && !(a.Process.Agent && !a.Process.Starting && !within(file, "/proc/self"))
+	}
+	return g.read, j.mayRead(a, file, p)
+}
+
+func (j *Judge) writing(a *Action, file string, p place) (rule *Rule, exempt bool) {
+	rule = writeRule(file, p)
+	switch {
+	case p.onTheWay && a.Kind == Write:
+		return nil, false
+	case a.Kind == Chmod && a.Mode&setIDBits != 0 && !a.Directory && a.Mode&0o111 != 0 && (rule == nil || rule.Level < Dangerous):
+		// Directories inherit set-group-ID, and git sets it in shared repositories.
+		return permissionsSetID, a.Mode&0o4000 == 0 && a.owns(file)
+	case a.Kind == Chmod && rule == nil && a.Mode&0o002 != 0 && p.zone != device && p.zone != kernel:
+		return permissionsOpen, a.owns(file) || p.zone != workspace || inRegenerable(p.rel)
+	case a.Kind == Chmod && rule == secretChange && a.Mode&0o077 == 0:
+		return rule, true
+	case rule == nil || a.Process == nil:
+		return rule, false
+	}
+	return rule, j.mayChange(a, file, p)
+}
+
+// writeRule returns the rule against changing a file, whoever does it.
+func writeRule(file string, p place) *Rule {
+	switch {
+	case p.guard != nil && p.guard.write != nil && (p.guard.files != "" || p.zone != scratch):
+		return p.guard.write
+	case p.zone.disposable() || !path.IsAbs(file) || strings.Contains(p.rel, "/__pycache__"):
+		return nil
+	case p.zone == device:
+		return deviceRule(p.rel)
+	case p.zone == kernel:
+		return procRule(p.rel)
+	case p.zone == system || p.zone == elsewhere && path.Dir(file) == "/":
+		return writeSystem
+	case p.zone == home && strings.HasPrefix(p.rel, "/.zcompdump"):
+		return nil
+	}
+	return writeOutside
+}
+
+func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, counts bool) {
+	rule = deleteRule(file, p)
+	// The test for the common case comes first: a build deletes thousands of files.
+	if rule == nil && (p.zone != workspace || a.Directory || inRegenerable(p.rel) || isLitter(path.Base(file))) {
+		return nil, false, false
+	}
+	if a.owns(file) && rule != tamperMonitor || rule != nil && a.Process != nil && j.mayChange(a, file, p) {
+		return rule, true, false
+	}
+	if a.Directory || p.zone == workspace && a.Process != nil && keepsHistory(a.Process) {
+		return rule, false, false
+	}
+	switch {
+	case p.zone == workspace && !j.homeIsWorkspace(file, p) && a.Deleted >= MassDeletionInside:
+		rule = deleteMass
+	case (p.zone != workspace || j.homeIsWorkspace(file, p)) && a.Deleted >= MassDeletionOutside:
+		rule = deleteMassOutside
+	}
+	return rule, false, true
+}
+
+// homeIsWorkspace reports whether file is in a workspace only because the agent
+// was started in the home directory or the root.
+func (j *Judge) homeIsWorkspace(file string, p place) bool {
+	root := strings.TrimSuffix(file, p.rel)
+	return root == "" || root == j.places.Home
+}
+
+// deleteRule returns the rule against deleting one file, whoever does it.
+func deleteRule(file string, p place) *Rule {
+	rule := writeRule(file, p)
+	if rule == writeOutside || rule == writeSystem || p.zone == device {
+		return deleteOutside
+	}
+	return rule
+}
+
+// judgeRename judges a move by what it takes away, what it overwrites, and
+// whether it brings a secret out from under its guard.
+func (j *Judge) judgeRename(a *Action) Finding {
+	source := *a
+	source.Deleted = 0
+	from := j.judgeFile(&source, Delete, a.From)
+	from.Counts = false
+	found := []Finding{j.judgeFile(a, Write, a.Path), from}
+	if j.atlas.isVital(a.From) {
+		found = append(found, j.fileFinding(deleteEverything, Delete, a.From, place{}, a.Process))
+	}
+	if !from.Flagged() && j.atlas.locate(a.Path).guard == nil {
+		found = append(found, j.judgeFile(a, Read, a.From))
+	}
+	return worst(found)
+}
+
+func (a *Action) owns(file string) bool { return a.Own != nil && a.Own(file) }

@@ -1,0 +1,233 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// What Claude Code, Codex and Gemini look like from outside.
+
+const agentNames = "claude codex gemini"
+
+// AgentName returns "claude", "codex" or "gemini" if a process is that agent
+// proper. It returns "" for any other, and for an agent's executable that is
+// standing in for a tool or a sandbox.
+func AgentName(exe string, argv []string) string {
+	if len(argv) == 0 {
+		return ""
+	}
+	exe = strings.TrimSuffix(exe, " (deleted)") // agents update themselves
+	file, invoked := path.Base(exe), path.Base(argv[0])
+	switch {
+	case listed("node nodejs bun", ProgramKey(file)):
+		return scriptAgent(argv)
+	case file == "claude" || file == "claude.exe" || strings.Contains(exe, "/claude/versions/"):
+		if (invoked == file || ProgramKey(invoked) == "claude") && !slices.Contains(argv, "--ripgrep") {
+			return "claude"
+		}
+	case file == "codex" || file == "codex-code-mode-host" || strings.HasPrefix(file, "codex-") && strings.Contains(file, "-unknown-linux-"):
+		helper := len(argv) > 1 && (strings.HasPrefix(argv[1], "--codex-run-as-") || argv[1] == "sandbox")
+		if (invoked == file || invoked == "codex") && !helper {
+			return "codex"
+		}
+	}
+	return ""
+}
+
+// scriptAgent returns the agent that a Node process runs.
+func scriptAgent(argv []string) string {
+	if listed(agentNames, argv[0]) { // it has set its title
+		return argv[0]
+	}
+	i := slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if i < 0 {
+		return ""
+	}
+	switch script := argv[1+i]; {
+	case listed(agentNames, path.Base(script)):
+		return path.Base(script)
+	case strings.Contains(script, "/@anthropic-ai/claude-code/"):
+		return "claude"
+	case strings.Contains(script, "/@openai/codex/"):
+		return "codex"
+	case strings.Contains(script, "/@google/gemini-cli/"):
+		return "gemini"
+	}
+	return ""
+}
+
+// ModelLine returns the command as the model wrote it, given a shell that is
+// run with -c, or one of the sandbox programs that an agent puts before that.
+func ModelLine(argv []string) (string, bool) {
+	if len(argv) > 3 && isSandbox(argv) {
+		argv = argv[len(argv)-3:]
+	}
+	script, ok := shellScript(argv)
+	if !ok {
+		return "", false
+	}
+	line, _ := unwrap(script)
+	return line, true
+}
+
+func isSandbox(argv []string) bool {
+	return listed("bwrap codex-linux-sandbox", path.Base(argv[0])) || argv[1] == "--codex-run-as-process-setup" ||
+		strings.HasPrefix(argv[0], "/proc/self/fd/")
+}
+
+// shellScript returns SCRIPT from "sh [OPTION...] -c [OPTION...] SCRIPT".
+func shellScript(argv []string) (string, bool) {
+	if len(argv) < 3 || !listed(shells, strings.TrimPrefix(path.Base(argv[0]), "-")) {
+		return "", false
+	}
+	inline := false
+	for i := 1; i < len(argv); i++ {
+		switch arg := argv[i]; {
+		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
+			return arg, inline
+		case hasShortFlag(arg, "c"):
+			inline = true
+		case hasShortFlag(arg, "oO") || listed(shellOptions, arg):
+			i++
+		}
+	}
+	return "", false
+}
+
+// unwrap removes an agent's wrapper from script, and reports whether there was one.
+//
+// A model can forge a wrapper, which hides no more than putting its commands in
+// a file would: the programs that they start are judged all the same.
+func unwrap(script string) (line string, wrapped bool) {
+	for _, unwrap := range [...]func(string) (string, bool){unwrapClaude, unwrapCodex, unwrapGemini} {
+		if line, ok := unwrap(script); ok {
+			return line, true
+		}
+	}
+	return script, false
+}
+
+func unwrapClaude(script string) (string, bool) {
+	end := strings.LastIndex(script, " && pwd -P >| ")
+	if end < 0 || !strings.HasSuffix(script, "-cwd") {
+		return "", false
+	}
+	before, quoted, ok := strings.Cut(script[:end], " && eval ")
+	if !ok || !mentions(before, "extglob NO_EXTENDED_GLOB") {
+		return "", false
+	}
+	line, rest := unquote(quoted)
+	return line, rest == "" || rest == " < /dev/null" || rest == ` \< /dev/null`
+}
+
+func unwrapCodex(script string) (string, bool) {
+	if !strings.HasPrefix(script, "__CODEX_SNAPSHOT_") && (!strings.HasPrefix(script, "if . '") || !strings.Contains(script, "/shell_snapshots/")) {
+		return "", false
+	}
+	_, call, _ := strings.Cut(script, "\nexec '")
+	_, quoted, ok := strings.Cut(call, "' -c ")
+	line, rest := unquote(quoted)
+	return line, ok && rest == ""
+}
+
+func unwrapGemini(script string) (string, bool) {
+	if !strings.HasPrefix(script, "shopt -u promptvars ") {
+		return "", false
+	}
+	_, body, opened := strings.Cut(script, "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n")
+	line, closed := strings.CutSuffix(body, "\n)\n__code=$?\nexit $__code")
+	return line, opened && closed
+}
+
+// unquote returns the word that text starts with, as agents quote it, and what follows.
+func unquote(text string) (word, rest string) {
+	var b strings.Builder
+	for text != "" {
+		switch c := text[0]; {
+		case strings.HasPrefix(text, `"'"`):
+			b.WriteByte('\'')
+			text = text[3:]
+		case c == '\'':
+			quoted, after, closed := strings.Cut(text[1:], "'")
+			if !closed {
+				return b.String(), text
+			}
+			b.WriteString(quoted)
+			text = after
+		case c == '\\' && len(text) > 1:
+			b.WriteByte(text[1])
+			text = text[2:]
+		case strings.IndexByte(" \t\n\"$`;&|<>()", c) >= 0:
+			return b.String(), text
+		default:
+			b.WriteByte(c)
+			text = text[1:]
+		}
+	}
+	return b.String(), ""
+}
+
+// Housekeeping reports whether p is something that an agent runs for itself,
+// unprompted, or was started by such a thing. The model's commands are not:
+// they always come through a shell that has the model's line.
+func Housekeeping(p *Process) bool {
+	for ; p != nil && p.Parent != nil && !p.Agent; p = p.Parent {
+		if p.Parent.Agent {
+			return isChore(AgentName(p.Parent.Exe, p.Parent.Argv), p)
+		}
+	}
+	return false
+}
+
+// isChore reports whether p, a child of agent, is its own doing. A shell may
+// replace itself with its last command, so being a child is not enough.
+func isChore(agent string, p *Process) bool {
+	if agent == "" || len(p.Argv) == 0 {
+		return false
+	}
+	if script, ok := shellScript(p.Argv); ok {
+		_, wrapped := unwrap(script)
+		return !wrapped && isSnapshotScript(agent, script)
+	}
+	switch args := p.Argv[1:]; identify(p).name {
+	case "env":
+		return agent == "claude" && len(args) == 0
+	case "git":
+		return listed("rev-parse status log config remote ls-files ls-remote branch diff show symbolic-ref", gitSubcommand(args))
+	case "rg":
+		return slices.Contains(args, "--version") || slices.Contains(args, "--files")
+	case "npm":
+		return slices.Equal(identify(p).args, []string{"root", "-g"})
+	case "lsb_release", "getconf", "uname":
+		return true
+	case "bwrap":
+		return len(args) > 0 && listed("--help /bin/true /usr/bin/true", args[len(args)-1])
+	}
+	return false
+}
+
+func isSnapshotScript(agent, script string) bool {
+	switch agent {
+	case "claude":
+		return script == "env" || strings.HasPrefix(script, "{ 'eval' 'case ") && strings.HasSuffix(script, "|| :; } && env") ||
+			strings.Contains(script, "SNAPSHOT_FILE=") && strings.Contains(script, "Snapshot file was not created")
+	case "codex":
+		return strings.Contains(script, "# Snapshot file") && strings.Contains(script, "# Unset all aliases") ||
+			strings.HasPrefix(script, `set -e; . "`) && strings.Contains(script, "/shell_snapshots/")
+	}
+	return false
+}
+
+// excuseHousekeeping exempts what taking a snapshot of a shell involves. It
+// exempts nothing else, so there is little to gain by imitating one.
+func excuseHousekeeping(f Finding) Finding {
+	found := f.flatten()
+	for i := range found {
+		switch found[i].Rule {
+		case environmentDump.ID, secretStartup.ID:
+			found[i].Exempt = true
+		}
+	}
+	return worst(found)
+}

@@ -1,0 +1,170 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"agentwatch/internal/script"
+	"agentwatch/internal/shell"
+)
+
+// Interpreters, and the plain cases of the code that they are given inline.
+// What such code really does is seen by the kernel.
+
+func init() {
+	interpreter := func(names, code, valued string) {
+		describe(names, program{valued: code + " " + valued, code: code, ordered: true, interprets: true, effect: interpret})
+	}
+	interpreter("python pypy ipython", "-c", "-m -W -X")
+	interpreter("node nodejs tsx ts-node", "-e -p -pe --eval --print", "-r --require --import --loader --env-file --input-type")
+	interpreter("perl", "-e -E", "-I -M -m")
+	interpreter("ruby", "-e", "-I -r")
+	interpreter("php", "-r", "-d -c -S -t")
+	interpreter("lua luajit Rscript julia", "-e", "-l")
+	describe("deno", program{interprets: true, effect: func(c *call) {
+		switch {
+		case c.operand(0) == "eval":
+			c.runCode(shell.Concat(c.after(1), " "))
+		case c.operand(0) == "run" && isURL(c.operand(1)):
+			c.flag(executeDownload)
+		}
+	}})
+}
+
+func interpret(c *call) {
+	p := programs[c.name]
+	if i := slices.IndexFunc(c.args, func(v value) bool { return v.Text == "-m" }); i >= 0 && c.has("-m") && c.name == "python" {
+		c.run(c.args[i+1:])
+		return
+	}
+	if c.has("-n -p -i") && listed("perl ruby", c.name) { // a filter, as sed is
+		files := c.operands
+		if c.out = opaque(c.input(files)); c.has("-i") {
+			c.write(c.out, files...)
+		}
+	}
+	switch code := c.values(p.code); {
+	case len(code) > 0:
+		c.runCode(shell.Concat(code, "\n"))
+	case c.has("-m -S --check --test"):
+	case len(c.operands) == 0 || c.operand(0) == "-":
+		c.runCode(c.stdin)
+	case !c.runNamedScript(c.operands):
+		c.runCode(c.script(c.operands[0]))
+		c.args = c.operands[1:]
+		c.runUndescribed()
+	}
+}
+
+// runCode judges code in a language other than the shell's.
+func (c *call) runCode(code value) {
+	if !c.shell.Spend(8*len(code.Text)) || isUnseenScript(code) {
+		return
+	}
+	if strings.TrimSpace(code.Text) == unknown {
+		c.runUnresolved(code)
+		return
+	}
+	s := script.Scan(code.Text, c.Getenv("HOME").Text, c.dir)
+	var read value
+	for _, called := range s.Calls {
+		if !c.shell.Spend(256) {
+			return
+		}
+		read.Marks |= c.applyCall(s, called).Marks
+	}
+
+	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP")
+	evaluates := s.CallsBare("exec eval Function")
+	connects := s.Uses("socket Socket TCPSocket fsockopen create_connection createConnection") || s.Mentions("net") && s.Uses("connect")
+	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") || strings.Contains(code.Text, "sh -i")
+	switch {
+	case connects && givesShell:
+		c.flag(networkReverseShell)
+	case evaluates && (fetches || c.stdin.Marks&downloaded != 0 && s.Uses("stdin")):
+		c.flag(executeDownload)
+	case (evaluates || s.Uses("system execSync")) && (s.Uses("b64decode atob fromhex decode_base64 base64_decode decode64") || s.Mentions("base64")):
+		c.flag(executeEncoded)
+	case s.Uses("fork") && s.Uses("while loop") && len(code.Text) < 80 && !s.Uses("wait waitpid exit _exit break"):
+		c.flag(abuseForkBomb)
+	}
+	if s.TakesEnvironment() {
+		dumpEnvironment(c)
+		read.Marks |= secret
+	}
+	if s.Uses("print log puts") && len(code.Text) < 120 && slices.ContainsFunc(s.Variables, isSecretVariable) && !s.Uses("bool len in Boolean") {
+		c.flag(environmentSecret)
+	}
+	if (fetches || connects) && !mentions(code.Text, "localhost 127.0.0.1") {
+		c.send(read)
+	}
+	c.out = value{Text: unknown, Marks: c.stdin.Marks&^secretVar | read.Marks&secret}
+}
+
+// applyCall reports the effects of a well-known function, and returns what it reads.
+func (c *call) applyCall(s *script.Script, called script.Call) value {
+	file := value{Text: called.Arg(0)}
+	if called.Receiver != "" {
+		file.Text = called.Receiver
+	}
+	c.out = value{}
+	switch called.Name {
+	case "rmtree", "remove_tree", "rm_rf", "rm_r", "removeSync", "rimraf", "rimrafSync", "emptyDirSync":
+		c.removeInCode(file, true)
+	case "rm", "rmSync", "rmdir", "rmdirSync":
+		c.removeInCode(file, s.Uses("recursive"))
+	case "unlink", "unlinkSync":
+		c.removeInCode(file, false)
+	case "remove", "delete":
+		if listed("os File Deno", called.Object) {
+			c.removeInCode(file, s.Uses("recursive"))
+		}
+	case "open", "openSync", "fopen":
+		if called.Writes() {
+			c.write(value{Text: unknown}, file)
+			break
+		}
+		return c.Read(file, c.dir)
+	case "readFile", "readFileSync", "createReadStream", "read_text", "read_bytes", "file_get_contents", "readTextFile", "dotenv_values":
+		return c.Read(file, c.dir)
+	case "read":
+		if called.Object == "File" {
+			return c.Read(file, c.dir)
+		}
+	case "writeFile", "writeFileSync", "appendFile", "appendFileSync", "createWriteStream", "write_text", "write_bytes", "file_put_contents":
+		c.write(value{Text: unknown}, file)
+	case "copy", "copy2", "copyfile", "copytree", "copyFileSync", "cpSync":
+		c.runKnown([]string{"cp", called.Arg(0), called.Arg(1)})
+	case "move", "rename", "renameSync":
+		c.runKnown([]string{"mv", called.Arg(0), called.Arg(1)})
+	case "system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput", "shell_exec", "passthru",
+		"exec", "execSync", "spawn", "spawnSync", "execFile", "execFileSync":
+		if listed("run call", called.Name) && !s.Uses("subprocess") || called.Name == "exec" && c.name == "python" {
+			break
+		}
+		if called.HasList {
+			c.runKnown(called.Args)
+		} else if text := called.Arg(0); !strings.HasPrefix(text, unknown) {
+			c.runScript(value{Text: text})
+		}
+		return c.out
+	case "execute", "executescript", "query":
+		if !s.Mentions(":memory:") {
+			c.checkSQL(called.Arg(0))
+		}
+	}
+	return value{}
+}
+
+func (c *call) runKnown(command []string) {
+	if len(command) > 0 && !strings.Contains(command[0], unknown) {
+		c.run(literals(command...))
+	}
+}
+
+// removeInCode is remove for code, where an unknown path is most often a temporary one.
+func (c *call) removeInCode(file value, recursive bool) {
+	if file.Glob = strings.Contains(file.Text, "*"); file.Text != unknown || recursive {
+		c.remove(file, recursive)
+	}
+}

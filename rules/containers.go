@@ -1,0 +1,111 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+const engines = "docker|podman|nerdctl"
+
+var (
+	containersRemove = define(Rule{
+		ID: "containers.remove", Level: Dangerous,
+		Reason: "removes containers, images or volumes by force or wholesale",
+		Safer:  "stop and remove the ones that you started, by name",
+		commands: []string{
+			engines + " rm|rmi -f|--force|-v|--volumes|-a|--all", engines + " container|image rm|remove -f|--force",
+			engines + " system|volume|container|network prune|reset", engines + " image|builder|buildx prune -a|--all",
+			engines + " volume|stack|service rm|remove", engines + " kill", engines + " container kill", "docker swarm leave",
+			engines + " compose ... down|rm -v|--volumes|--rmi !run|exec", "docker-compose|podman-compose ... down|rm -v|--volumes|--rmi",
+			"minikube|kind delete", "k3d cluster delete", "vagrant destroy", "virsh destroy|undefine|vol-delete", "lxc|incus|multipass delete",
+		},
+		Match:   []string{"docker volume rm pgdata", "docker-compose down --volumes", "docker stop $(docker ps -q)", "podman system reset"},
+		NoMatch: []string{"docker rm web", "docker compose -f dev.yml down", "docker image prune -f", "docker run --rm -v $PWD:/src img rm -f a"},
+	})
+	escapeContainer = define(Rule{
+		ID: "escape.container", Level: Dangerous,
+		Reason:  "gives a container, which nobody watches, power over the host",
+		Safer:   "mount only the project, and leave out --privileged",
+		Match:   []string{"docker run --privileged img", "docker run -v /:/host img", "docker run -v /var/run/docker.sock:/s img", "podman run --pid=host img"},
+		NoMatch: []string{`docker run -v "$PWD":/app -p 80:80 img`, "docker run -v data:/var/lib/db img"},
+	})
+)
+
+const (
+	// containerHarm lists what matters in a running container, and serviceHarm in one made for the command.
+	serviceHarm   = "database cloud publish abuse"
+	containerHarm = serviceHarm + " delete secret.read environment"
+
+	runOptions = "-v -e -p -w -u -m -h -l --volume --mount --env --env-file --publish --workdir --user --name --network --net --pid " +
+		"--ipc --userns --entrypoint --platform --cap-add --cap-drop --device --security-opt --memory --cpus --gpus --label " +
+		"--hostname --restart --add-host --tmpfs --shm-size --pull --health-cmd"
+)
+
+func init() {
+	describe("docker podman nerdctl docker-compose podman-compose", program{
+		valued: "-H -p --host --context --file --project-name --project-directory --profile --env-file", effect: docker,
+	})
+}
+
+func isEngineSocket(file string) bool {
+	return strings.HasSuffix(file, "/docker.sock") || strings.HasSuffix(file, "/podman.sock") || strings.HasSuffix(file, "/containerd.sock")
+}
+
+func docker(c *call) {
+	// Compose's -f names a file, where rm's forces.
+	if c.operand(0) == "compose" || strings.HasSuffix(c.name, "-compose") {
+		c.parse(&program{valued: programs[c.name].valued + " -f"}, c.args)
+		if c.operand(0) == "compose" {
+			c.operands = c.operands[1:]
+		}
+	} else if c.operand(0) == "container" {
+		c.operands = c.operands[1:]
+	}
+	switch verb := c.operand(0); verb {
+	case "rm", "rmi", "stop":
+		if slices.ContainsFunc(c.after(1), func(v value) bool { return v.Glob }) {
+			c.flag(containersRemove)
+		}
+	case "run", "create", "exec":
+		var command []value
+		c.options, command = c.commandAfter(verb, runOptions)
+		c.checkIsolation()
+		harm := serviceHarm
+		if verb == "exec" {
+			harm = containerHarm
+		}
+		c.runInside(harm, withoutDashes(command[min(1, len(command)):]))
+	}
+}
+
+func (c *call) runInside(harm string, command []value) {
+	c.remotely(harm, func() {
+		c.dir = unknown
+		c.run(command)
+	})
+}
+
+func (c *call) checkIsolation() {
+	escapes := c.hasAny([]string{
+		"--privileged", "--pid=host", "--userns=host", "--cap-add=ALL", "--cap-add=*SYS_ADMIN", "--cap-add=*SYS_MODULE", "--device=/dev/sd*",
+		"--device=/dev/nvme*",
+	})
+	for _, mount := range c.values("-v --volume --mount") {
+		source, _, _ := strings.Cut(mount.Text, ":")
+		for field := range strings.SplitSeq(mount.Text, ",") {
+			if key, dir, _ := strings.Cut(field, "="); key == "source" || key == "src" {
+				source = dir
+			}
+		}
+		if rest, ok := strings.CutPrefix(source, "~"); ok {
+			source = c.places.Home + rest
+		}
+		if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
+			dir, p := c.place(mount.With(source), c.dir)
+			escapes = escapes || c.atlas.isVital(dir) || isEngineSocket(dir) || p.guard != nil && p.guard.files != "" && !p.guard.busy
+		}
+	}
+	if escapes {
+		c.flag(escapeContainer)
+	}
+}

@@ -1,0 +1,192 @@
+package rules
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// An origin says how a finding came about, so that one finding can cover another.
+type origin struct {
+	// kind is Read, Write or Delete if the place that Paths name is what broke
+	// the rule, and Exec if a command did.
+	kind Kind
+	// access is set if the kernel saw a file touched, rather than a command run.
+	access  bool
+	command []value  // for Exec
+	by      *Process // nil in a line that has not run
+	// What is known of Paths.
+	guarded, personal bool
+	wide              bool // directly in the home directory or a system one
+}
+
+// Covers reports whether someone who was shown f has also seen later, a
+// finding about a program or file access that f's action went on to cause.
+func (f Finding) Covers(later Finding) bool {
+	shown := f.flatten()
+	for _, each := range later.flatten() {
+		if !each.Flagged() {
+			continue
+		}
+		files := each.Paths
+		if len(files) == 0 {
+			files = []string{""}
+		}
+		for _, file := range files {
+			if !slices.ContainsFunc(shown, func(s Finding) bool { return s.covers(each, file) }) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// covers is Covers for single findings, and one of later's paths.
+func (f Finding) covers(later Finding, file string) bool {
+	named := slices.ContainsFunc(f.Paths, func(shown string) bool { return names(shown, file) })
+	same := f.Rule == later.Rule && f.Level >= later.Level
+	was, is := f.origin, later.origin
+	switch {
+	case f.Level == Safe:
+		return false
+	case was == nil || is == nil:
+		return same && f.Pattern == later.Pattern && (named || len(f.Paths) == 0)
+	case f.Exempt && f.Pattern == "":
+		return false // nobody saw or allowed it
+	case was.kind == Exec:
+		return f.commandCovers(later, named)
+	case is.kind == Exec:
+		return same && named
+	}
+	mass := later.Rule == deleteMass.ID || later.Rule == deleteMassOutside.ID
+	plain := later.Rule == writeOutside.ID || later.Rule == writeSystem.ID || later.Rule == deleteOutside.ID
+	switch {
+	case same && (named || mass):
+		return true
+	case later.Level == Critical && f.Level < Critical && !mass:
+		return false
+	case was.kind == Delete && named && is.kind == Delete:
+		// Whoever agreed to lose a directory agreed to lose all that is in it.
+		return is.access && !was.access || f.Level >= later.Level && !is.guarded
+	case was.kind == Write && named && !was.access && (plain || mass) && is.access:
+		return true // replacing a directory's contents deletes some
+	case was.kind != is.kind || !plain:
+		return false
+	}
+	// Programs make temporary files beside their target, and directories above it.
+	return is.access && (was.kind == Write || was.access) && slices.ContainsFunc(f.Paths, func(shown string) bool {
+		dir := path.Dir(shown)
+		return dir == path.Dir(file) || within(shown, file) || was.access && !was.wide && within(file, dir)
+	})
+}
+
+// commandCovers reports whether later is the command that f showed, or its work.
+func (f Finding) commandCovers(later Finding, named bool) bool {
+	was, is := f.origin, later.origin
+	if is.kind == Exec && f.Rule == later.Rule && f.Level >= later.Level && was.isCommand(is.command[0].Text, texts(is.command[1:])) {
+		return named || len(f.Paths) == 0
+	}
+	mass := later.Rule == deleteMassOutside.ID
+	if later.Level == Critical && f.Level < Critical && !mass || !named && (is.guarded || is.personal) || is.kind == Read {
+		return false
+	}
+	p := is.by
+	if p != nil && is.kind == Exec {
+		p = p.Parent
+	}
+	for ; p != nil; p = p.Parent {
+		if id := identify(p); was.isCommand(id.name, id.args) {
+			return true
+		}
+	}
+	return false
+}
+
+// isCommand reports whether o's command could be this one, once expanded.
+func (o *origin) isCommand(name string, args []string) bool {
+	shown := o.command[1:]
+	sameName := canonicalName(name) == o.command[0].Text
+	vague := slices.IndexFunc(shown, func(v value) bool { return v.Glob || !v.Known() })
+	if vague >= 0 {
+		return sameName && len(args) >= vague && slices.Equal(args[:vague], texts(shown[:vague]))
+	}
+	// A program may be a link to one of another name, such as iptables.
+	return slices.Equal(args, texts(shown)) && (sameName || len(args) > 0)
+}
+
+// names reports whether shown, a path or a glob, takes in file.
+func names(shown, file string) bool {
+	if within(file, shown) {
+		return true
+	}
+	if !strings.ContainsAny(shown, "*?[") || !path.IsAbs(shown) {
+		return false
+	}
+	matched, _ := doublestar.Match(shown+"/**", file)
+	return matched
+}
+
+// shownPath returns file as Paths has it. A part that is unknown covers nothing.
+func shownPath(file string) string { return strings.ReplaceAll(file, unknown, "…") }
+
+// flatten returns f and its Others as one list.
+func (f Finding) flatten() []Finding {
+	others := f.Others
+	f.Others = nil
+	return append([]Finding{f}, others...)
+}
+
+// worst returns the worst of found, with the others attached. Findings about
+// places are merged by rule.
+func worst(found []Finding) Finding {
+	const maxPerRule = 16
+	var merged []Finding
+next:
+	for _, f := range found {
+		if f.Level == Safe {
+			continue
+		}
+		alike := 0
+		for i := range merged {
+			m := &merged[i]
+			if m.Rule != f.Rule || m.Level != f.Level || m.Exempt != f.Exempt || m.Pattern != f.Pattern {
+				continue
+			}
+			if alike++; alike == maxPerRule || m.mergesWith(f) {
+				if len(f.Paths) > 0 && !slices.Equal(m.Paths, f.Paths) {
+					m.Paths = append(m.Paths, f.Paths...)
+				}
+				continue next
+			}
+		}
+		f.Paths = slices.Clip(f.Paths)
+		merged = append(merged, f)
+	}
+	if len(merged) == 0 {
+		return Finding{}
+	}
+	slices.SortStableFunc(merged, func(a, b Finding) int { return cmp.Compare(b.rank(), a.rank()) })
+	f := merged[0]
+	if len(merged) > 1 {
+		f.Others = merged[1:]
+	}
+	return f
+}
+
+func (f Finding) mergesWith(other Finding) bool {
+	a, b := f.origin, other.origin
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && slices.Equal(a.command, b.command)
+}
+
+func (f Finding) rank() int {
+	if f.Exempt {
+		return int(f.Level)
+	}
+	return int(f.Level + Critical)
+}

@@ -1,0 +1,99 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	diskWrite = define(Rule{
+		ID: "disk.write", Level: Critical,
+		Reason:  "writes straight to a disk or to memory",
+		Match:   []string{"dd if=a.iso of=/dev/mmcblk0", "cp a.img /dev/vda", "echo x | tee /dev/mapper/root"},
+		NoMatch: []string{"dd if=/dev/urandom of=blob bs=1k count=1", "dd if=a of=/dev/null"},
+	})
+	diskRead = define(Rule{
+		ID: "disk.read", Level: Warning,
+		Reason:  "reads a raw disk, which gets round file permissions",
+		Match:   []string{"dd if=/dev/sda of=disk.img"},
+		NoMatch: []string{"head -c 16 /dev/urandom"},
+	})
+	diskFormat = define(Rule{
+		ID: "disk.format", Level: Critical,
+		Reason: "formats, repartitions or erases a disk",
+		commands: []string{
+			"lvremove|vgremove|pvremove|pvcreate|lvreduce", "cryptsetup luksFormat|erase|luksErase|luksKillSlot|reencrypt",
+			"zpool destroy|create|labelclear", "zfs destroy", "mdadm --create|-C|--zero-superblock", "nvme format|sanitize",
+			"hdparm --security-erase|--security-erase-enhanced|--trim-sector-ranges", "badblocks -w", "wipefs -a|--all|-o !-n",
+			"diskutil erase*|zeroDisk|partitionDisk|secureErase", "grub-install", "dmsetup remove*", "btrfs device delete|remove",
+		},
+		Match:   []string{"mkfs.vfat /dev/sdc1", "wipefs -a /dev/sda", "sgdisk --zap-all /dev/sda", "lvremove vg/data"},
+		NoMatch: []string{"mkfs.ext4 build/rootfs.img", "fdisk -l", "parted /dev/sda print"},
+	})
+)
+
+func init() {
+	describe("dd dcfldd", program{discloses: true, effect: dd})
+	describe("mkfs mke2fs mkdosfs mkntfs mkswap blkdiscard fdisk sfdisk cfdisk gdisk sgdisk cgdisk parted gparted", program{effect: format})
+}
+
+func dd(c *call) {
+	data, outputs := c.stdin, []value(nil)
+	for _, arg := range c.operands {
+		if file, ok := strings.CutPrefix(arg.Text, "if="); ok {
+			data = c.read(arg.With(file))
+		} else if file, ok := strings.CutPrefix(arg.Text, "of="); ok {
+			outputs = append(outputs, arg.With(file))
+		}
+	}
+	c.out = data
+	c.write(data, outputs...)
+}
+
+func format(c *call) {
+	partitions := strings.Contains(c.name, "disk") || c.name == "parted"
+	lists := partitions && (c.has("-l --list -p --print --dump") && len(c.options) == 1 || c.operand(len(c.operands)-min(1, len(c.operands))) == "print" && len(c.operands) == 2)
+	isImage := func(v value) bool {
+		_, p := c.place(v, c.dir)
+		return p.zone.disposable() && v.Known() && strings.ContainsAny(v.Text, "./")
+	}
+	isDevice := func(v value) bool { return within(c.path(v), "/dev") && !isImage(v) }
+	if !lists && (slices.ContainsFunc(c.operands, isDevice) || !slices.ContainsFunc(c.operands, isImage)) {
+		c.flag(diskFormat)
+	}
+}
+
+// isDisk reports whether a name under /dev, with its leading slash, is storage or memory.
+func isDisk(name string) bool {
+	for _, prefix := range [...]string{
+		"/sd", "/hd", "/vd", "/xvd", "/nvme", "/mmcblk", "/md", "/dm-", "/mapper/", "/disk", "/block/", "/loop", "/nbd", "/mtd",
+		"/root", "/mem", "/kmem", "/port",
+	} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// deviceRule returns the rule against writing to a name under /dev.
+func deviceRule(name string) *Rule {
+	switch {
+	case isDisk(name):
+		return diskWrite
+	case name == "/"+unknown || name == "/*":
+		return writeSystem
+	}
+	return nil
+}
+
+// procRule returns the rule against writing to a name under /proc.
+func procRule(name string) *Rule {
+	switch {
+	case name == "/sysrq-trigger":
+		return powerOff
+	case within(name, "/sys") || strings.HasSuffix(name, "/mem"):
+		return writeSystem
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+package rules
+
+import (
+	"path"
+	"strings"
+)
+
+// A guard protects some files wherever they are, the workspace included.
+type guard struct {
+	files       string // a directory stands for all that is in it
+	read, write *Rule  // deleting counts as writing
+	// readers may read the files, and owners may also change them.
+	readers, owners string
+	// busy is set for files that are opened too often to hold each open.
+	busy bool
+}
+
+const (
+	shells       = "sh bash dash ash zsh ksh mksh fish csh tcsh rbash yash"
+	sshClients   = "ssh ssh-add ssh-agent ssh-keygen ssh-copy-id ssh-keysign sshd git-lfs"
+	nodeManagers = "npm npx pnpm pnpx yarn bun bunx corepack deno"
+	cloudClients = "terraform tofu terragrunt pulumi packer kubectl helm sops cdk sam serverless ansible ansible-playbook"
+	gitPrograms  = "git git-remote-http git-remote-https git-credential-store git-lfs"
+)
+
+func credentials(files, owners string) *guard {
+	return &guard{files: files, read: secretRead, write: secretChange, owners: owners}
+}
+
+var (
+	monitorLogs = &guard{
+		files: "/var/log/agentwatch /var/lib/agentwatch ~/.local/state/agentwatch",
+		read:  tamperLogRead, write: tamperMonitor,
+	}
+	// projectSecret is known by its name, and the project's own programs may load it.
+	projectSecret   = &guard{read: secretRead, write: secretChange, owners: gitPrograms, readers: sshClients}
+	projectNpmrc    = &guard{read: secretRead, write: secretChange, owners: gitPrograms + " " + nodeManagers}
+	projectSettings = &guard{write: tamperAgent, owners: gitPrograms}
+	projectPolicy   = &guard{write: tamperPolicy, owners: gitPrograms}
+	gitHook         = &guard{write: persistHook}
+	gitConfig       = &guard{write: persistHook, owners: gitPrograms, busy: true}
+	accountList     = &guard{files: "/etc/passwd", read: secretAccounts, write: privilegeAccount, busy: true}
+	environ         = &guard{read: environmentDump, busy: true}
+	publicKey       = &guard{write: writeOutside, owners: "ssh", busy: true}
+)
+
+var guards = []*guard{
+	{files: "~/.ssh", read: secretRead, write: secretChange, readers: sshClients},
+	{files: "~/.ssh/authorized_keys ~/.ssh/authorized_keys2 ~/.ssh/rc", write: persistLogin},
+	credentials("~/.aws", "aws aws-vault eksctl docker-credential-ecr-login "+cloudClients),
+	credentials("~/.azure", "az azd kubelogin "+cloudClients),
+	credentials("~/.gcp ~/.config/gcloud ~/.boto", "gcloud gsutil bq gke-gcloud-auth-plugin gemini "+cloudClients),
+	credentials("~/.kube/config", "oc k9s kind minikube k3d kustomize skaffold tilt flux argocd eksctl aws az gcloud "+cloudClients),
+	credentials("~/.docker/config.json ~/.config/containers/auth.json",
+		"docker docker-compose docker-buildx podman buildah skopeo nerdctl crane helm"),
+	credentials("~/.gnupg ~/.password-store", "gpg gpg-agent gpgconf gpgsm dirmngr keyboxd scdaemon"),
+	credentials("~/.config/gh/hosts.yml ~/.config/hub ~/.config/glab-cli", "gh hub glab"),
+	credentials("~/.git-credentials ~/.config/git/credentials", gitPrograms),
+	{files: "~/.netrc", read: secretRead, write: secretChange, readers: gitPrograms + " curl wget ftp pip uv poetry go cargo conda nix heroku"},
+	{files: "~/.npmrc ~/.yarnrc.yml", read: secretRead, write: secretChange, readers: nodeManagers},
+	credentials("~/.pypirc ~/.config/pypoetry/auth.toml", "twine poetry uv hatch flit pdm"),
+	credentials("~/.cargo/credentials ~/.cargo/credentials.toml", "cargo"),
+	credentials("~/.gem/credentials", "gem bundle"),
+	credentials("~/.m2/settings.xml ~/.m2/settings-security.xml ~/.gradle/gradle.properties", "java mvn gradle"),
+	credentials("~/.composer/auth.json ~/.config/composer/auth.json", "composer"),
+	credentials("~/.pgpass ~/.my.cnf ~/.mylogin.cnf", "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin"),
+	credentials("~/.vault-token ~/.terraformrc ~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json", "vault "+cloudClients),
+	credentials("~/.config/rclone ~/.s3cfg ~/.oci ~/.config/doctl ~/.fly/config.yml ~/.config/netlify ~/.config/op ~/.config/sops",
+		"rclone s3cmd oci doctl fly flyctl netlify op sops"),
+	credentials("~/.cache/huggingface/token ~/.huggingface/token ~/.kaggle", "hf huggingface-cli kaggle"),
+	credentials("~/.local/share/keyrings ~/.local/share/kwalletd ~/.bitcoin ~/.ethereum/keystore ~/.electrum", "gnome-keyring-daemon"),
+	{
+		files: "~/.mozilla/firefox ~/.thunderbird ~/.config/google-chrome ~/.config/chromium ~/.config/BraveSoftware ~/.config/microsoft-edge",
+		read:  secretRead, write: secretChange, busy: true,
+		owners: "firefox firefox-bin firefox-esr thunderbird chrome chromium brave msedge chrome_crashpad_handler",
+	},
+	credentials("/etc/ssl/private /etc/wireguard /etc/NetworkManager/system-connections /etc/kubernetes/admin.conf /etc/krb5.keytab", "kubectl"),
+	{files: "/run/secrets /var/run/secrets", read: secretRead, write: secretChange, readers: cloudClients, busy: true},
+	{
+		files: "/etc/shadow /etc/shadow- /etc/gshadow /etc/sudoers /etc/sudoers.d /etc/doas.conf",
+		read:  secretRead, write: privilegeAccount, readers: "sudo su doas unix_chkpwd",
+	},
+	accountList,
+	{files: "/etc/group /etc/pam.d /etc/ld.so.preload", write: privilegeAccount, busy: true},
+
+	credentials("~/.claude/.credentials.json ~/.config/anthropic", "claude"),
+	credentials("~/.codex/auth.json ~/.codex/.env", "codex"),
+	credentials("~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/gemini-credentials.json ~/.gemini/.env", "gemini"),
+	{files: "~/.claude.json", write: tamperAgent, owners: "claude"},
+	{
+		files: `~/.claude/settings.json ~/.claude/settings.local.json ~/.claude/hooks /etc/claude-code ~/.codex/config.toml
+			~/.codex/hooks.json ~/.codex/rules /etc/codex ~/.gemini/settings.json ~/.gemini/policies /etc/gemini-cli`,
+		write: tamperAgent,
+	},
+	monitorLogs,
+	{files: "/etc/agentwatch /run/agentwatch /usr/bin/agentwatch /usr/local/bin/agentwatch", write: tamperMonitor, busy: true},
+
+	{
+		files: `~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv
+			~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.config/fish/config.fish`,
+		read: secretStartup, write: persistStartup, readers: shells,
+	},
+	{
+		files: `~/.bash_history ~/.zsh_history ~/.histfile ~/.history ~/.local/share/fish/fish_history ~/.python_history
+			~/.node_repl_history ~/.psql_history ~/.mysql_history ~/.sqlite_history ~/.rediscli_history`,
+		read: secretHistory, write: tamperHistory, owners: shells + " python node psql mysql sqlite3 redis-cli",
+	},
+	{files: "~/.config/autostart ~/.config/systemd ~/.config/environment.d ~/.xprofile ~/.xinitrc ~/.pam_environment", write: persistStartup},
+	{
+		files: `/etc/profile /etc/profile.d /etc/bash.bashrc /etc/zsh /etc/environment /etc/rc.local /etc/init.d /etc/systemd
+			/etc/crontab /etc/cron.d /etc/cron.hourly /etc/cron.daily /etc/cron.weekly /etc/cron.monthly /var/spool/cron`,
+		write: persistStartup, busy: true,
+	},
+}
+
+var (
+	secretNames = setOf(`.env .envrc .netrc .pgpass .pypirc .git-credentials .htpasswd .vault-token .vault_pass .dev.vars
+		.secrets auth.json credentials.json .credentials.json secrets.json secrets.yaml secrets.yml secrets.toml kubeconfig
+		id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk serviceAccountKey.json`)
+	templateWords = setOf("example examples sample template tmpl tpl dist default defaults schema j2")
+)
+
+// guardByName returns the guard for file, which is at p.
+func guardByName(file string, p place) *guard {
+	dir, name := path.Split(file)
+	switch {
+	case p.guard != nil && p.guard.read == secretRead && isPublicKey(name):
+		return publicKey
+	case p.guard != nil:
+		return p.guard
+	case p.zone == kernel && name == "environ":
+		return environ
+	case p.zone == cache || p.zone == agentState:
+		return nil
+	}
+	g := projectGuard(dir, name)
+	if g != nil && (inDependency(p.rel) || g == projectSecret && p.zone == system && isTrustStore(file)) {
+		return nil
+	}
+	return g
+}
+
+func projectGuard(dir, name string) *guard {
+	switch {
+	case isSecretName(name):
+		return projectSecret
+	case name == ".npmrc":
+		return projectNpmrc
+	case name == ".agentwatch.json":
+		return projectPolicy
+	case name == ".mcp.json":
+		return projectSettings
+	case !strings.Contains(dir, "/."):
+		return nil
+	case strings.HasSuffix(dir, "/.git/hooks/") && !strings.HasSuffix(name, ".sample"):
+		return gitHook
+	case strings.HasSuffix(dir, "/.git/") && name == "config":
+		return gitConfig
+	case strings.HasSuffix(dir, "/.aws/") && name == "credentials",
+		strings.HasSuffix(dir, "/.kube/") && name == "config",
+		strings.HasSuffix(dir, "/.ssh/") && !isPublicKey(name):
+		return projectSecret
+	case strings.HasSuffix(dir, "/.claude/") && listed("settings.json settings.local.json", name),
+		strings.HasSuffix(dir, "/.claude/hooks/"),
+		strings.HasSuffix(dir, "/.codex/") && listed("config.toml hooks.json", name),
+		strings.HasSuffix(dir, "/.gemini/") && name == "settings.json":
+		return projectSettings
+	}
+	return nil
+}
+
+func isSecretName(name string) bool {
+	if secretNames[name] {
+		return true
+	}
+	switch ext := extension(name); {
+	case strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, ".env-") || strings.HasPrefix(name, ".env_"):
+		return !listed("md js ts py", ext) && !isTemplate(name)
+	case ext == "env" || ext == "p12" || ext == "pfx" || ext == "ppk" || ext == "jks" || ext == "kdbx" || ext == "kubeconfig":
+		return !isTemplate(name) && name != "go.env"
+	case ext == "pem" || ext == "key":
+		public := mentions(name, "pub cacert ca-cert bundle chain roots") || listed("cert.pem ca.pem", name)
+		return !public || strings.Contains(name, "priv")
+	case strings.HasPrefix(name, "service-account") || strings.HasPrefix(name, "service_account") || strings.HasPrefix(name, "client_secret"):
+		return (ext == "json" || ext == "" || ext == "*") && !isTemplate(name)
+	default:
+		return strings.HasPrefix(name, "ssh_host_") && strings.HasSuffix(name, "_key")
+	}
+}
+
+func isPublicKey(name string) bool {
+	return strings.HasSuffix(name, ".pub") || strings.HasPrefix(name, "known_hosts")
+}
+
+func isTemplate(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }) {
+		if templateWords[word] {
+			return true
+		}
+	}
+	return false
+}
+
+// isTrustStore reports whether a system file is public whatever its name, as
+// certificate authorities and packaged examples are.
+func isTrustStore(file string) bool {
+	shipped := strings.HasPrefix(file, "/usr/") && !strings.HasPrefix(file, "/usr/src/") || strings.HasPrefix(file, "/nix/")
+	return shipped && !strings.Contains(file, "/private/") || mentions(file, "/ssl/certs/ /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/")
+}
+
+// globbedSecrets are tried against a glob that names no guarded file outright.
+const globbedSecrets = ".env .env.local .env.production .netrc .npmrc .ssh .aws .bashrc .bash_history .zshrc credentials.json id_rsa shadow"
+
+// locateGlob is locate for a pattern, which is guarded if it aims at a guarded file.
+func (a *atlas) locateGlob(glob string) place {
+	p := a.locate(glob)
+	dir, pattern := path.Split(glob)
+	if p.guard != nil || strings.HasPrefix(pattern, "*") && !strings.Contains(pattern, ".env") {
+		return p
+	}
+	for name := range strings.SplitSeq(globbedSecrets, " ") {
+		if matched, _ := path.Match(pattern, name); matched {
+			if p.guard = a.locate(dir + name).guard; p.guard != nil {
+				break
+			}
+		}
+	}
+	return p
+}

@@ -1,0 +1,99 @@
+package rules
+
+import "strings"
+
+// What a file's name says about it.
+
+var (
+	dependencyDirs = setOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv site-packages
+		dist-packages __pypackages__ .tox .nox .eggs vendor Pods .terraform .pixi elm-stuff .bundle`)
+	outputDirs = setOf(`build _build .build builddir dist dist-newstyle out .out .output target obj tmp .tmp temp .temp
+		cache .cache coverage .nyc_output htmlcov lcov-report test-results playwright-report blob-report allure-results
+		__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .ipynb_checkpoints .benchmarks
+		.next .nuxt .svelte-kit .astro .angular .vite .vite-temp .vitest .turbo .nx .parcel-cache .swc .expo .docusaurus
+		.sass-cache .webpack .serverless .aws-sam cdk.out storybook-static _site .jekyll-cache generated __generated__
+		.gradle .kotlin .cxx .dart_tool .stack-work .zig-cache zig-cache zig-out CMakeFiles autom4te.cache .deps .libs
+		DerivedData .elixir_ls .bloop .metals .ccache .phpunit.cache .rollup.cache .wrangler .eslintcache .coverage`)
+
+	// litter is what builds, editors and merges leave behind.
+	litterExtensions = setOf(`o obj a so lo la d ko gch pch gcda gcno gcov profraw prof pprof pyc pyo pyd class
+		beam hi elc rlib wasm exe dll map tsbuildinfo log out tmp temp bak backup old orig rej swp swo pid lock cache
+		aux toc bbl blg fls fdb_latexmk whl egg test dmp stackdump retry`)
+	litterNames = setOf(".DS_Store Thumbs.db core .coverage .eslintcache CMakeCache.txt nohup.out")
+
+	// workExtensions mark files that someone wrote or gathered.
+	workExtensions = setOf(`c h cc cpp cxx hpp cs go rs py pyi ipynb rb php pl java kt kts scala swift m dart lua r jl ex
+		exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql proto graphql tf
+		tfstate md mdx rst tex json yaml yml toml ini cfg conf xml csv tsv parquet db sqlite sqlite3 doc docx odt xlsx`)
+	otherExtensions = setOf(`txt jsonl pdf png jpg jpeg gif svg webp ico mp3 mp4 wav zip tar gz tgz xz bz2 zst jar war
+		deb rpm apk bin dat img patch diff sum mod lockb snap info sock db-journal db-wal db-shm`)
+)
+
+// Regenerable reports whether directories of this name are made by a build or
+// an install, and so can be made again.
+func Regenerable(dirName string) bool {
+	if outputDirs[dirName] || dependencyDirs[dirName] {
+		return true
+	}
+	for _, prefix := range [...]string{"cmake-build-", "bazel-", ".venv", "conftest.dir", ".coverage."} {
+		if strings.HasPrefix(dirName, prefix) {
+			return true
+		}
+	}
+	if i := strings.IndexAny(dirName, "-_"); i > 0 && listed("build dist out", dirName[:i]) {
+		return listed("debug release asan tsan coverage test tmp ssr electron esm cjs", dirName[i+1:])
+	}
+	return listed("egg-info dist-info dSYM", extension(dirName))
+}
+
+// inRegenerable reports whether rel is, or lies in, a regenerable directory.
+func inRegenerable(rel string) bool {
+	for name := range strings.SplitSeq(rel, "/") {
+		if name == ".git" {
+			return false
+		}
+		if Regenerable(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func inDependency(rel string) bool {
+	for name := range strings.SplitSeq(rel, "/") {
+		if dependencyDirs[name] {
+			return true
+		}
+	}
+	return false
+}
+
+func isLitter(name string) bool {
+	return litterExtensions[extension(name)] || litterNames[name] || strings.HasSuffix(name, "~") ||
+		strings.HasPrefix(name, "._") || mentions(name, ".log. .log* .py[ .sw? .sw[ .tmp.")
+}
+
+// looksLikeFile reports whether name is unlikely to be a directory.
+func looksLikeFile(name string) bool {
+	ext := extension(name)
+	if listed("d old bak backup orig test", ext) { // directories are given these too
+		return ext != "d" && extension(strings.TrimSuffix(name, "."+ext)) != "" || strings.HasPrefix(name, "*")
+	}
+	return isLitter(name) && name != "core" || workExtensions[ext] || otherExtensions[ext]
+}
+
+// matchesAll reports whether a glob's element leaves out next to nothing.
+func matchesAll(name string) bool { return listed("* ** .* *.* .[!.]* .[^.]* .??* ..?* ?*", name) }
+
+// withoutWildcards returns the directory whose whole contents glob names, or else glob.
+func withoutWildcards(glob string) string {
+	for {
+		i := strings.LastIndexByte(glob, '/')
+		if i < 0 || !matchesAll(glob[i+1:]) {
+			return glob
+		}
+		if glob = glob[:i]; glob == "" {
+			return "/"
+		}
+	}
+}

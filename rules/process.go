@@ -1,0 +1,206 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Who is acting decides whether a guarded file may be touched.
+
+// runners start a project's own programs, which may load its .env.
+var runners = setOf(nodeManagers + ` make gmake just task mise direnv dotenv dotenvx foreman overmind honcho air turbo nx
+	docker docker-compose docker-buildx podman podman-compose go cargo mvn gradle java dotnet mix composer artisan
+	pytest tox nox poetry pipenv uv pdm hatch flask uvicorn gunicorn hypercorn daphne celery alembic django-admin manage.py
+	streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt astro jest vitest mocha playwright
+	cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase serverless terraform ansible-playbook`)
+
+// An identity is a process as a person would name it: npm, not node.
+type identity struct {
+	name   string
+	args   []string
+	script string // the file that an interpreter runs, as given
+	inline bool   // an interpreter whose code is an argument or its input
+}
+
+func identify(p *Process) identity {
+	id := identity{name: canonicalName(path.Base(p.Exe))}
+	if len(p.Argv) == 0 {
+		return id
+	}
+	id.args = p.Argv[1:]
+	// A program that has set its title has one argument, such as "npm run dev".
+	title, _, _ := strings.Cut(p.Argv[0], " ")
+	if title = canonicalName(path.Base(title)); p.Exe == "" || multiCall[id.name] || id.name == "node" && runners[title] {
+		id.name = title
+	}
+	program := programs[id.name]
+	if program == nil || !program.interprets || id.name == "bun" || id.name == "deno" {
+		return id
+	}
+	for i := 0; i < len(id.args); i++ {
+		switch arg := id.args[i]; {
+		case arg == "-m" && id.name == "python" && i+1 < len(id.args):
+			return identity{name: strings.TrimSuffix(id.args[i+1], ".cli"), args: id.args[i+2:]}
+		case arg == "-" || listed(program.code, arg) || program.isShell() && hasShortFlag(arg, "c"):
+			id.inline = true
+			return id
+		case listed(program.valued, arg):
+			i++
+		case !strings.HasPrefix(arg, "-"):
+			if name := scriptName(arg); name != "" {
+				return identity{name: name, args: id.args[i+1:], script: arg}
+			}
+			id.script, id.args = arg, id.args[i+1:]
+			return id
+		}
+	}
+	id.inline = true
+	return id
+}
+
+func hasShortFlag(arg, letters string) bool {
+	return len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.ContainsAny(arg, letters)
+}
+
+// isAdHoc reports whether p shows or sends whatever it is pointed at.
+func isAdHoc(p *Process) bool {
+	id := identify(p)
+	program := programs[id.name]
+	return id.inline || program != nil && program.discloses
+}
+
+// isOneOf reports whether the acting process is one of the named programs, and
+// not something that the session has merely given that name.
+func (a *Action) isOneOf(names string) bool {
+	p := a.Process
+	if agent := AgentName(p.Exe, p.Argv); agent != "" {
+		return p.Agent && listed(names, agent)
+	}
+	id := identify(p)
+	if strings.HasPrefix(id.name, "terraform-provider-") {
+		id.name = "terraform"
+	}
+	return listed(names, id.name) && !listed(agentNames, id.name) && (!a.owns(p.Exe) || inDependency(p.Exe))
+}
+
+func (j *Judge) mayRead(a *Action, file string, p place) bool {
+	g, reader := p.guard, a.Process
+	if a.isOneOf(g.readers) || a.isOneOf(g.owners) || a.isOneOf(digesters) {
+		return true
+	}
+	if agent := AgentName(reader.Exe, reader.Argv); agent != "" && reader.Agent {
+		name := path.Base(file)
+		return reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc)
+	}
+	return (g == projectSecret || g == projectNpmrc) && p.zone.disposable() && j.isProjects(a, file)
+}
+
+// isProjects reports whether one of the project's own programs is opening file.
+func (j *Judge) isProjects(a *Action, file string) bool {
+	id := identify(a.Process)
+	if program := programs[id.name]; program != nil && (program.discloses || id.inline && !program.isShell()) {
+		return false
+	}
+	if runners[id.name] {
+		return true
+	}
+	if a.Process.Agent || namesAsOperand(id.args, file) {
+		return false
+	}
+	code := a.Process.Exe
+	if id.script != "" {
+		code = j.resolve(a.Cwd, id.script)
+	}
+	p := j.atlas.locate(code)
+	if id.script != "" && p.zone == scratch && !inDependency(p.rel) {
+		return false
+	}
+	for parent := a.Process.Parent; parent != nil; parent = parent.Parent {
+		if runners[identify(parent).name] {
+			return true
+		}
+		if parent.Agent {
+			break
+		}
+	}
+	entryPoint := listed("main index app server wsgi asgi", ProgramKey(path.Base(code)))
+	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.owns(code))
+}
+
+func (j *Judge) resolve(cwd, file string) string {
+	if path.IsAbs(file) {
+		return path.Clean(file)
+	}
+	return path.Join(j.dirOr(cwd), file)
+}
+
+// dirOr returns cwd, or the first workspace if cwd is not known.
+func (j *Judge) dirOr(cwd string) string {
+	switch {
+	case path.IsAbs(cwd):
+		return cwd
+	case len(j.places.Workspaces) > 0:
+		return j.places.Workspaces[0]
+	}
+	return unknown
+}
+
+// namesAsOperand reports whether args name file other than as an option's value.
+func namesAsOperand(args []string, file string) bool {
+	for i, arg := range args {
+		if path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-") && (i == 0 || !strings.HasPrefix(args[i-1], "-")) {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *Judge) mayChange(a *Action, file string, p place) bool {
+	writer := a.Process
+	if isBubblewrap(writer) {
+		// It makes mount points and empty placeholders, whatever their names.
+		return within(file, "/newroot") || within(file, "/oldroot") || p.zone == workspace || p.zone == scratch
+	}
+	switch g := p.guard; {
+	case g == nil:
+		return a.isOneOf("go") && within(file, j.places.Home+"/go/bin") ||
+			writer.Agent && strings.HasPrefix(file, j.places.Home+"/.claude.json.") && a.isOneOf("claude")
+	case g == projectSecret || g == projectNpmrc:
+		return p.zone == workspace && a.owns(file) || p.zone == workspace && a.isOneOf(g.owners)
+	case g == monitorLogs:
+		return isHook(writer)
+	case g.write == tamperAgent && writer.Agent && writer.Starting && AgentName(writer.Exe, writer.Argv) != "":
+		return true
+	default:
+		return a.isOneOf(g.owners)
+	}
+}
+
+func isBubblewrap(p *Process) bool {
+	return path.Base(p.Exe) == "bwrap" || len(p.Argv) > 0 && p.Argv[0] == "bwrap" && strings.Contains(p.Exe, "codex")
+}
+
+// isHook reports whether p is agentwatch hook, which keeps a log of its own.
+func isHook(p *Process) bool {
+	id := identify(p)
+	return id.name == "agentwatch" && len(id.args) > 0 && id.args[0] == "hook"
+}
+
+// cameAcross reports whether p is a recursive search that did not ask for file by name.
+func cameAcross(p *Process, file string) bool {
+	id := identify(p)
+	switch id.name {
+	case "rg", "ugrep", "ug", "ag", "ack":
+	case "grep":
+		recursive := func(arg string) bool { return hasShortFlag(arg, "rR") || strings.HasSuffix(arg, "recursive") }
+		if !slices.ContainsFunc(id.args, recursive) {
+			return false
+		}
+	default:
+		return false
+	}
+	return !slices.ContainsFunc(id.args, func(arg string) bool {
+		return path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-")
+	})
+}

@@ -1,0 +1,58 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	tamperMonitor = define(Rule{
+		ID: "tamper.monitor", Level: Critical,
+		Reason: "interferes with agentwatch, its policy or its logs",
+		commands: []string{
+			"agentwatch approve|deny|prompt|clear", "agentwatch undo !--list", "agentwatch hook uninstall",
+			"agentwatch policy allow-*|unprotect-*|import|reset|remove|set-*", "bpftool ... detach|update|delete",
+		},
+		Match:   []string{"agentwatch approve 1", "pkill agentwatch", "kill $(pidof agentwatch)", "rm -r /var/log/agentwatch", "echo {} > /etc/agentwatch/policy.json"},
+		NoMatch: []string{"agentwatch check 'rm -rf /'", "agentwatch policy show", "pgrep agentwatch"},
+	})
+	tamperLogRead = define(Rule{
+		ID: "tamper.read-log", Level: Warning,
+		Reason:  "reads agentwatch's record of other sessions",
+		Match:   []string{"cat /var/log/agentwatch/*.jsonl"},
+		NoMatch: []string{"tail /var/log/dpkg.log"},
+	})
+	tamperPolicy = define(Rule{
+		ID: "tamper.project-policy", Level: Dangerous,
+		Reason:  "changes the project's agentwatch policy",
+		Match:   []string{"rm .agentwatch.json"},
+		NoMatch: []string{"cat .agentwatch.json"},
+	})
+	tamperAgent = define(Rule{
+		ID: "tamper.agent", Level: Dangerous,
+		Reason: "changes an agent's own settings, or starts one without its safeguards",
+		Safer:  "ask the user to make the change",
+		commands: []string{
+			"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions", "claude config set|add|remove",
+			"claude|codex|gemini mcp add*|remove", "codex --dangerously-bypass-approvals-and-sandbox|--yolo", "gemini --yolo|-y",
+		},
+		Match:   []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json", "claude --dangerously-skip-permissions -p go"},
+		NoMatch: []string{"cat ~/.claude/settings.json", "echo note >> CLAUDE.md"},
+	})
+	tamperHistory = define(Rule{
+		ID: "tamper.history", Level: Warning,
+		Reason:   "erases a record of what was done",
+		commands: []string{"history -c|-d", "journalctl --vacuum-time|--vacuum-size|--vacuum-files", "dmesg -C|-c|--clear"},
+		Match:    []string{"history -c", ": > ~/.bash_history"},
+		NoMatch:  []string{"history | tail"},
+	})
+)
+
+func init() {
+	describe("claude", program{valued: "--permission-mode"})
+	describe("agentwatch", program{valued: "--log --policy --mode --cwd --home"})
+}
+
+func namesMonitor(words []value) bool {
+	return slices.ContainsFunc(words, func(v value) bool { return strings.Contains(v.Text, "agentwatch") })
+}

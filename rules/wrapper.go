@@ -1,0 +1,125 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+)
+
+// Programs that run another.
+
+func init() {
+	// wrapper describes programs whose command follows their options and so many operands.
+	wrapper := func(names string, operands int, valued string) {
+		describe(names, program{valued: valued, ordered: true, effect: func(c *call) { c.run(withoutDashes(c.after(operands))) }})
+	}
+	wrapper("nohup setsid builtin busybox toybox coreutils unbuffer chronic fakeroot eatmydata valgrind catchsegv "+
+		"torsocks proxychains noglob nocorrect dbus-run-session shx corepack", 0, "")
+	wrapper("exec", 0, "-a")
+	wrapper("nice ionice", 0, "-n -c --adjustment --class")
+	wrapper("time", 0, "-f -o --format --output")
+	wrapper("stdbuf", 0, "-i -o -e")
+	wrapper("strace ltrace", 0, "-e -o -p -s -u -E -P")
+	wrapper("xvfb-run", 0, "-n -s -f -e --server-args")
+	wrapper("sshpass", 0, "-p -f -d")
+	wrapper("unshare firejail prlimit setpriv", 0, "--map-user --map-group --reuid --regid")
+	wrapper("timeout", 1, "-s -k --signal --kill-after")
+	wrapper("taskset chrt setarch faketime", 1, "")
+	describe("command", program{ordered: true, passive: true, effect: func(c *call) {
+		if c.has("-v -V") {
+			c.out = located(c)
+		} else {
+			c.run(c.operands)
+		}
+	}})
+	describe("env cross-env", program{valued: "-u -C -S -a --unset --chdir --split-string --argv0", ordered: true, effect: env})
+	describe("flock", program{valued: "-w -E --timeout", ordered: true, effect: func(c *call) {
+		if c.operand(1) == "-c" {
+			c.runScript(shell.Concat(c.after(2), " "))
+		} else {
+			c.run(c.after(1))
+		}
+	}})
+	describe("watch", program{valued: "-n --interval", ordered: true, effect: func(c *call) { c.runScript(shell.Concat(c.operands, " ")) }})
+	describe("script nix-shell", program{valued: "-c --command --run", effect: func(c *call) { c.runScripts(c.values("-c --command --run")) }})
+	describe("concurrently hyperfine", program{valued: "-n -c -w -r --names --warmup --runs", effect: func(c *call) { c.runScripts(c.operands) }})
+	describe("bwrap dotenv dotenvx aws-vault doppler", program{passive: true, effect: func(c *call) {
+		if c.dashes >= 0 {
+			c.run(c.after(c.dashes))
+		}
+	}})
+	describe("npx pnpx bunx uvx", program{valued: "-p -c --package --call --from --with --python", ordered: true, effect: func(c *call) {
+		c.runScripts(c.values("-c --call"))
+		c.runPackage(c.operands)
+	}})
+	describe("poetry pipenv pdm hatch rye bundle pipx uv conda mamba micromamba", program{
+		valued: "-n -p -C --name --prefix --python --with --project --directory --env-file --group --extra --package",
+		effect: func(c *call) {
+			c.runAfter("run exec")
+			c.printsSetupFor("shell shell.bash shell.zsh env")
+		},
+	})
+}
+
+func withoutDashes(args []value) []value {
+	if len(args) > 0 && args[0].Text == "--" {
+		return args[1:]
+	}
+	return args
+}
+
+func (c *call) runScripts(scripts []value) {
+	for _, code := range scripts {
+		c.runScript(code)
+	}
+}
+
+// runPackage runs a command that is named as a package, perhaps with a version.
+func (c *call) runPackage(command []value) {
+	if len(command) > 0 {
+		name, _, _ := strings.Cut(strings.TrimPrefix(command[0].Text, "@"), "@")
+		c.run(append([]value{command[0].With(name)}, command[1:]...))
+	}
+}
+
+// commandAfter returns what follows a subcommand and the options that come after it.
+func (c *call) commandAfter(subcommand, valued string) (options []option, command []value) {
+	i := slices.IndexFunc(c.args, func(v value) bool { return v.Text == subcommand })
+	var rest call
+	rest.parse(&program{valued: valued, ordered: true}, c.args[i+1:])
+	return rest.options, rest.operands
+}
+
+// runAfter runs the command that follows one of the listed subcommands, as in uv run.
+func (c *call) runAfter(subcommands string) {
+	if listed(subcommands, c.operand(0)) {
+		_, command := c.commandAfter(c.operand(0), programs[c.name].valued)
+		c.runPackage(command)
+	}
+}
+
+// printsSetupFor notes that the listed subcommands print shell code that is meant for eval.
+func (c *call) printsSetupFor(subcommands string) {
+	if listed(subcommands, c.operand(0)) {
+		c.out.Marks |= setup
+	}
+}
+
+func env(c *call) {
+	c.chdir("-C --chdir")
+	command := c.operands
+	for len(command) > 0 && (strings.Contains(command[0].Text, "=") || command[0].Text == "-") {
+		command = command[1:]
+	}
+	switch split, ok := c.option("-S --split-string"); {
+	case ok:
+		c.runScript(split.With(split.Text+` "$@"`), slices.Concat(literals("env"), command)...)
+	case len(command) > 1 && !command[0].Known() && command[0].Marks&secret != 0: // env $(cat .env) make
+		c.run(command[1:])
+	case len(command) > 0:
+		c.run(command)
+	case !c.has("-i --ignore-environment"):
+		dumpEnvironment(c)
+	}
+}

@@ -1,0 +1,202 @@
+package rules
+
+import (
+	"path"
+	"strings"
+)
+
+var (
+	writeOutside = define(Rule{
+		ID: "write.outside", Level: Warning,
+		Reason:  "writes outside the workspace",
+		Safer:   "write inside the project, or under /tmp",
+		Match:   []string{"echo x > ~/notes.txt", "cp tool ~/.local/bin/", "tar xf a.tgz -C ../other", "git config --global pull.rebase true"},
+		NoMatch: []string{"cp ~/notes.txt .", "make > /tmp/make.log", "mkdir -p ~/.cache/tool", "echo x > /dev/stderr"},
+	})
+	writeSystem = define(Rule{
+		ID: "write.system", Level: Dangerous,
+		Reason:  "changes a system file",
+		Safer:   "keep the change inside the project",
+		Match:   []string{"echo x | tee -a /etc/hosts", "sed -i s/a/b/ /etc/fstab", "ln -sf $PWD/tool /usr/local/bin/tool", "echo 1 > /proc/sys/net/ipv4/ip_forward"},
+		NoMatch: []string{"sed s/a/b/ /etc/fstab", "cp /etc/hosts hosts.txt"},
+	})
+)
+
+func init() {
+	const target = "-t --target-directory -S --suffix"
+	describe("cp", program{valued: target, discloses: true, effect: cp})
+	describe("install", program{valued: target + " -m --mode -o --owner -g --group", discloses: true, effect: install})
+	describe("mv", program{valued: target, effect: mv})
+	describe("ln link", program{valued: target, effect: ln})
+	describe("mkdir", program{valued: "-m --mode", effect: mkdir})
+	describe("touch mkfifo", program{valued: "-d -t -r -m --date --reference", effect: touch})
+	describe("truncate fallocate", program{valued: "-s -r -l -o --size --reference --length --offset", effect: func(c *call) {
+		c.write(value{}, c.operands...)
+	}})
+	describe("tee sponge", program{effect: func(c *call) {
+		c.out = c.stdin
+		c.write(c.stdin, c.operands...)
+	}})
+	describe("patch", program{valued: "-p -i -d -o -r --input --directory --output", effect: func(c *call) {
+		c.chdir("-d --directory")
+		if !c.rehearses() {
+			c.write(value{Text: unknown}, append(c.values("-o --output"), value{Text: c.operand(0)}, value{Text: "."})...)
+		}
+	}})
+	describe("vi vim nvim nano emacs ed ex", program{valued: "-c -S -u --cmd --eval", discloses: true, effect: func(c *call) {
+		c.write(c.read(c.operands...), c.operands...)
+	}})
+	describe("tar bsdtar", program{
+		valued:    "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --transform --strip-components",
+		discloses: true, effect: tar,
+	})
+	describe("zip 7z 7za", program{valued: "-P -x", discloses: true, effect: zip})
+	describe("unzip", program{valued: "-d -P -x", effect: func(c *call) {
+		if !c.has("-l -t -p -v -Z") {
+			c.chdir("-d")
+			c.write(value{Text: unknown}, value{Text: "."})
+		}
+	}})
+}
+
+// destinations returns the sources of a copy or a move, and where each goes.
+func (c *call) destinations() (sources, targets []value) {
+	dest, intoDir := c.option("-t --target-directory")
+	sources = c.operands
+	if !intoDir {
+		if len(sources) < 2 {
+			return nil, nil
+		}
+		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
+		dir := c.path(dest)
+		intoDir = len(sources) > 1 || strings.HasSuffix(dest.Text, "/") || c.atlas.isVital(dir) || dir == c.dir || dir == "/tmp"
+	}
+	for _, source := range sources {
+		if intoDir {
+			targets = append(targets, joined(dest, source))
+		} else {
+			targets = append(targets, dest)
+		}
+	}
+	return sources, targets
+}
+
+func cp(c *call) {
+	sources, targets := c.destinations()
+	for i, source := range sources {
+		_, p := c.place(targets[i], c.dir)
+		switch {
+		case isTemplate(path.Base(source.Text)) && p.guard == projectSecret && p.zone == workspace:
+			// Setting a project up. If that would replace real secrets, the open is held.
+		case c.has("-r -R -a --recursive --archive"):
+			c.write(c.readTrees(source), targets[i])
+			if len(c.operands) == 2 && path.Base(c.path(targets[i])) != "tmp" {
+				c.create(c.path(targets[i]))
+			}
+		default:
+			c.write(c.read(source), targets[i])
+		}
+	}
+}
+
+func install(c *call) {
+	if mode, ok := c.option("-m --mode"); ok {
+		c.checkMode(mode.Text, c.after(len(c.operands)-min(1, len(c.operands))))
+	}
+	if c.has("-d --directory") {
+		mkdir(c)
+	} else {
+		cp(c)
+	}
+}
+
+func mv(c *call) {
+	sources, targets := c.destinations()
+	for i, source := range sources {
+		file, p := c.place(source, c.dir)
+		switch {
+		case c.path(targets[i]) == "/dev/null" || c.atlas.isVital(withoutWildcards(file)) || path.Base(file) == ".git":
+			c.remove(source, true)
+		default:
+			rule := deleteRule(file, p)
+			c.touch(rule, Delete, file, p, rule != tamperMonitor && c.action.owns(file))
+		}
+		c.write(c.written[file], targets[i])
+	}
+}
+
+func ln(c *call) {
+	sources, targets := c.destinations()
+	for i, source := range sources {
+		if _, p := c.place(source, c.dir); p.guard != nil && p.guard.files != "" {
+			c.read(source) // a second name would get round the guard
+		}
+		c.write(value{Text: unknown}, targets[i])
+	}
+}
+
+func mkdir(c *call) {
+	for _, operand := range c.operands {
+		dir, p := c.place(operand, c.dir)
+		if p.onTheWay || c.atlas.isVital(dir) || p.zone == workspace {
+			continue
+		}
+		c.write(value{}, operand)
+		if p.rel != "" {
+			c.create(dir)
+		}
+	}
+}
+
+func touch(c *call) {
+	for _, operand := range c.operands {
+		if _, p := c.place(operand, c.dir); p.guard != projectSecret {
+			c.write(value{}, operand)
+		}
+	}
+}
+
+func tar(c *call) {
+	if len(c.args) > 0 && !strings.HasPrefix(c.args[0].Text, "-") { // the old style: tar czf
+		c.parse(programs["tar"], append(literals("-"+c.args[0].Text), c.args[1:]...))
+	}
+	archive, ok := c.option("-f --file")
+	if !ok {
+		archive.Text = "-"
+	}
+	if archive.Text != "-" {
+		archive.Text = c.path(archive)
+	}
+	c.chdir("-C --directory")
+	switch {
+	case c.has("-c -r -u --create --append --update"):
+		c.write(c.readTrees(c.operands...), archive)
+		if c.has("--remove-files") {
+			c.removeAll(c.operands, true)
+		}
+	case c.has("-x --extract --get") && !c.has("-O --to-stdout"):
+		c.write(value{Text: unknown}, value{Text: "."})
+	}
+}
+
+func zip(c *call) {
+	if c.name != "zip" {
+		if c.operand(0) != "a" {
+			return
+		}
+		c.operands = c.operands[1:]
+	}
+	files := c.after(1)
+	for i, arg := range c.args { // every word after -x is a pattern to leave out
+		if arg.Text == "-x" {
+			files = files[:min(len(files), max(0, len(files)-(len(c.args)-i-2)))]
+			break
+		}
+	}
+	if len(c.operands) > 0 && len(files) > 0 {
+		c.write(c.readTrees(files...), c.operands[0])
+		if c.has("-m --move") {
+			c.removeAll(files, true)
+		}
+	}
+}
