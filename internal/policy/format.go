@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"agentwatch/internal/jsondoc"
 	"agentwatch/rules"
@@ -186,7 +187,12 @@ func (d *document) readList(member *jsondoc.Value, l list) error {
 			return value.Fault(fmt.Errorf(`an item of %q must be a string or {"exact": a string}, not %s`, l.key, text.Kind))
 		}
 		for _, effect := range l.effects {
-			if err := d.keep(item{rules.Entry{Effect: effect, Text: text.Text, Exact: exact}, member, value}); err != nil {
+			entry := rules.Entry{Effect: effect, Text: text.Text, Exact: exact}
+			// A stray space would leave a path unprotected, and nobody the wiser.
+			if !exact && effect != rules.FlagCommand {
+				entry.Text = strings.TrimSpace(entry.Text)
+			}
+			if err := d.keep(item{entry, member, value}); err != nil {
 				return err
 			}
 		}

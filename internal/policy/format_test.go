@@ -88,6 +88,12 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestSpaceAroundAnEntryCountsOnlyWhereItCanBeMeant(t *testing.T) {
+	d, err := parse([]byte(`{"protectReads": [" *.key ", {"exact": "/a "}], "flagCommands": ["sudo "]}`))
+	must(t, err)
+	wantEntries(t, d.entries(), "protect from reading: *.key", "protect from reading, exactly: /a ", "flag commands matching: sudo ")
+}
+
 func TestSettingsWithoutEffectAreReported(t *testing.T) {
 	_, notices, err := Read("testdata/catui.json")
 	must(t, err)
