@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -92,7 +93,7 @@ func (e Entry) String() string {
 	switch {
 	case e.Effect == SetLevel || e.Effect == RaiseLevel:
 		return fmt.Sprintf("%s %s to %s", e.Effect, e.Text, e.Level)
-	case e.namesProgram():
+	case e.program() != "":
 		return "allow program in strict mode: " + e.Text
 	case e.Exact:
 		return fmt.Sprintf("%s, exactly: %s", e.Effect, e.Text)
@@ -114,8 +115,19 @@ func (e Entry) Validate() error {
 	return new(policy).add(Places{Home: "/home/user", Workspaces: []string{"/workspace"}}, e)
 }
 
-func (e Entry) namesProgram() bool {
-	return e.Effect == AllowCommand && !e.Exact && !strings.ContainsAny(e.Text, " \t\n|&;<>()$`'\"*")
+// program returns the program that e names if it is a single word, or else "".
+func (e Entry) program() string {
+	if e.Effect != AllowCommand || e.Exact {
+		return ""
+	}
+	// This takes in names such as "time", which the shell reads as its own.
+	if !strings.ContainsAny(e.Text, " \t\n|&;<>()$`'\"\\*") {
+		return path.Base(e.Text)
+	}
+	if c, err := compileAllowedCommand("", e); err == nil && len(c.words) == 1 && c.words[0].wildcard == nil {
+		return path.Base(c.words[0].text)
+	}
+	return ""
 }
 
 // maxPatternBytes bounds the time that one pattern can add to a judgement.

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"agentwatch/internal/shell"
@@ -9,6 +11,16 @@ import (
 
 // NewProgramRule is the Rule of strict mode's question about a program.
 const NewProgramRule = "strict.new-program"
+
+// KnownProgram reports whether the policy answers strict mode's question about
+// a program, given its name without a directory.
+func (j *Judge) KnownProgram(name string) bool { return slices.Contains(j.policy.programs, name) }
+
+// KnownCommand is KnownProgram for argv, which may also be allowed as a whole.
+func (j *Judge) KnownCommand(argv []string) bool {
+	return len(argv) > 0 && j.KnownProgram(path.Base(argv[0])) ||
+		slices.ContainsFunc(j.policy.commands, func(c allowedCommand) bool { return c.matches(argv) })
+}
 
 // Narrowest returns the entry that allows a, which was found to be f, and as
 // little else as it can. No such entry lifts a Critical.
@@ -18,13 +30,32 @@ func Narrowest(a *Action, f Finding) Entry {
 		return exactCommand(a.Line)
 	case Exec:
 		return narrowestExec(a.Process, f)
-	case Read:
-		return Entry{Effect: AllowRead, Text: a.Path, Exact: true}
-	case Delete:
-		return Entry{Effect: AllowDelete, Text: a.Path, Exact: true}
 	default:
-		return Entry{Effect: AllowWrite, Text: a.Path, Exact: true}
+		return narrowestAccess(a, f)
 	}
+}
+
+func narrowestAccess(a *Action, f Finding) Entry {
+	kind, file := a.Kind, a.Path
+	if kind != Read {
+		file = finalName(file)
+	}
+	// A rename may be flagged for taking its source away, or for exposing it.
+	if kind == Rename && len(f.Paths) > 0 && f.Paths[0] != file {
+		kind, file = Delete, f.Paths[0]
+		if f.Rule == policyRead.ID || f.origin != nil && f.origin.kind == Read {
+			kind = Read
+		}
+	}
+	effect := AllowWrite
+	switch kind {
+	case Read:
+		effect = AllowRead
+	case Delete:
+		effect = AllowDelete
+	default:
+	}
+	return Entry{Effect: effect, Text: file, Exact: true}
 }
 
 func narrowestExec(p *Process, f Finding) Entry {
@@ -33,7 +64,8 @@ func narrowestExec(p *Process, f Finding) Entry {
 		argv = []string{p.Exe}
 	}
 	if f.Rule == NewProgramRule {
-		return Entry{Effect: AllowCommand, Text: shell.Join([]string{path.Base(argv[0])})}
+		name := cmp.Or(AgentName(p.Exe, p.Argv), path.Base(cmp.Or(argv[0], p.Exe)))
+		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}
 	}
 	// An agent's wrapper names files that differ from one call to the next.
 	if line, ok := ModelLine(argv); ok {

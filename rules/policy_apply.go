@@ -3,7 +3,6 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -78,8 +77,8 @@ func (p *policy) add(places Places, e Entry) error {
 }
 
 func (p *policy) addCommand(home string, e Entry) error {
-	if e.namesProgram() {
-		p.programs = append(p.programs, path.Base(e.Text))
+	if name := e.program(); name != "" {
+		p.programs = append(p.programs, name)
 		return nil
 	}
 	command, err := compileAllowedCommand(home, e)

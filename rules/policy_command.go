@@ -132,8 +132,8 @@ func (w allowedWord) matches(arg string) bool {
 	if w.wildcard == nil {
 		return w.text == arg
 	}
-	// build/* must not reach build/../src.
-	return w.isAnything() || w.wildcard.MatchString(arg) && parentSteps(arg) <= parentSteps(w.text)
+	// build/* must not reach build/../src, nor build/$X, which may be that.
+	return w.isAnything() || w.wildcard.MatchString(arg) && parentSteps(arg) <= parentSteps(w.text) && !strings.Contains(arg, unknown)
 }
 
 func parentSteps(name string) int {

@@ -28,9 +28,9 @@ func checkCommand() *cli.Command {
 		// "help" is a command like any other to judge.
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "read", Usage: "judge reading `PATH`"},
-			&cli.StringFlag{Name: "write", Usage: "judge writing `PATH`"},
-			&cli.StringFlag{Name: "delete", Usage: "judge deleting `PATH`"},
+			&cli.StringSliceFlag{Name: "read", Usage: "judge reading `PATH`", KeepSpace: true},
+			&cli.StringSliceFlag{Name: "write", Usage: "judge writing `PATH`", KeepSpace: true},
+			&cli.StringSliceFlag{Name: "delete", Usage: "judge deleting `PATH`", KeepSpace: true},
 			&cli.BoolFlag{Name: "batch", Usage: `answer each input line of {"kind":"command|read|write|delete","input":"..."}`},
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON"},
 			&cli.StringFlag{Name: "cwd", Usage: "judge as if in `DIR`", DefaultText: "the current one"},
@@ -55,11 +55,11 @@ func checkCommand() *cli.Command {
 }
 
 func runCheck(c *cli.Context) (rules.Verdict, error) {
-	asked := slices.DeleteFunc([]string{"read", "write", "delete", "batch"}, func(name string) bool { return c.Count(name) == 0 })
+	asked := slices.DeleteFunc([]string{"read", "write", "delete", "batch"}, func(name string) bool { return !c.IsSet(name) })
 	if c.Args().Present() {
 		asked = append(asked, "command")
 	}
-	if len(asked) != 1 || c.Count(asked[0]) > 1 {
+	if len(asked) != 1 || len(c.StringSlice(asked[0])) > 1 {
 		return "", errors.New("check takes one 'COMMAND' in quotes, or one of --read, --write, --delete and --batch")
 	}
 	checker, err := newChecker(c)
@@ -71,7 +71,7 @@ func runCheck(c *cli.Context) (rules.Verdict, error) {
 	case kind == "batch":
 		return rules.Allow, checker.Batch(c.App.Reader, c.App.Writer)
 	case kind != "command":
-		input = c.String(kind)
+		input = c.StringSlice(kind)[0]
 	case c.NArg() > 1:
 		input = shell.Join(c.Args().Slice())
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"agentwatch/internal/redact"
 	"agentwatch/rules"
 )
 
@@ -116,7 +117,10 @@ func (l *Live) Allow(entry rules.Entry, save bool) error {
 	}
 	main := l.sources[0]
 	var err error
-	if save {
+	switch {
+	case save && redact.Text(entry.Text) != entry.Text:
+		err = errors.New("it holds a secret, and other users can read the policy")
+	case save:
 		_, err = add(main.path, entry)
 	}
 	l.mu.Lock()

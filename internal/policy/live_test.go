@@ -126,6 +126,16 @@ func TestAnAnswerThatCannotBeSavedHoldsForTheSession(t *testing.T) {
 	s.expect(true, "", "allow reading, exactly: /\xff")
 }
 
+func TestASecretIsNeverSaved(t *testing.T) {
+	s := begin(t, "{}", "", false)
+	const command = "psql postgres://app:hunter2@db/app -c 'DROP TABLE t'"
+	wantError(t, s.Allow(rules.Entry{Effect: rules.AllowCommand, Text: command, Exact: true}, true), "holds a secret")
+	s.expect(true, "", "allow command, exactly: "+command)
+	saved, _, err := Read(s.main)
+	must(t, err)
+	wantEntries(t, saved)
+}
+
 func TestOnlyRootsFileLiftsACritical(t *testing.T) {
 	s := begin(t, `{"allowCritical":["reboot"]}`, "", false)
 	if os.Geteuid() == 0 {
