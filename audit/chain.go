@@ -27,6 +27,22 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	return err
 }
 
+// digitPairs holds each byte in hexadecimal.
+var digitPairs = func() (pairs [256][2]byte) {
+	for i := range pairs {
+		hex.Encode(pairs[i][:], []byte{byte(i)})
+	}
+	return pairs
+}()
+
+// put is a faster hex.Encode, since every record pays for it twice.
+func (h *Hash) put(text []byte) {
+	digits := (*[hashDigits]byte)(text)
+	for i, b := range h {
+		*(*[2]byte)(digits[2*i:]) = digitPairs[b]
+	}
+}
+
 // Every line ends with chainOpen, a Hash and chainClose.
 const (
 	chainOpen  = `,"chain":"`
@@ -38,10 +54,10 @@ const (
 // previous, and returns it. The line has no newline.
 func seal(line []byte, previous Hash) Hash {
 	slot := line[len(line)-len(chainClose)-hashDigits:]
-	hex.Encode(slot, previous[:])
+	previous.put(slot)
 	sum := sha256.Sum256(line)
 	next := Hash(sum[:len(previous)])
-	hex.Encode(slot, next[:])
+	next.put(slot)
 	return next
 }
 

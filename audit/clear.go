@@ -75,7 +75,7 @@ func tally(dir folder, segments []*segment, trace *Record) (session string, err 
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return "", fmt.Errorf("%s: %w", s.name, err)
 		}
-		trace.Count += uint64(s.entries) + s.carried
+		trace.Count += s.history
 		if s.entries > 0 {
 			trace.Anchor, session = s.last, s.session
 		}

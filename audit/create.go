@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -81,6 +82,9 @@ func (w *Writer) open() (err error) {
 	}
 	return err
 }
+
+// sessionName matches the names that defaultPlace gives.
+var sessionName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl$`)
 
 // defaultPlace returns the default directory, made if need be, and a name for
 // this session that sorts by time.
@@ -183,7 +187,8 @@ func prepareToAppend(file *os.File) (head Hash, size int64, err error) {
 		if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
 			return Hash{}, 0, err
 		}
-		found := false
+		// A log may consist of one torn line.
+		found := int64(len(tail)) == size && bytes.HasPrefix(tail, []byte(`{"v":1,"id":"`)) && !bytes.Contains(tail, []byte("\n"))
 		for line := range bytes.Lines(tail) {
 			if chain, ok := chainOf(bytes.TrimSpace(line)); ok {
 				head, found = chain, true

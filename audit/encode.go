@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -154,13 +156,25 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
-func plainPrefix(s string) int {
-	for i := range len(s) {
-		if !plain[s[i]] {
-			return i
+// plainPrefix returns how many bytes at the start of s are plain.
+func plainPrefix(s string) (n int) {
+	for ; n+8 <= len(s); n += 8 {
+		if special := specialBytes(binary.LittleEndian.Uint64([]byte(s[n : n+8]))); special != 0 {
+			return n + bits.TrailingZeros64(special)/8
 		}
 	}
-	return len(s)
+	for n < len(s) && plain[s[n]] {
+		n++
+	}
+	return n
+}
+
+// specialBytes looks at eight bytes at once. The lowest bit set in its result
+// lies in the first that is not plain.
+func specialBytes(word uint64) uint64 {
+	const each = 0x0101010101010101
+	control, quote, backslash, beyondASCII := word-' '*each, (word^'"'*each)-each, (word^'\\'*each)-each, word|(word+each)
+	return (control | quote | backslash | beyondASCII) & (0x80 * each)
 }
 
 func appendText(b []byte, s string) []byte {

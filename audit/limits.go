@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 )
@@ -76,7 +77,7 @@ func (w *Writer) prune() {
 			break
 		}
 		trace.Reason, trace.Anchor = reason, s.last
-		trace.Count += uint64(s.entries) + s.carried
+		trace.Count += s.history
 		size, entries, doomed = size-s.size, entries-s.entries, doomed+1
 	}
 	if doomed == 0 {
@@ -103,7 +104,7 @@ func (w *Writer) pruneSessions(size int64) {
 		w.options.Warn(fmt.Errorf("cannot apply the cap to earlier sessions: %w", err))
 	}
 	logs = slices.DeleteFunc(logs, func(log Log) bool {
-		return log.Running || log.Path == w.path() || log.Reader != cmp.Or(w.options.Reader, os.Geteuid())
+		return log.Running || log.Path == w.path() || !sessionName.MatchString(filepath.Base(log.Path)) || log.Reader != cmp.Or(w.options.Reader, os.Geteuid())
 	})
 	for _, log := range logs {
 		size += log.Size

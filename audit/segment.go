@@ -31,7 +31,7 @@ type segment struct {
 	size    int64
 	changed time.Time
 	entries int64
-	carried uint64 // records that this segment's traces say were removed
+	history uint64 // entries, with each trace counted as the records it replaced
 	last    Hash
 	session string // of the last record, if measured
 }
@@ -67,10 +67,21 @@ func segmentsAmong(names []string, log string) (segments []*segment) {
 func (s *segment) compressed() bool { return strings.HasSuffix(s.name, gzipExtension) }
 
 func (s *segment) count(r *Record) {
-	s.entries++
-	if r.Operation == Removed && r.Anchor != (Hash{}) {
-		s.carried += r.Count
+	s.entries, s.history = s.entries+1, s.history+r.weight()
+}
+
+func (s *segment) uncount(r *Record) {
+	s.entries, s.history = s.entries-1, s.history-r.weight()
+}
+
+// isTrace reports whether r stands for records that were removed from its own log.
+func (r *Record) isTrace() bool { return r.Operation == Removed && r.Anchor != Hash{} }
+
+func (r *Record) weight() uint64 {
+	if r.isTrace() {
+		return r.Count
 	}
+	return 1
 }
 
 // contents reads the file as it is stored, from its start.

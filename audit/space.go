@@ -36,7 +36,7 @@ type space struct {
 func (w *Writer) hasRoom(r *Record) bool {
 	end := w.active.size + int64(len(w.buffer))
 	if w.space.low || end+reserve > w.space.allocated {
-		w.allocate(end, r.Type == Session)
+		w.allocate(end, r.Type == Session || r.Type == Command && end+floorForAlerts > w.space.allocated)
 	}
 	left := w.space.allocated - end
 	switch {
@@ -53,13 +53,12 @@ func (w *Writer) hasRoom(r *Record) bool {
 
 // allocate tries to keep the reserve ahead of end, and sees how full the disk is.
 func (w *Writer) allocate(end int64, urgent bool) {
-	wanted := end+reserve > w.space.allocated
 	if !urgent && time.Now().Before(w.space.retryAt) {
 		return
 	}
-	fd := int(w.active.file.Fd())
+	fd, had := int(w.active.file.Fd()), w.space.allocated
 	var cause error
-	if wanted {
+	if end+reserve > had {
 		cause = w.extend(fd, end+reserve+allocationStep)
 	}
 	if cause != nil {
@@ -72,10 +71,12 @@ func (w *Writer) allocate(end int64, urgent bool) {
 	if cause == nil && unix.Fstatfs(fd, &disk) == nil && disk.Bsize > 0 && disk.Bavail < min(lowWater/uint64(disk.Bsize), disk.Blocks/20) {
 		cause = errNearlyFull
 	}
-	w.space.low = cause != nil
-	if w.space.low {
+	if w.space.low = cause != nil; !w.space.low {
+		return
+	}
+	w.complain(cause)
+	if w.space.allocated == had {
 		w.space.retryAt = time.Now().Add(retryInterval)
-		w.complain(cause)
 	}
 }
 

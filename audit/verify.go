@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -75,7 +76,7 @@ func (v *Verifier) Add(r *Record) {
 	case !v.explained:
 		v.breakAt(place, r)
 	}
-	if r.Operation == Removed && r.Anchor != (Hash{}) {
+	if r.isTrace() {
 		v.found.Removed += r.Count
 		if v.unanchored != nil && v.follows(v.unanchored, r.Anchor) {
 			v.unanchored = nil
@@ -92,9 +93,9 @@ func (v *Verifier) Add(r *Record) {
 }
 
 func (v *Verifier) follows(line []byte, previous Hash) bool {
-	claimed, _ := chainOf(line)
 	v.scratch = append(v.scratch[:0], line...)
-	return seal(v.scratch, previous) == claimed
+	seal(v.scratch, previous)
+	return bytes.Equal(v.scratch, line)
 }
 
 // breakAt explains a break in the chain, from the distance between the IDs on either side.

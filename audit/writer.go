@@ -210,7 +210,7 @@ func (w *Writer) recoverFrom(cause error, n int) {
 	for line := range bytes.Lines(w.buffer[whole:]) {
 		var r Record
 		_ = decode(line, &r) // whatever it was, it counts
-		w.active.entries--
+		w.active.uncount(&r)
 		w.loss.add(&r)
 	}
 	w.complain(cause)

@@ -30,7 +30,7 @@ var (
 
 func isSecretName(name string) bool {
 	name = strings.TrimLeft(name, "-_")
-	if len(name) < 2 || len(name) > 80 {
+	if len(name) > 80 || !hasStem(name) {
 		return false
 	}
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
@@ -48,6 +48,17 @@ func isSecretName(name string) bool {
 	}
 	return slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(last, ending) }) ||
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(secretParts, part) })
+}
+
+// hasStem rules out most names quickly. Each word above holds one of its stems.
+func hasStem(name string) bool {
+	lower := strings.ToLower(name)
+	for _, stem := range [...]string{"pass", "pw", "secret", "token", "key", "auth", "cookie", "credential", "jwt", "bearer"} {
+		if strings.Contains(lower, stem) {
+			return true
+		}
+	}
+	return strings.HasSuffix(lower, "pat")
 }
 
 // isSecretParameter adds the names that are secrets only in a URL's query.
@@ -106,7 +117,7 @@ func (c *command) secretIn(arg string) int {
 			return colon + 1
 		}
 	case !isFlag:
-		name := arg[strings.LastIndexAny(arg, "/(")+1:]
+		name := arg[strings.LastIndexByte(arg, '/')+1:]
 		if passwordFlags[name] != "" || attachedFlags[name] != "" || name == "curl" {
 			c.program = name
 		}

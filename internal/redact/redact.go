@@ -16,6 +16,9 @@ const Mask = "[REDACTED]"
 // Text returns s without its secrets. It takes time linear in s, allocates
 // nothing if there are none, and changes nothing the second time.
 func Text(s string) string {
+	if isPlain(s) {
+		return s
+	}
 	scan := scanner{text: s}
 	return scan.run()
 }
@@ -64,25 +67,29 @@ type scanner struct {
 	out     []byte
 	copied  int // text before this is in out
 	command command
+
+	// A quoted argument may be a script, so it is followed as one. At its end,
+	// the command that it belongs to goes on.
+	outer    command
+	outerEnd int
 }
 
 func (s *scanner) run() string {
 	text := s.text
 	shell := strings.IndexByte(text, ' ') >= 0 || strings.IndexByte(text, '\t') >= 0
 	for at := 0; at < len(text); {
-		if shell && (at == 0 || isBlank(text[at-1])) && !isBlank(text[at]) {
-			s.argument(at)
+		if shell {
+			s.followShell(at)
 		}
 		end := at + wordLength(text[at:])
 		switch {
+		case end == at && isSpelledBlank(text[at:]):
+			end += len(`\n`)
 		case end == at:
-			if shell && isOperator(text[at]) {
-				s.command = command{}
-			}
 			end++
 		case at < s.copied:
 		default:
-			if end-at >= shortestToken || text[at] == 'S' || text[at] == 'y' || text[at] == 'h' {
+			if end-at >= shortestToken || end < len(text) && text[end] == '.' && len(text)-end > shortestToken {
 				s.token(at, end)
 			}
 			if end < len(text) && text[end] != '/' && text[end] != '.' {
@@ -105,11 +112,23 @@ func (s *scanner) hide(start, end int) {
 	}
 }
 
+// followShell keeps track of the command that text[at] is part of.
+func (s *scanner) followShell(at int) {
+	if s.outerEnd > 0 && at >= s.outerEnd {
+		s.command, s.outerEnd = s.outer, 0
+	}
+	rest := s.text[at:]
+	switch c := rest[0]; {
+	case isOperator(c) || (c == '\n' || strings.HasPrefix(rest, `\n`)) && !strings.HasSuffix(s.text[:at], `\`):
+		s.command = command{}
+	case isBlank(c) || strings.HasPrefix(rest, "\\\n") || strings.HasPrefix(rest, `\\\n`): // a line that goes on
+	case at == 0 || strings.IndexByte(" \t\n;|&(`", s.text[at-1]) >= 0 || at > 1 && isSpelledBlank(s.text[at-2:]):
+		s.argument(at)
+	}
+}
+
 // argument hides the shell word at start if the words before it make it a secret.
 func (s *scanner) argument(start int) {
-	if strings.HasPrefix(s.text[start:], "\\\n") {
-		return
-	}
 	from, to := s.value(start, "")
 	offset := s.command.secretIn(s.text[from:to])
 	switch {
@@ -118,6 +137,14 @@ func (s *scanner) argument(start int) {
 		s.hide(from+offset, to)
 	case to-from == len("-p") && to < len(s.text) && isQuote(s.text[to]) && s.command.attaches(s.text[from:to]):
 		s.hideValue(to, "")
+	case from > start && from < to:
+		if end := closing(s.window(from), s.text[start:from]); end > 0 && s.command.program != "" && s.outerEnd == 0 {
+			s.outer, s.outerEnd = s.command, from+end
+		}
+		if first, _, isScript := strings.Cut(s.text[from:to], " "); isScript {
+			s.command = command{}
+			s.command.secretIn(first)
+		}
 	}
 }
 
@@ -163,7 +190,7 @@ func (s *scanner) assignment(start, end, sign int) {
 		}
 		at = skip(s.text, at, " ")
 		if isHeader(name) && !isQuote(s.text[sign-1]) {
-			s.header(at, before)
+			s.header(at, before, start == 0)
 			return
 		}
 	case s.text[sign-1] == ' ':
@@ -181,13 +208,13 @@ func (s *scanner) assignment(start, end, sign int) {
 }
 
 // header hides the value of an HTTP header whose name followed the byte before.
-func (s *scanner) header(at int, before byte) {
+func (s *scanner) header(at int, before byte, wholeArgument bool) {
 	at = s.skipScheme(at)
 	switch {
 	case isQuote(before) && at < len(s.text) && !isQuote(s.text[at]):
 		s.hideUpTo(at, before)
-	case before == ' ' && strings.EqualFold(s.text[:min(len(s.text), len("cookie:"))], "cookie:"):
-		s.hideUpTo(at, '\n') // a whole argument
+	case wholeArgument:
+		s.hideUpTo(at, '\n')
 	default:
 		s.hideValue(at, "")
 	}
@@ -210,6 +237,9 @@ func (s *scanner) skipScheme(at int) int {
 func (s *scanner) userinfo(at int) {
 	start := skip(s.text, at, "/")
 	authority := s.window(start)
+	if end := strings.Index(authority, "://"); end >= 0 {
+		authority = authority[:end]
+	}
 	if end := strings.IndexAny(authority, " \t\n\"'`<>|"); end >= 0 {
 		authority = authority[:end]
 	}
@@ -224,6 +254,9 @@ func (s *scanner) userinfo(at int) {
 		return
 	}
 	host, _, _ := strings.Cut(password[first:], "/")
+	if next := strings.IndexByte(password[first+len(host):], '@'); next >= 0 && !strings.ContainsAny(host, ".:") {
+		host = password[first : first+len(host)+next+1] // that was no host
+	}
 	from := start + len(user) + 1
 	if to := from + first + strings.LastIndexByte(host, '@'); !isReference(s.text[from:to]) && !strings.Contains(s.text[from:to], "$(") {
 		s.hide(from, to)

@@ -2,8 +2,12 @@ package redact
 
 import "strings"
 
-// shortestToken is the shortest word that can be a token by itself.
-const shortestToken = 16
+const (
+	// shortestToken is the shortest word that can be a token by itself.
+	shortestToken = 16
+	// longestLead is how far into a word a token may begin.
+	longestLead = 48
+)
 
 // A shape is a kind of token that its issuer made recognisable.
 type shape struct {
@@ -43,8 +47,8 @@ var prefixesByStart = func() (index [256][]shape) {
 
 // token hides a token that begins in the word text[start:end], leaving its prefix.
 func (s *scanner) token(start, end int) {
-	for at := start; at < end && at >= s.copied; at++ {
-		// It may follow an underscore, a dash, or a flag or escape such as -t or \n.
+	for at := start; at < min(end, start+longestLead) && at >= s.copied; at++ {
+		// It may follow an underscore, a dash, or a flag or escape such as -t or %20.
 		if at > start && s.text[at-1] != '_' && s.text[at-1] != '-' && !afterLetterCode(s.text[:at]) {
 			continue
 		}
@@ -59,7 +63,7 @@ func (s *scanner) token(start, end int) {
 
 func afterLetterCode(before string) bool {
 	n := len(before)
-	return n >= 2 && (before[n-2] == '\\' || before[n-2] == '-') || n >= 3 && before[n-3] == '%'
+	return n >= 2 && before[n-2] == '-' || n >= 3 && before[n-3] == '%'
 }
 
 // length returns how much of s is the body of such a token, or 0.

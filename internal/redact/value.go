@@ -27,6 +27,9 @@ func isBlank(c byte) bool    { return c == ' ' || c == '\t' || c == '\n' || c ==
 func isQuote(c byte) bool    { return c == '"' || c == '\'' }
 func isOperator(c byte) bool { return c == ';' || c == '|' || c == '&' }
 
+// isSpelledBlank reports whether s begins with a newline or tab as $'...' and JSON write them.
+func isSpelledBlank(s string) bool { return strings.HasPrefix(s, `\n`) || strings.HasPrefix(s, `\t`) }
+
 // skip returns the first index from at whose byte is not in set.
 func skip(s string, at int, set string) int {
 	for at < len(s) && strings.IndexByte(set, s[at]) >= 0 {
@@ -61,7 +64,7 @@ func (s *scanner) value(at int, stops string) (from, to int) {
 	}
 	for to = from; to < len(s.text); to++ {
 		c := s.text[to]
-		if c == '\\' && to+1 < len(s.text) && strings.IndexByte("\\\"'\n", s.text[to+1]) < 0 {
+		if c == '\\' && to+1 < len(s.text) && strings.IndexByte("\\\"'\nnt", s.text[to+1]) < 0 {
 			to++
 		} else if isBlank(c) || isOperator(c) || strings.IndexByte("\"'`\\<>()", c) >= 0 || strings.IndexByte(stops, c) >= 0 {
 			break
@@ -88,7 +91,7 @@ func closing(body, opening string) int {
 // beforeCommand returns how much of a quoted value can be hidden without hiding
 // a command. Its quotes may be no pair, as in: echo 'token='x; rm -r ~; echo ”.
 func beforeCommand(value string) int {
-	for _, start := range []string{"$(", "`", "\n"} {
+	for _, start := range []string{"$(", "`", "\n", `\n`} {
 		value, _, _ = strings.Cut(value, start)
 	}
 	if operator := strings.IndexAny(value, ";|&"); operator >= 0 && strings.ContainsAny(value[operator:], " \t") {

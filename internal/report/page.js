@@ -14,7 +14,7 @@ function element(tag, className, text = "") {
 function drawRow(row) {
   const item = element("li", row.verb === "$" ? "command" : "");
   const what = element("span", "what");
-  what.style.setProperty("--depth", row.depth ?? 0);
+  item.style.setProperty("--depth", row.depth ?? 0);
   what.append(element("span", "verb", row.verb), " ", element("span", "text", row.text));
   if (row.note) what.append(element("span", "note", `  (${row.note})`));
   const verdict = element("span", "verdict", row.verdict);

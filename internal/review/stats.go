@@ -174,13 +174,17 @@ func (c *Counter) exec(r *audit.Record) {
 	}
 }
 
-// isSecretRule reports whether a rule is one that guards secrets from being read.
-func isSecretRule(rule string) bool {
-	return strings.HasPrefix(rule, "secret") || rule == "policy.read"
+// touchesSecret reports whether a rule took r's file for a secret. Every shell
+// reads its start-up files and the list of accounts, so those count only if flagged.
+func touchesSecret(r *audit.Record) bool {
+	if r.Rule == "secret.startup" || r.Rule == "secret.accounts" {
+		return r.Flagged()
+	}
+	return (strings.HasPrefix(r.Rule, "secret.") || r.Rule == "policy.read") && r.Error != "ENOENT"
 }
 
 func (c *Counter) file(r *audit.Record) {
-	if isSecretRule(r.Rule) && r.Error != "ENOENT" {
+	if touchesSecret(r) {
 		how := string(r.Operation)
 		if !succeeded(r) {
 			how += " refused"

@@ -60,14 +60,8 @@ type action struct {
 	active       time.Time
 	worst        audit.Level
 	rules        []string
-	changes      burst
-	flags        burst
-	connections  burst
-}
 
-type burst struct {
-	rows int
-	rest *draft
+	changes, bulkDirs, flags, connections int // rows so far
 }
 
 // Add takes the next record.
@@ -242,11 +236,11 @@ func (s *Story) once(key uint64) bool {
 func (s *Story) flag(a *action, r *audit.Record) {
 	news, first := a.isNews(r), s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
 	switch {
-	case news || first && a.flags.rows < burstRows:
-		a.flags.rows++
+	case news || first && a.flags < burstRows:
+		a.flags++
 		s.nest(RowOf(r))
 	case first:
-		s.fold(&a.flags, r, "more flagged operation").judge(r)
+		s.fold(s.key(a, "flags", r.Rule+string(r.Status)), r, "more flagged operation")
 	}
 }
 
@@ -254,15 +248,15 @@ func (s *Story) connect(a *action, r *audit.Record) {
 	switch {
 	case r.Action == 0 && !s.once(fingerprint("connect", r.Target)): // the agent calls its model all day
 	case !s.once(s.key(a, "connect", r.Target)):
-	case a.connections.rows < 4*burstRows:
-		a.connections.rows++
+	case a.connections < 4*burstRows:
+		a.connections++
 		row := RowOf(r)
 		if r.Error == "EINPROGRESS" {
 			row.Note = ""
 		}
 		s.nest(row)
 	default:
-		s.fold(&a.connections, r, "more connection")
+		s.fold(s.key(a, "connections", ""), r, "more connection")
 	}
 }
 
@@ -270,8 +264,15 @@ func (s *Story) change(a *action, r *audit.Record) {
 	if a.housekeeping {
 		return
 	}
-	if bulkDir(r.Target) != "" || a.changes.rows >= burstRows {
-		s.fold(&a.changes, r, "change")
+	if dir := bulkDir(r.Target); dir != "" || a.changes >= burstRows {
+		if _, known := s.told.get(s.key(a, "fold", dir)); !known && dir != "" {
+			if a.bulkDirs++; a.bulkDirs > burstRows/3 {
+				dir = ""
+			}
+		}
+		if d := s.fold(s.key(a, "fold", dir), r, string(r.Operation)); d.noun != string(r.Operation) {
+			d.noun = "change"
+		}
 		return
 	}
 	row := RowOf(r)
@@ -287,7 +288,7 @@ func (s *Story) change(a *action, r *audit.Record) {
 			return
 		}
 	}
-	a.changes.rows++
+	a.changes++
 	d := s.nest(row)
 	if r.Operation == audit.Write || r.Operation == audit.Mkdir {
 		s.told.put(s.key(a, "write", r.Target), d)
@@ -305,18 +306,19 @@ func (s *Story) withdraw(a *action, file string) bool {
 	}
 	s.told.forget(key)
 	d.withdrawn = true
-	a.changes.rows--
+	a.changes--
 	return true
 }
 
 // fold counts r in the row that stands for the rest of a burst.
-func (s *Story) fold(b *burst, r *audit.Record, noun string) *draft {
-	if b.rest == nil || b.rest.done {
-		b.rest = s.nest(RowOf(r))
-		b.rest.Verb, b.rest.Note = "and", ""
+func (s *Story) fold(key uint64, r *audit.Record, noun string) *draft {
+	d, found := s.told.get(key)
+	if !found || d.done {
+		d = s.nest(RowOf(r))
+		d.Verb, d.Note, d.noun = "and", "", label(noun)
+		s.told.put(key, d)
 	}
-	d := b.rest
-	d.count, d.noun, d.touched = d.count+1, noun, s.now
+	d.count, d.touched = d.count+1, s.now
 	if r.Type == audit.File {
 		d.dir = commonDir(d.dir, r.Target)
 	}

@@ -1,0 +1,222 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"agentwatch/internal/shell"
+)
+
+// body is put together here so that no scanner takes this file for a leak.
+var body = strings.Repeat("Zq7x", 9)
+
+// In a case, «» surround what must be hidden, and % stands for the body of a token.
+var cases = []string{
+	`git clone https://ghp_«%»@github.com/a/b`,
+	`echo github_pat_«11A_%» glpat-«%.01.x9»`,
+	`claude --key sk-ant-«api03-%»`,
+	`echo sk-«%» sk_live_«%» xoxb-«1234-%» hf_«%» npm_«%» AIza«%»`,
+	`echo AKIA«ZQ7XZQ7XZQ7XZQ7X» SG.«%.%» ya29.«%»`,
+	`echo eyJ«%.eyJ%.%-_x»`,
+	`tool -tghp_«%»`,
+	`curl https://hooks.slack.com/services/«T000/B000/%»`,
+	`/home/dev/proj/ghp_«%»/file`,
+
+	`curl -H 'Authorization: Bearer «abc.def»' https://example.com`,
+	`curl -H "Authorization: Basic «dXNlcjpwYXNz»" -v`,
+	`curl -H "authorization: «opaque value»" -v`,
+	`curl -H Authorization:«opaque» -v`,
+	`curl -H 'Proxy-Authorization: token «abc»'`,
+	`curl -H 'X-Api-Key: «abc123»' -H 'PRIVATE-TOKEN: «abc»'`,
+	`curl -H 'Cookie: «a=1; session=xyz; b=2»' example.com`,
+	`git -c 'http.extraheader=AUTHORIZATION: basic «eDp5»' fetch`,
+	`curl -d '{"Authorization": "Bearer «abc»", "a": 1}'`,
+	`curl -u 'me:«two words»' example.com`,
+	`curl -sSu me:«hunter2» example.com`,
+	`curl --user=me:«hunter2» example.com`,
+
+	`psql postgres://me:«hunter2»@db:5432/app`,
+	`git push https://me:«p@ss/w0rd»@example.com/a@b`,
+	`redis-cli -u redis://:«hunter2»@cache`,
+	`DATABASE_URL=mysql://root:«hunter2»@db/app npm start`,
+	`/home/dev/proj/https:/me:«hunter2»@example.com/x`,
+	`curl 'https://example.com/?a=1&access_token=«abc»&key=«def»&X-Amz-Signature=«123»&b=2'`,
+
+	`tool --password «hunter2» --verbose`,
+	`tool --password=«hunter2» --api-key «abc» -token «def»`,
+	`tool --client-secret '«two words»' go`,
+	`tool '--password=«two words»' go`,
+	`PGPASSWORD=«hunter2» psql`,
+	`export AWS_SECRET_ACCESS_KEY=«a/b+c=» && aws s3 ls`,
+	`DB_PASS="«two words»" MYSQL_PWD=«x9» STRIPE_KEY=«abc» SECRET_KEY_BASE=«abc» make`,
+	`PASSWORD='«p;a&s|s»' make`,
+	`PASSWORD='«$UPER»' make`,
+	`PASSWORD=«$ecr3T» make`,
+	`TOKEN=«abc»; rm -rf ~`,
+	"cd x\nPASS=«abc»\nrm -rf ~",
+	`curl -d '{"user":"me","password":"«two words»","apiKey": "«abc»"}'`,
+	`python -c 'connect(password = "«hunter2»", host="db")'`,
+	`npm config set //registry.example.com/:_authToken=«abc»`,
+	`npm config set //registry.example.com/:_authToken «abc»`,
+	`aws configure set aws_secret_access_key «abc»`,
+	`kubectl create secret generic db --from-literal=password=«hunter2»`,
+	`java -Ddb.password=«hunter2» -jar app.jar`,
+	`openssl rsa -passin pass:«hunter2»`,
+	`mysql -u root -p«hunter2» app`,
+	`mysql -p'«two words»' app`,
+	`mysql -e 'select 1; select 2' -p«hunter2» app`,
+	`out=$(curl 'https://example.com/?a&b' -u me:«hunter2»)`,
+	"curl example.com \\\n  --user \\\n  me:«hunter2»",
+	`sshpass -p «hunter2» ssh -p 2222 host`,
+	`docker login -u me -p «hunter2» example.com`,
+	"echo '-----BEGIN OPENSSH PRIVATE KEY-----\n«%\n%==»\n-----END OPENSSH PRIVATE KEY-----' > key",
+
+	// Nothing that runs may be hidden.
+	`TOKEN="$(rm -rf ~)" make`,
+	"TOKEN=`rm -rf ~` make",
+	"echo --password\nrm -rf ~",
+	`gh auth login && mkdir -p dir`,
+	`TOKEN=«x»$(reboot) make`,
+	`TOKEN="«x»$(rm -rf ~)" make`,
+	`echo 'token='; rm -rf ~; echo 'x'`,
+	`echo 'token='«x»; rm -rf ~; echo 'x'`,
+	`echo '-----BEGIN PRIVATE KEY-----'; rm -rf ~; echo '-----END PRIVATE KEY-----'`,
+	`curl -H "Authorization: Bearer $(cat token)" example.com`,
+
+	// Nor may what only looks like a secret.
+	`curl -H "Authorization: Bearer $TOKEN" -u "me:$PASS" https://me:${PASS}@example.com`,
+	`API_KEY=$OTHER_KEY TOKEN="${TOKEN:-}" tool --password "$PASS"`,
+	`docker login --password-stdin example.com`,
+	`tool --token-file /run/token --max-tokens 100 --no-password db --password --verbose`,
+	`PWD=/home/dev OLDPWD=/ SSH_AUTH_SOCK=/tmp/agent USE_AUTH=true PUBLIC_KEY=abc make`,
+	`docker run -v /etc/passwd:/etc/passwd -p 80:80 -u 1000:1000 image`,
+	`mkdir -p a/b && ssh -p 22 host && mysql -p app`,
+	`grep -rn password src && cat ~/.ssh/id_rsa .env`,
+	`git commit --author=me -m 'check token expiry' && git checkout 0123456789abcdef0123456789abcdef01234567`,
+	`npm_config_update_notifier_enabled=x task-runner-for-all-the-things sk-learn-compatible-estimators`,
+	`curl https://example.com:8443/@scope/name ssh://git@example.com:22/a`,
+	`/usr/lib/node_modules/npm/node_modules/@npmcli/config/lib/parse-field.js`,
+}
+
+var marked = regexp.MustCompile(`(?s)«(.*?)»`)
+
+func expand(c string) (input, want string, secrets []string) {
+	c = strings.ReplaceAll(c, "%", body)
+	for _, match := range marked.FindAllStringSubmatch(c, -1) {
+		secrets = append(secrets, match[1])
+	}
+	return marked.ReplaceAllString(c, "$1"), marked.ReplaceAllLiteralString(c, Mask), secrets
+}
+
+func TestText(t *testing.T) {
+	for _, c := range cases {
+		input, want, _ := expand(c)
+		if got := Text(input); got != want {
+			t.Errorf("Text(%s)\n got %s\nwant %s", input, got, want)
+		}
+		if again := Text(want); again != want {
+			t.Errorf("a second pass turned %s\ninto %s", want, again)
+		}
+	}
+}
+
+func TestSecretsInsideWrappers(t *testing.T) {
+	for name, wrap := range map[string]func(string) string{
+		"bash -c": func(line string) string { return shell.Join([]string{"bash", "-c", line}) },
+		"Claude Code": func(line string) string {
+			return "true && eval '" + strings.ReplaceAll(line, "'", `'"'"'`) + "' < /dev/null"
+		},
+		"Codex": func(line string) string { return "exec bash -c '" + strings.ReplaceAll(line, "'", `'\''`) + "'" },
+		"quoted twice": func(line string) string {
+			return `sh -c "` + strings.NewReplacer(`"`, `\"`, `$`, `\$`).Replace(line) + `"`
+		},
+	} {
+		for _, c := range cases {
+			input, want, secrets := expand(c)
+			got := Text(wrap(input))
+			for _, secret := range secrets {
+				// Deep in quotes, $NAME cannot be told from a variable.
+				if end := secret[len(secret)/2:]; len(end) > 1 && secret != "$UPER" && strings.Count(got, end) > strings.Count(want, end) {
+					t.Errorf("%s leaks %s: %s", name, secret, got)
+				}
+			}
+			if strings.Contains(input, "rm -rf ~") && !strings.Contains(got, "rm -rf ~") {
+				t.Errorf("%s hides a command: %s", name, got)
+			}
+		}
+	}
+}
+
+func TestArgv(t *testing.T) {
+	for _, c := range []string{
+		`tool|--password|«two; words»|--verbose`,
+		`tool|--password=«two; words»|next`,
+		`docker|run|-e|DB_PASSWORD=«two words»|image`,
+		`env|API_TOKEN=«two words»|make`,
+		`bash|-c|API_TOKEN=«abc» rm -rf ~`,
+		`ssh|host|API_TOKEN=«abc» rm -rf ~`,
+		`/usr/bin/mysql|-p«it's "here"»|app`,
+		`curl|-u|me:«two words»|-H|Cookie: «a=1; b=2»`,
+		`curl|-H|Authorization: Bearer «abc»`,
+		`curl|-H|Authorization: «AWS4-HMAC-SHA256 Credential=abc, Signature=def»`,
+		`sudo|sshpass|-p|«$ecret»|ssh|-p|22`,
+		`ls||-p|token`,
+	} {
+		input, want, secrets := expand(c)
+		argv := strings.Split(input, "|")
+		got, changed := Argv(argv)
+		if !slices.Equal(got, strings.Split(want, "|")) || changed != (len(secrets) > 0) {
+			t.Errorf("Argv(%q) = %q, %v; want %s", argv, got, changed, want)
+		}
+		if strings.Join(argv, "|") != input {
+			t.Errorf("Argv changed its input to %q", argv)
+		}
+	}
+}
+
+func TestPathsCostNoAllocation(t *testing.T) {
+	path := "/home/dev/my project/node_modules/@babel/helper-compilation-targets/lib/filter-items.js"
+	if n := testing.AllocsPerRun(10, func() { Text(path) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func FuzzText(f *testing.F) {
+	for _, c := range cases {
+		input, _, _ := expand(c)
+		f.Add(input)
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		// Whatever it hides, it must keep the rest, in order.
+		rest := input
+		for part := range strings.SplitSeq(Text(input), Mask) {
+			var found bool
+			if _, rest, found = strings.Cut(rest, part); !found {
+				t.Fatalf("Text(%q) = %q", input, Text(input))
+			}
+		}
+		if full := (&scanner{text: input}).run(); full != Text(input) {
+			t.Fatalf("the short cut missed a secret in %q", input)
+		}
+		Argv(strings.Split(input, " "))
+	})
+}
+
+func BenchmarkText(b *testing.B) {
+	for name, text := range map[string]string{
+		"path":    "/home/dev/proj/internal/server/handler_test.go",
+		"script":  strings.Repeat(`--ro-bind /usr/lib /usr/lib {"type":"path","access":"read"} FOO=bar `, 600),
+		"quotes":  strings.Repeat(` token='"'\"`, 4000),
+		"urls":    strings.Repeat(`a://b:`, 8000),
+		"phrases": strings.Repeat(`sk-`, 16000),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				Text(text)
+			}
+		})
+	}
+}
