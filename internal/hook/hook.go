@@ -106,14 +106,16 @@ func behindLinks(path string, known ...string) string {
 	return resolved
 }
 
-// maxLoggedRunes keeps one call from filling the log.
-const maxLoggedRunes = 64 << 10
+// maxLoggedBytes keeps one call from filling the log. It is the end that is cut,
+// since redaction knows a secret by what comes before it.
+const maxLoggedBytes = 64 << 10
 
 func describe(r *audit.Record, c *call, action *rules.Action) {
 	r.Session, r.Cwd = term.Shorten(c.Session, 64), action.Cwd
 	switch action.Kind {
 	case rules.Line:
-		r.Type, r.Operation, r.Target = audit.Command, audit.Exec, term.Shorten(action.Line, maxLoggedRunes)
+		r.Type, r.Operation, r.Target = audit.Command, audit.Exec, action.Line[:min(len(action.Line), maxLoggedBytes)]
+		r.Omitted = len(action.Line) - len(r.Target)
 	case rules.Read:
 		r.Type, r.Operation, r.Target = audit.File, audit.Read, action.Path
 	default:
