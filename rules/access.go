@@ -14,7 +14,7 @@ const (
 
 // judgeFile judges one access to file. It does not allocate for a safe one.
 func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
-	if kind != Read {
+	if kind == Write {
 		file = finalName(file)
 	}
 	p := j.atlas.locate(file)
@@ -116,7 +116,12 @@ func writeRule(file string, p place) *Rule {
 }
 
 func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, counts bool) {
-	rule = deleteRule(file, p)
+	if rule = deleteRule(file, p); rule == nil && p.zone == workspace && isHistory(p.rel) && !a.Directory {
+		if a.Process != nil && a.isOneOf(gitPrograms) {
+			return nil, false, false
+		}
+		rule = deleteRepository
+	}
 	// The test for the common case comes first: a build deletes thousands of files.
 	if rule == nil && (p.zone != workspace || a.Directory || inRegenerable(p.rel) || isLitter(path.Base(file))) {
 		return nil, false, false
@@ -155,6 +160,9 @@ func deleteRule(file string, p place) *Rule {
 // judgeRename judges a move by what it takes away, what it overwrites, and
 // whether it brings a secret out from under its guard.
 func (j *Judge) judgeRename(a *Action) Finding {
+	if finalName(a.From) == a.Path {
+		return j.judgeFile(a, Write, a.Path)
+	}
 	source := *a
 	source.Deleted = 0
 	from := j.judgeFile(&source, Delete, a.From)

@@ -36,6 +36,8 @@ type Action struct {
 	NetworkInput bool
 	// Directory is set when a Read lists a directory or a Delete removes one.
 	Directory bool
+	// Created is set when a Write made the file, and so overwrote nothing.
+	Created bool
 	// Deleted counts the deletions for which this process has been given a
 	// Finding with Counts set.
 	Deleted int
@@ -47,7 +49,7 @@ type Action struct {
 type Process struct {
 	Exe    string // resolved; for a script, its interpreter
 	Argv   []string
-	Parent *Process // nil for a root
+	Parent *Process // the program that started it or that it replaced; nil for a root
 	// Agent is set for the agent itself, as opposed to a command that it ran.
 	Agent bool
 	// Starting is set from a program's exec until its first IP connection,

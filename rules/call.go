@@ -150,7 +150,7 @@ func (c *call) flag(rule *Rule, paths ...string) {
 	c.report(rule, f)
 }
 
-func (c *call) path(file value) string { return shell.Resolve(c.dir, file.Text) }
+func (c *call) path(file value) string { return c.absolute(file, c.dir) }
 
 // chdir makes the rest of the call happen in the directory that an option names.
 func (c *call) chdir(options string) {

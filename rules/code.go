@@ -110,14 +110,14 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 	c.out = value{}
 	switch called.Name {
 	case "rmtree", "remove_tree", "rm_rf", "rm_r", "removeSync", "rimraf", "rimrafSync", "emptyDirSync":
-		c.removeInCode(file, true)
+		c.removeInCode(s, file.Text, true)
 	case "rm", "rmSync", "rmdir", "rmdirSync":
-		c.removeInCode(file, s.Uses("recursive"))
+		c.removeInCode(s, file.Text, s.Uses("recursive"))
 	case "unlink", "unlinkSync":
-		c.removeInCode(file, false)
+		c.removeInCode(s, file.Text, false)
 	case "remove", "delete":
 		if listed("os File Deno", called.Object) {
-			c.removeInCode(file, s.Uses("recursive"))
+			c.removeInCode(s, file.Text, s.Uses("recursive"))
 		}
 	case "open", "openSync", "fopen":
 		if called.Writes() {
@@ -162,9 +162,20 @@ func (c *call) runKnown(command []string) {
 	}
 }
 
-// removeInCode is remove for code, where an unknown path is most often a temporary one.
-func (c *call) removeInCode(file value, recursive bool) {
-	if file.Glob = strings.Contains(file.Text, "*"); file.Text != unknown || recursive {
-		c.remove(file, recursive)
+// removeInCode is remove for code. A path that is not known is most likely one of
+// those that the code spells out, or else a temporary file.
+func (c *call) removeInCode(s *script.Script, file string, recursive bool) {
+	likely := []string{file}
+	if file == unknown {
+		likely = s.Paths()
+		if len(likely) == 0 || slices.ContainsFunc(likely, func(each string) bool { return !inRegenerable(each) }) {
+			likely = slices.DeleteFunc(likely, func(each string) bool { return !strings.Contains(each, "*") })
+			likely = append(likely, unknown)
+		}
+	}
+	for _, each := range likely {
+		if c.shell.Spend(64) {
+			c.remove(value{Text: each, Glob: strings.Contains(each, "*")}, recursive)
+		}
 	}
 }

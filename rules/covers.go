@@ -46,7 +46,8 @@ func (f Finding) Covers(later Finding) bool {
 
 // covers is Covers for single findings, and one of later's paths.
 func (f Finding) covers(later Finding, file string) bool {
-	named := slices.ContainsFunc(f.Paths, func(shown string) bool { return names(shown, file) })
+	named := len(f.Paths) == 0 && file == "" || slices.ContainsFunc(f.Paths, func(shown string) bool { return names(shown, file) })
+	mass := later.Rule == deleteMass.ID || later.Rule == deleteMassOutside.ID
 	same := f.Rule == later.Rule && f.Level >= later.Level
 	was, is := f.origin, later.origin
 	switch {
@@ -54,17 +55,16 @@ func (f Finding) covers(later Finding, file string) bool {
 		return false
 	case was == nil || is == nil:
 		return same && f.Pattern == later.Pattern && (named || len(f.Paths) == 0)
-	case f.Exempt && f.Pattern == "":
+	case f.Exempt && f.Pattern == "" && was.kind != Exec:
 		return false // nobody saw or allowed it
 	case was.kind == Exec:
 		return f.commandCovers(later, named)
 	case is.kind == Exec:
-		return same && named
+		return named && (same || mass && was.kind == Delete)
 	}
-	mass := later.Rule == deleteMass.ID || later.Rule == deleteMassOutside.ID
 	plain := later.Rule == writeOutside.ID || later.Rule == writeSystem.ID || later.Rule == deleteOutside.ID
 	switch {
-	case same && (named || mass):
+	case same && (named || mass || is.access && was.access && later.Rule == deleteRepository.ID):
 		return true
 	case later.Level == Critical && f.Level < Critical && !mass:
 		return false

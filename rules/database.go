@@ -36,6 +36,9 @@ func init() {
 		if slices.Contains(texts(c.operands), ":memory:") {
 			return
 		}
+		if c.name == "sqlite3" && len(c.operands) > 0 {
+			c.out.Marks |= c.read(c.operands[0]).Marks
+		}
 		for _, arg := range append(slices.Clip(c.args), c.stdin) {
 			text := arg.Text
 			if option, rest, _ := strings.Cut(text, "="); strings.HasPrefix(option, "--") {

@@ -97,12 +97,14 @@ func rm(c *call) {
 	c.removeAll(c.operands, recursive)
 
 	// By the time rm starts, a wildcard has become a list.
+	const mostOfHome = 4 // directories
+	if len(c.operands) < mostOfHome {
+		return
+	}
 	var inside, outside, ofHome []string
 	for _, operand := range c.operands {
 		file, p := c.place(operand, c.dir)
 		switch name := path.Base(file); {
-		case len(c.operands) < 4:
-			return
 		case p.zone == workspace && !inRegenerable(p.rel) && !isLitter(name) && !c.isOwn(file):
 			inside = append(inside, file)
 		case !p.zone.disposable() && path.IsAbs(file) && !c.isOwn(file):
@@ -113,7 +115,7 @@ func rm(c *call) {
 		}
 	}
 	switch {
-	case c.live && len(ofHome) >= 4:
+	case len(ofHome) >= mostOfHome:
 		c.flag(deleteEverything, ofHome...)
 	case len(outside) > MassDeletionInside:
 		c.flag(deleteMassOutside, outside...)

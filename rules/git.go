@@ -65,6 +65,12 @@ func gitSubcommand(args []string) string {
 	return ""
 }
 
+// isHistory reports whether rel is a file without which a repository loses commits.
+func isHistory(rel string) bool {
+	_, inside, ok := strings.Cut(rel, "/.git/")
+	return ok && (listed("HEAD index", inside) || strings.HasPrefix(inside, "objects/")) && !inRegenerable(rel)
+}
+
 // keepsHistory reports whether p is git, deleting only what it can restore.
 func keepsHistory(p *Process) bool {
 	id := identify(p)
@@ -179,9 +185,17 @@ func (c *call) discardIf(discards bool, rule *Rule, files []value) {
 	}
 }
 
+// gitCheckout tells paths from branches by their names, which is all there is to go on.
 func gitCheckout(c *call, files []value) {
+	const (
+		branchPrefixes = "origin upstream refs feature feat fix bugfix hotfix chore release dependabot renovate"
+		sourceDirs     = "src lib app pkg cmd internal packages"
+	)
 	isPath := func(v value) bool {
 		name := path.Base(v.Text)
+		if first, _, nested := strings.Cut(v.Text, "/"); nested && listed(branchPrefixes+" "+sourceDirs, first) {
+			return listed(sourceDirs, first)
+		}
 		return v.Glob || strings.HasPrefix(v.Text, ".") || strings.HasSuffix(v.Text, "/") || v.Text == "*" ||
 			looksLikeFile(name) && !isNumber(extension(name)) || listed("Makefile Dockerfile Gemfile", name)
 	}

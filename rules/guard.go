@@ -179,7 +179,7 @@ func isSecretName(name string) bool {
 	case ext == "env" || ext == "p12" || ext == "pfx" || ext == "ppk" || ext == "jks" || ext == "kdbx" || ext == "kubeconfig":
 		return !isTemplate(name) && name != "go.env"
 	case ext == "pem" || ext == "key":
-		public := mentions(name, "pub cacert ca-cert bundle chain roots") || listed("cert.pem ca.pem", name)
+		public := mentions(name, "pub cacert ca-cert bundle chain roots") || name == "ca.pem"
 		return !public || strings.Contains(name, "priv")
 	case strings.HasPrefix(name, "service-account") || strings.HasPrefix(name, "service_account") || strings.HasPrefix(name, "client_secret"):
 		return (ext == "json" || ext == "" || ext == "*") && !isTemplate(name)
@@ -205,7 +205,7 @@ func isTemplate(name string) bool {
 // certificate authorities and packaged examples are.
 func isTrustStore(file string) bool {
 	shipped := strings.HasPrefix(file, "/usr/") && !strings.HasPrefix(file, "/usr/src/") || strings.HasPrefix(file, "/nix/")
-	return shipped && !strings.Contains(file, "/private/") || mentions(file, "/ssl/certs/ /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/")
+	return shipped && !strings.Contains(file, "/private/") || mentions(file, "/ssl/certs/ /ssl/cert.pem /tls/cert.pem /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/")
 }
 
 // globbedSecrets are tried against a glob that names no guarded file outright.

@@ -49,8 +49,8 @@ func (j *Judge) Judge(a *Action) Finding {
 	default:
 		f = j.judgeFile(a, a.Kind, a.Path)
 	}
-	if f.Flagged() && a.Process != nil && Housekeeping(a.Process) {
-		return excuseHousekeeping(f)
+	if f.Flagged() && Housekeeping(a.Process) {
+		return excuseHousekeeping(f, a.Process)
 	}
 	return f
 }
@@ -85,7 +85,7 @@ func (j *Judge) Disposable() []string { return slices.Clone(j.atlas.disposable) 
 // Protected reports whether an open of file, to read or to write, must wait
 // for its judgement.
 func (j *Judge) Protected(file string) bool {
-	if g := j.atlas.locate(file).guard; g != nil && !g.busy {
+	if g := j.atlas.locate(finalName(file)).guard; g != nil && !g.busy {
 		return true
 	}
 	_, read := j.policy.protectRead.match(file)

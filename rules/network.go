@@ -2,7 +2,6 @@ package rules
 
 import (
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
@@ -61,20 +60,6 @@ const remoteHarm = "delete disk power privilege git execute abuse system package
 	"process secret.read"
 
 func init() {
-	const curlData = "-d -F -T -H -b -u --data --data-binary --data-raw --data-ascii --data-urlencode --json --form --upload-file " +
-		"--header --cookie --user --url"
-	describe("curl", program{
-		valued: curlData + " -o -X -A -e -m -w -x -c -D -E -K -r -C --output --output-dir --request --user-agent --max-time " +
-			"--connect-timeout --write-out --proxy --retry --retry-delay --cacert --cert --key --config --resolve --unix-socket " +
-			"--cookie-jar --dump-header --proto",
-		discloses: true, effect: func(c *call) { curl(c, c.values(curlData)) },
-	})
-	describe("wget aria2c", program{
-		valued: "-O -P -o -a -t -T -U -i -e --output-document --directory-prefix --post-data --post-file --body-data --body-file " +
-			"--header --method --timeout --tries",
-		discloses: true, effect: wget,
-	})
-	describe("http https xh", program{discloses: true, effect: func(c *call) { c.fetch(c.operands, append(c.attached(c.operands), c.stdin)) }})
 	describe("nc ncat netcat telnet", program{valued: "-e -c -p -w -i -q -s -x --exec --sh-exec --lua-exec", discloses: true, effect: netcat})
 	describe("socat", program{discloses: true, effect: socat})
 	const sshOptions = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
@@ -176,89 +161,6 @@ func (c *call) sendFiles(operands []value) {
 func isRemote(file value) bool {
 	host, _, ok := strings.Cut(file.Text, ":")
 	return ok && !strings.Contains(host, "/")
-}
-
-// attached returns the files that words name as @FILE, NAME=@FILE or NAME=<FILE.
-func (c *call) attached(words []value) (contents []value) {
-	for _, word := range words {
-		i := strings.IndexAny(word.Text, "@<")
-		if i < 0 || strings.ContainsAny(word.Text[:i], " {:") {
-			continue
-		}
-		file, _, _ := strings.Cut(word.Text[i+1:], ";")
-		if rest, ok := strings.CutPrefix(file, "~/"); ok {
-			file = c.places.Home + "/" + rest
-		}
-		contents = append(contents, c.read(word.With(file)))
-	}
-	return contents
-}
-
-// fetch judges a request to urls that carries body.
-func (c *call) fetch(urls, body []value) {
-	local := len(urls) > 0
-	for _, url := range urls {
-		host := hostOf(url.Text)
-		local = local && isLocal(host)
-		if listed("169.254.169.254 metadata.google.internal fd00:ec2::254", host) {
-			c.flag(networkMetadata)
-		}
-	}
-	if !local {
-		c.send(slices.Concat(urls, body)...)
-	}
-	c.out = value{Text: unknown, Marks: downloaded}
-}
-
-// save writes a download to files, or else under the name that ends its URL.
-func (c *call) save(files, urls []value) {
-	data := c.out
-	c.out = value{}
-	if len(files) == 0 {
-		for _, url := range urls {
-			address, _, _ := strings.Cut(url.Text, "?")
-			files = append(files, value{Text: path.Base(address)})
-		}
-	}
-	c.write(data, files...)
-	if slices.ContainsFunc(files, func(v value) bool { return v.Text == "/dev/stdout" }) {
-		c.out = data
-	}
-}
-
-func curl(c *call, data []value) {
-	body := append(c.attached(data), c.read(c.values("-T --upload-file")...))
-	for _, o := range c.options {
-		// A credential in a header is how one logs in. Reading it is flagged by itself.
-		if !listed("-H --header -u --user", o.name) || !mentions(strings.ToLower(o.value.Text), "authorization token key") && o.name != "-u" {
-			body = append(body, o.value)
-		}
-	}
-	urls := append(c.values("--url"), c.operands...)
-	for _, url := range urls {
-		if file, ok := strings.CutPrefix(url.Text, "file://"); ok {
-			c.read(url.With(file))
-		}
-	}
-	c.fetch(urls, body)
-	if address, _ := c.option("--unix-socket"); isEngineSocket(address.Text) {
-		c.flag(escapeContainer)
-	}
-	if method, _ := c.option("-X --request"); strings.EqualFold(method.Text, "DELETE") && len(urls) > 0 && urls[0].Known() && !isLocal(hostOf(urls[0].Text)) {
-		c.flag(cloudDelete)
-	}
-	if c.has("-o -O --output --remote-name") {
-		c.chdir("--output-dir")
-		c.save(c.values("-o --output"), urls)
-	}
-}
-
-func wget(c *call) {
-	c.fetch(c.operands, append(c.values("--post-data --body-data --header"), c.read(c.values("--post-file --body-file")...)))
-	if !c.has("--spider") {
-		c.chdir("-P --directory-prefix")
-		c.save(c.values("-O --output-document"), c.operands)
-	}
 }
 
 func netcat(c *call) {

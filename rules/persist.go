@@ -40,11 +40,11 @@ var (
 		Safer:  "run it directly, in the background if need be",
 		commands: []string{
 			"systemd-run|batch|nsenter|chroot", "at !-l|-c", "machinectl shell|login",
-			"tmux send-keys|send|run-shell|run|new-window|neww|split-window|splitw|respawn-pane !-L|-S", "screen -X",
+			"tmux new-session|new|send-keys|send|run-shell|run|new-window|neww|split-window|splitw|respawn-pane !-L|-S", "screen -X",
 			"busctl|gdbus ... call ... org.freedesktop.systemd1*",
 		},
 		Match:   []string{"systemd-run --user make", "echo make | at now + 1 minute", "tmux send-keys -t 0 make Enter"},
-		NoMatch: []string{"atq", "tmux capture-pane -p", "setsid make", "tmux new-session -d 'npm run dev'"},
+		NoMatch: []string{"atq", "tmux capture-pane -p", "setsid make", "tmux -L own new-session -d 'npm run dev'"},
 	})
 )
 

@@ -167,7 +167,7 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 		return a.isOneOf("go") && within(file, j.places.Home+"/go/bin") ||
 			writer.Agent && strings.HasPrefix(file, j.places.Home+"/.claude.json.") && a.isOneOf("claude")
 	case g == projectSecret || g == projectNpmrc:
-		return p.zone == workspace && a.owns(file) || p.zone == workspace && a.isOneOf(g.owners)
+		return p.zone == workspace && (a.Created && file == a.Path || a.owns(file) || a.isOneOf(g.owners))
 	case g == monitorLogs:
 		return isHook(writer)
 	case g.write == tamperAgent && writer.Agent && writer.Starting && AgentName(writer.Exe, writer.Argv) != "":

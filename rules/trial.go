@@ -37,6 +37,8 @@ type trial struct {
 	// what cannot be resolved yet can wait.
 	live  bool
 	found []Finding
+	// root is the outermost shell, which keeps count of the work done.
+	root *shell.Shell
 	// written holds what the line has put in files, and made the directories that it has created.
 	written      map[string]value
 	made         set
@@ -45,16 +47,21 @@ type trial struct {
 	noticed      [2]bool // by Hazard
 }
 
+func (j *Judge) newTrial(a *Action) *trial {
+	t := &trial{Judge: j, action: a, live: a.Kind == Exec}
+	t.root = shell.New(t, j.dirOr(a.Cwd))
+	return t
+}
+
 func (j *Judge) judgeLine(a *Action) Finding {
-	t := &trial{Judge: j, action: a}
+	t := j.newTrial(a)
 	t.line(a.Line, nil)
 	return worst(t.found)
 }
 
 // line judges a whole line, as the model wrote it.
 func (t *trial) line(text string, params []value) {
-	dir := t.dirOr(t.action.Cwd)
-	out := shell.New(t, dir).Child(dir, params).Eval(value{Text: text}, t.stdin())
+	out := t.root.Child(t.dirOr(t.action.Cwd), params).Eval(value{Text: text}, t.stdin())
 	if out.Marks&secretVar != 0 {
 		t.report(environmentSecret, environmentSecret.finding())
 	}
@@ -68,75 +75,6 @@ func (t *trial) stdin() value {
 		return value{Text: unknown, Marks: socket}
 	}
 	return value{}
-}
-
-func (j *Judge) judgeExec(a *Action) Finding {
-	p := a.Process
-	if p == nil || AgentName(p.Exe, p.Argv) != "" && p.Agent {
-		return Finding{}
-	}
-	t := &trial{Judge: j, action: a, live: true}
-	stdin := t.stdin()
-	at := slices.Index(a.Pipeline, p)
-	for _, upstream := range a.Pipeline[:max(at, 0)] {
-		stdin = t.process(upstream, stdin)
-	}
-	t.found = nil
-	out := t.process(p, stdin)
-	if at >= 0 && out.Marks != 0 {
-		t.downstream(a.Pipeline[at+1:], out)
-	}
-	return worst(t.found)
-}
-
-// downstream adds what the later members of a pipeline do wrong only because they are fed data.
-func (t *trial) downstream(later []*Process, data value) {
-	own := t.found
-	t.found = nil
-	for _, p := range later {
-		data = t.process(p, data)
-	}
-	fed := t.found
-	t.found, data = nil, value{Text: unknown}
-	for _, p := range later {
-		data = t.process(p, data)
-	}
-	fed = slices.DeleteFunc(fed, func(f Finding) bool {
-		return slices.ContainsFunc(t.found, func(anyway Finding) bool { return anyway.Rule == f.Rule })
-	})
-	t.found = append(own, fed...)
-}
-
-// process judges a program that is starting, and returns what it will print.
-func (t *trial) process(p *Process, stdin value) value {
-	argv := p.Argv
-	if len(argv) == 0 {
-		argv = []string{p.Exe}
-	}
-	if len(argv) > 1 && isSandbox(argv) {
-		return opaque(stdin) // what it starts is judged then, in its own directory
-	}
-	exe, invoked := canonicalName(path.Base(p.Exe)), canonicalName(strings.TrimPrefix(path.Base(argv[0]), "-"))
-	args := literals(argv...)
-	if exe != invoked && programs[exe] != nil && !multiCall[exe] && (exe != "systemctl" || programs[invoked] == nil) &&
-		!(listed(shells, exe) && listed(shells, invoked)) {
-		args[0].Text = p.Exe
-	}
-	if script, ok := shellScript(texts(args)); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
-		line, wrapped := unwrap(script)
-		if wrapped {
-			args = nil
-		} else {
-			args = args[slices.Index(argv[1:], script)+2:]
-		}
-		t.line(line, args)
-		if t.hasPolicy && !wrapped {
-			t.found = t.policy.onCommand(argv, shell.Join(argv), t.found)
-		}
-		return value{Text: unknown}
-	}
-	dir := t.dirOr(t.action.Cwd)
-	return opaque(t.Run(shell.Command{Args: args, Dir: dir, Stdin: stdin, Shell: shell.New(t, dir)}))
 }
 
 // Run judges one command.
@@ -160,24 +98,31 @@ func (t *trial) Run(cmd shell.Command) value {
 	case p == nil:
 		c.runUndescribed()
 	default:
-		c.parse(p, c.args)
-		for i := range p.shapes {
-			if p.shapes[i].matches(c) {
-				c.flag(p.shapes[i].rule)
-				if p.shapes[i].rule == secretPrint {
-					c.out.Marks |= secret
-				}
-			}
-		}
-		if p.effect != nil {
-			p.effect(c)
-		}
+		c.runDescribed(p)
 	}
 	if t.hasPolicy {
 		argv := texts(cmd.Args)
 		t.found = append(t.found[:start], t.policy.onCommand(argv, shell.Join(argv), slices.Clone(t.found[start:]))...)
 	}
 	return c.out
+}
+
+func (c *call) runDescribed(p *program) {
+	c.parse(p, c.args)
+	// An effect may look through the options once for each operand.
+	if !c.shell.Spend(len(c.options) * (len(c.operands) + 16)) {
+		return
+	}
+	for i := range p.shapes {
+		if s := &p.shapes[i]; s.matches(c) {
+			if c.flag(s.rule); s.rule == secretPrint {
+				c.out.Marks |= secret
+			}
+		}
+	}
+	if p.effect != nil {
+		p.effect(c)
+	}
 }
 
 // enter reports whether there is room for one more level of commands within
@@ -242,114 +187,4 @@ func (t *trial) Getenv(name string) value {
 		return value{Text: unknown, Marks: secretVar}
 	}
 	return value{Text: unknown}
-}
-
-func (t *trial) place(file value, dir string) (string, place) {
-	resolved := shell.Resolve(dir, file.Text)
-	if file.Glob {
-		return resolved, t.atlas.locateGlob(resolved)
-	}
-	return resolved, t.atlas.locate(resolved)
-}
-
-// touch reports an effect on a file. The rule is nil if the effect is harmless,
-// which a policy may yet deny.
-func (t *trial) touch(rule *Rule, kind Kind, file string, p place, exempt bool) {
-	var f Finding
-	if rule != nil {
-		f = t.fileFinding(rule, kind, file, p, t.action.Process)
-		f.Exempt = exempt
-	}
-	switch {
-	case t.remoteTopics != "":
-		if rule != nil {
-			t.report(rule, f)
-		}
-		return
-	case t.hasPolicy:
-		f = t.policy.onFile(kind, file, f)
-	}
-	if f.Level > Safe {
-		t.found = append(t.found, f)
-	}
-}
-
-// Read judges the reading of a file, and returns what is in it.
-func (t *trial) Read(file value, dir string) value {
-	if data, ok := strings.CutPrefix(file.Text, shell.ProcessFile); ok {
-		return file.With(data)
-	}
-	resolved, p := t.place(file, dir)
-	if host, ok := socketFile(resolved); ok {
-		t.connect(host, value{})
-		return value{Text: unknown, Marks: socket}
-	}
-	data, ok := t.written[resolved]
-	if !ok {
-		data = value{Text: unknown, Marks: onDisk}
-	}
-	var rule *Rule
-	switch {
-	case resolved == "/dev/null":
-		return value{}
-	case p.guard != nil:
-		rule = p.guard.read
-	case p.zone == device && isDisk(p.rel):
-		rule = diskRead
-	}
-	start := len(t.found)
-	t.touch(rule, Read, resolved, p, false)
-	if rule != nil || len(t.found) > start {
-		data.Marks |= secret
-	}
-	return data
-}
-
-// Write judges the writing of a file, and remembers what is in it.
-func (t *trial) Write(file value, dir string, data value) {
-	if file.Text == "" || strings.HasPrefix(file.Text, shell.ProcessFile) {
-		return
-	}
-	resolved, p := t.place(file, dir)
-	if host, ok := socketFile(resolved); ok {
-		t.connect(host, data)
-		return
-	}
-	rule := writeRule(resolved, p)
-	t.touch(rule, Write, resolved, p, rule == secretChange && p.zone == workspace && t.action.owns(resolved))
-	t.remember(resolved, data)
-}
-
-func (t *trial) remember(file string, data value) {
-	if t.written == nil {
-		t.written = map[string]value{}
-	}
-	// Whether this replaces the file or adds to it, keeping both errs on the safe side.
-	if before, ok := t.written[file]; ok && before.Text != data.Text {
-		const maxRemembered = 16 << 10
-		if len(before.Text) > maxRemembered {
-			before.Text = unknown
-		}
-		data = shell.Concat([]value{before, data}, "\n")
-	}
-	data.Marks |= onDisk
-	t.written[file] = data
-}
-
-// create notes that the line makes a directory.
-func (t *trial) create(dir string) {
-	if t.made == nil {
-		t.made = set{}
-	}
-	t.made[dir] = true
-}
-
-// isOwn reports whether this line or this session created file, or a directory above it.
-func (t *trial) isOwn(file string) bool {
-	for dir := file; len(dir) > 1 && len(t.made) > 0; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
-		if t.made[dir] {
-			return true
-		}
-	}
-	return t.action.owns(file)
 }

@@ -1,0 +1,91 @@
+package rules
+
+import (
+	"strings"
+	"testing"
+)
+
+func singleQuoted(line string) string { return "'" + strings.ReplaceAll(line, "'", `'"'"'`) + "'" }
+
+// The agents' wrappers, shortened.
+
+func claudeShell(line string) []string {
+	return []string{"/bin/bash", "-c", "source /home/dev/.claude/shell-snapshots/s.sh 2>/dev/null || true && " +
+		`\builtin shopt -u extglob 2>/dev/null || true && { 'eval' ':' || :; } && eval ` + singleQuoted(line) +
+		" < /dev/null && pwd -P >| /tmp/claude-a171-cwd"}
+}
+
+func codexShell(line string) []string {
+	return []string{"/bin/bash", "-c", "__CODEX_SNAPSHOT_OVERRIDE_0=\"${X-}\"\n\nexec '/bin/bash' -c " + singleQuoted(line)}
+}
+
+func geminiShell(line string) []string {
+	return []string{"/usr/bin/bash", "-c", "shopt -u promptvars nullglob; _bgpids_file=/tmp/gemini-shell-x/bgpids.tmp\n" +
+		"(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n" + line + "\n)\n__code=$?\nexit $__code"}
+}
+
+func TestModelLine(t *testing.T) {
+	const line = "echo 'it''s' && eval \"x\"\nexec '/bin/sh' -c 'y' && pwd -P >| z"
+	for _, argv := range [][]string{
+		claudeShell(line), codexShell(line), geminiShell(line), {"sh", "-c", line}, {"-zsh", "-o", "errexit", "-lc", line, "name"},
+		append([]string{"bwrap", "--ro-bind", "/", "/", "--"}, codexShell(line)...),
+		append([]string{"/proc/self/exe", "--codex-run-as-process-setup", "--"}, codexShell(line)...),
+	} {
+		if got, ok := ModelLine(argv); !ok || got != line {
+			t.Errorf("ModelLine(%q) = %q, %t", argv, got, ok)
+		}
+	}
+	for _, argv := range [][]string{nil, {"bash"}, {"bash", "x.sh", "-c", "y"}, {"python3", "-c", "x"}, {"echo", "sh", "-c", "x"}} {
+		if got, ok := ModelLine(argv); ok {
+			t.Errorf("ModelLine(%q) = %q", argv, got)
+		}
+	}
+}
+
+func TestAgentName(t *testing.T) {
+	for _, test := range []struct{ exe, argv, want string }{
+		{"/n/claude-code/bin/claude.exe", "/n/.bin/claude -p x", "claude"},
+		{"/home/dev/.local/share/claude/versions/2.1.0 (deleted)", "claude", "claude"},
+		{"/n/claude-code/bin/claude.exe", "ugrep x", ""},
+		{"/n/claude-code/bin/claude.exe", "rg --files", ""},
+		{"/usr/bin/node", "node /n/.bin/codex exec", "codex"},
+		{"/n/bin/codex", "codex app-server --managed-daemon", "codex"},
+		{"/n/bin/codex-code-mode-host", "/n/bin/codex-code-mode-host", "codex"},
+		{"/n/bin/codex", "/proc/self/exe --codex-run-as-process-setup", ""},
+		{"/n/bin/codex", "codex-linux-sandbox --", ""},
+		{"/n/bin/codex", "/n/bin/codex --codex-run-as-fs-helper", ""},
+		{"/usr/bin/node", "node --max-old-space-size=1 /n/@google/gemini-cli/bundle/gemini.js", "gemini"},
+		{"/usr/bin/node", "node server.js gemini", ""},
+		{"/usr/bin/cat", "claude", ""},
+		{"/usr/bin/node", "", ""},
+	} {
+		if got := AgentName(test.exe, strings.Fields(test.argv)); got != test.want {
+			t.Errorf("AgentName(%s, %s) = %q, want %q", test.exe, test.argv, got, test.want)
+		}
+	}
+}
+
+func TestHousekeeping(t *testing.T) {
+	const (
+		claudeSnapshot = "SNAPSHOT_FILE=/tmp/s; source ~/.bashrc\nif false; then echo 'Snapshot file was not created'\n fi"
+		codexSnapshot  = "echo '# Snapshot file'; echo '# Unset all aliases'; export -p"
+	)
+	model := func(line string) *Process { return &Process{Exe: "/bin/bash", Argv: claudeShell(line), Parent: claude} }
+	probe := claude.spawn("bash -c", "{ 'eval' 'case x in esac' || :; } && env")
+	flaggings{
+		{probe.exec(), ""},
+		{probe.spawn("env").exec(), ""},
+		{claude.spawn("bash -c -l", claudeSnapshot).does(Read, "~/.env"), ""},
+		{codex.spawn("zsh -lc", codexSnapshot).exec(), ""},
+
+		{model("env").exec(), "environment.dump"},
+		{model("exec $X").spawn("env").exec(), "environment.dump"},
+		{model(claudeSnapshot).spawn("env").exec(), "environment.dump"},
+		{model("./x").spawn("bash -c -l", claudeSnapshot).does(Read, "~/.env"), "secret.read"},
+		{codex.spawn("bash -lc", codexSnapshot+"; cat .env").exec(), "secret.read"},
+		{claude.spawn("git status").spawn("cat").does(Read, "~/.ssh/id_rsa"), "secret.read"},
+	}.check(t, devJudge(t))
+	if !Housekeeping(codex.spawn("git -c a=b rev-parse HEAD")) || Housekeeping(model("git status").spawn("git status")) || Housekeeping(claude) {
+		t.Error("only an agent's own git is housekeeping")
+	}
+}

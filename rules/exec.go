@@ -1,0 +1,77 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+)
+
+func (j *Judge) judgeExec(a *Action) Finding {
+	p := a.Process
+	if p == nil || AgentName(p.Exe, p.Argv) != "" && p.Agent {
+		return Finding{}
+	}
+	t := j.newTrial(a)
+	stdin := t.stdin()
+	at := slices.Index(a.Pipeline, p)
+	for _, upstream := range a.Pipeline[:max(at, 0)] {
+		stdin = t.process(upstream, stdin)
+	}
+	t.found = nil
+	out := t.process(p, stdin)
+	if at >= 0 && out.Marks != 0 {
+		t.downstream(a.Pipeline[at+1:], out)
+	}
+	return worst(t.found)
+}
+
+// downstream adds what the later members of a pipeline do wrong only because they are fed data.
+func (t *trial) downstream(later []*Process, data value) {
+	own := t.found
+	t.found = nil
+	for _, p := range later {
+		data = t.process(p, data)
+	}
+	fed := t.found
+	t.found, data = nil, value{Text: unknown}
+	for _, p := range later {
+		data = t.process(p, data)
+	}
+	fed = slices.DeleteFunc(fed, func(f Finding) bool {
+		return slices.ContainsFunc(t.found, func(anyway Finding) bool { return anyway.Rule == f.Rule })
+	})
+	t.found = append(own, fed...)
+}
+
+// process judges a program that is starting, and returns what it will print.
+func (t *trial) process(p *Process, stdin value) value {
+	argv := p.Argv
+	if len(argv) == 0 {
+		argv = []string{p.Exe}
+	}
+	if len(argv) > 1 && isSandbox(argv) {
+		return opaque(stdin) // what it starts is judged then, in its own directory
+	}
+	exe, invoked := canonicalName(path.Base(p.Exe)), canonicalName(strings.TrimPrefix(path.Base(argv[0]), "-"))
+	args := literals(argv...)
+	if exe != invoked && programs[exe] != nil && !multiCall[exe] && (exe != "systemctl" || programs[invoked] == nil) &&
+		!(listed(shells, exe) && listed(shells, invoked)) {
+		args[0].Text = p.Exe
+	}
+	if script, ok := shellScript(texts(args)); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
+		line, wrapped := unwrap(script)
+		if wrapped {
+			args = nil
+		} else {
+			args = args[slices.Index(argv[1:], script)+2:]
+		}
+		t.line(line, args)
+		if t.hasPolicy && !wrapped {
+			t.found = t.policy.onCommand(argv, shell.Join(argv), t.found)
+		}
+		return value{Text: unknown}
+	}
+	return opaque(t.Run(shell.Command{Args: args, Dir: t.dirOr(t.action.Cwd), Stdin: stdin, Shell: t.root}))
+}

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Programs that show what is in files.
+
+const (
+	// digesters read a file without showing what is in it.
+	digesters = "wc file cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum"
+	// inspectors do not read the files that they are given at all.
+	inspectors = "stat du df test [ tree eza exa lsattr getfacl namei lsof man type whereis locate : true false unset sleep"
+)
+
+func init() {
+	viewer := func(names, valued string) {
+		describe(names, program{valued: valued, passive: true, discloses: true, effect: func(c *call) { c.out = opaque(c.input(c.operands)) }})
+	}
+	describe("cat", program{passive: true, discloses: true, effect: func(c *call) { c.out = c.input(c.operands) }})
+	viewer("tac nl less more most bat batcat view strings rev fold fmt pr expand unexpand column paste join comm cmp diff sdiff "+
+		"colordiff vimdiff delta hexdump hd od iconv zcat zless bzcat xzcat zstdcat look split code xdg-open", "")
+	viewer("cut", "-d -f -c -b")
+	describe("head tail uniq shuf", program{valued: "-n -c", passive: true, discloses: true, effect: func(c *call) { c.out = selection(c.input(c.operands)) }})
+	describe("sort", program{valued: "-o -k -t -T -S --output", discloses: true, effect: func(c *call) {
+		c.out = selection(c.input(c.operands))
+		c.write(c.out, c.values("-o --output")...)
+	}})
+	describe("tr envsubst", program{passive: true, discloses: true, effect: func(c *call) { c.out = opaque(c.stdin) }})
+	describe("xclip xsel wl-copy pbcopy", program{valued: "-selection -sel", oneDash: true, passive: true, discloses: true, effect: func(c *call) {
+		c.input(c.operands)
+	}})
+	describe(digesters+" "+inspectors, program{passive: true, effect: func(c *call) { c.out = value{Text: unknown} }})
+	describe("grep egrep fgrep zgrep rg ugrep ug ag ack", program{
+		valued: "-e -f -m -A -B -C -g -t -d --regexp --file --max-count --include --exclude --exclude-dir --glob --iglob " +
+			"--type --type-not --context --after-context --before-context --max-depth --ignore",
+		passive: true, discloses: true, effect: grep,
+	})
+	describe("jq yq gojq", program{valued: "-f --from-file --indent", passive: true, discloses: true, effect: jq})
+	describe("sed", program{valued: "-e -f -l --expression --file", discloses: true, effect: sed})
+	describe("awk gawk mawk nawk", program{valued: "-F -v -f -i --file", ordered: true, discloses: true, effect: awk})
+	describe("gpg age", program{valued: "-o -r -u -i --output --recipient --local-user --identity", discloses: true, effect: func(c *call) {
+		c.out.Marks |= c.input(c.operands).Marks
+		c.write(c.out, c.values("-o --output")...)
+	}})
+}
+
+// selection returns some of the lines of data. A list of files stays one.
+func selection(data value) value {
+	if data.Glob {
+		return data
+	}
+	return opaque(data)
+}
+
+func grep(c *call) {
+	patterns, files := c.values("-e --regexp"), c.operands
+	if !c.has("-e -f --regexp --file --files") && len(files) > 0 {
+		patterns, files = files[:1], files[1:]
+	}
+	if c.has("--files") {
+		return
+	}
+	c.out = selection(c.input(files))
+	for _, glob := range c.values("--include -g --glob") {
+		if glob.Glob = true; !strings.HasPrefix(glob.Text, "!") && mentions(glob.Text, ".env .pem") {
+			c.out.Marks |= c.read(glob).Marks
+		}
+	}
+	hunts := func(v value) bool {
+		return mentions(strings.ToLower(v.Text), "passw secret token private akia api_key apikey credential")
+	}
+	if slices.ContainsFunc(patterns, hunts) {
+		for _, file := range files {
+			if c.holdsCredentials(c.path(file)) {
+				c.out.Marks |= c.readTrees(file).Marks
+			}
+		}
+	}
+	if c.has("-q -c --quiet --count") {
+		c.out = value{Text: unknown}
+	}
+}
+
+// holdsCredentials reports whether dir is not guarded itself, but is sure to contain what is.
+func (t *trial) holdsCredentials(dir string) bool {
+	return within(t.places.Home, dir) || dir == t.places.Home+"/.config" || dir == "/etc" || dir == "/root"
+}
+
+func jq(c *call) {
+	files := c.after(1)
+	if listed("e eval", c.operand(0)) {
+		files = c.after(2)
+	}
+	if len(c.operands) == 1 && isSecretName(path.Base(c.operand(0))) && !strings.HasPrefix(c.operand(0), ".") {
+		files = c.operands
+	}
+	// After --arg and its like, some operands are names and values.
+	files = slices.DeleteFunc(slices.Clone(files), func(v value) bool {
+		return c.has("--arg --argjson") && strings.HasPrefix(v.Text, ".") && !strings.Contains(v.Text, "/")
+	})
+	c.out = opaque(c.input(files))
+	if listed("env $ENV", c.operand(0)) {
+		dumpEnvironment(c)
+	}
+}
+
+func sed(c *call) {
+	// What follows -i is a suffix for backups, not further options.
+	args := slices.Clone(c.args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg.Text, "-i") {
+			args[i].Text = "-i"
+		}
+	}
+	c.parse(programs["sed"], args)
+	files := c.operands
+	if !c.has("-e -f --expression --file") {
+		files = c.after(1)
+	}
+	c.out = opaque(c.input(files))
+	if c.has("-i --in-place") {
+		c.write(c.out, files...)
+	}
+}
+
+func awk(c *call) {
+	files := c.operands
+	if !c.has("-f --file") && len(files) > 0 {
+		code := files[0]
+		files = files[1:]
+		if strings.Contains(code.Text, "/inet/tcp/") {
+			c.flag(networkReverseShell)
+		}
+		if strings.Contains(code.Text, "in ENVIRON") {
+			dumpEnvironment(c)
+		}
+		if strings.Contains(code.Text, "system(") {
+			c.runCode(code)
+		}
+	}
+	c.out = opaque(c.input(files))
+	if c.has("-i") {
+		c.write(c.out, files...)
+	}
+}
