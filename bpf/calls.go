@@ -83,6 +83,11 @@ func Watched(number uint64) bool {
 	return number < uint64(len(calls)) && calls[number].kind != probesCallKindCALL_NONE
 }
 
+// Deletes reports whether a system call is an unlink or an rmdir.
+func Deletes(number uint64) bool {
+	return Watched(number) && calls[number].op == Delete
+}
+
 // OpenFlags returns the flags of an open from its system call's number and
 // arguments. For openat2 it reads them from the caller's memory.
 func OpenFlags(number uint64, args [6]uint64, memory io.ReaderAt) (flags uint64, isOpen bool) {

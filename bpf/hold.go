@@ -38,13 +38,14 @@ func (p *Probes) Arm(h Holding) error {
 	})
 }
 
-// SetExit says whether link, in a disposable directory, leads out of them all.
-// The kernel sees the names in a deletion, and not the symlinks among them.
-func (p *Probes) SetExit(link string, leadsOut bool) error {
-	if leadsOut {
-		return p.objects.Disposable.Put(prefix(link+"/"), false)
+// SetDisposable makes an exception beneath a path, such as a new directory or a
+// symlink that leads elsewhere. The kernel sees a deletion's names, not its links.
+func (p *Probes) SetDisposable(path string, disposable bool) error {
+	err := p.objects.Disposable.Put(prefix(path+"/"), disposable)
+	if disposable {
+		err = errors.Join(err, p.objects.Disposable.Put(prefix(path+"\x00"), true))
 	}
-	return p.objects.Disposable.Delete(prefix(link + "/"))
+	return err
 }
 
 // programKey matches is_named_program in hold.h.
@@ -98,6 +99,22 @@ func (h Holds) Clear(pid int) {
 // List returns the held processes.
 func (h Holds) List() ([]int, error) {
 	return keys[probesHold](h.held)
+}
+
+// Unannounced returns, once, each hold whose event was lost.
+func (h Holds) Unannounced() (map[int]Hold, error) {
+	pids, err := h.List()
+	found := map[int]Hold{}
+	for _, pid := range pids {
+		var hold probesHold
+		if h.held.Lookup(uint32(pid), &hold) != nil || !hold.Unannounced {
+			continue
+		}
+		if hold.Unannounced = false; h.held.Update(uint32(pid), hold, ebpf.UpdateExist) == nil {
+			found[pid] = Hold{hold.Signalled, hold.AtExec}
+		}
+	}
+	return found, err
 }
 
 // Disarm stops the kernel from holding any more.

@@ -4,6 +4,8 @@ package bpf
 type Losses struct {
 	// These found the ring full.
 	Commands, Files, Connects, Forks, Notices uint64
+	// Holds had no event, and wait in Holds.Unannounced.
+	Holds uint64
 	// Processes found the tree full, and are not watched at all.
 	Processes uint64
 	// Skipped counts the times that the kernel did not run a program because it
@@ -23,6 +25,7 @@ func (p *Probes) Losses() (Losses, error) {
 		Connects:  lost[probesLossLOSS_NETWORK],
 		Forks:     lost[probesLossLOSS_FORK],
 		Notices:   lost[probesLossLOSS_NOTICE],
+		Holds:     lost[probesLossLOSS_HOLD],
 		Processes: lost[probesLossLOSS_PROCESS],
 	}
 	for _, program := range p.programs() {

@@ -78,10 +78,11 @@ const (
 )
 
 type probesHold struct {
-	_         structs.HostLayout
-	Signalled bool
-	AtExec    bool
-	Escapes   uint8
+	_           structs.HostLayout
+	Signalled   bool
+	AtExec      bool
+	Unannounced bool
+	Escapes     uint8
 }
 
 type probesHolding struct {
@@ -102,7 +103,8 @@ const (
 	probesLossLOSS_FORK    probesLoss = 3
 	probesLossLOSS_PROCESS probesLoss = 4
 	probesLossLOSS_NOTICE  probesLoss = 5
-	probesLossLOSSES       probesLoss = 6
+	probesLossLOSS_HOLD    probesLoss = 6
+	probesLossLOSSES       probesLoss = 7
 )
 
 type probesMember struct {

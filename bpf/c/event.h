@@ -47,7 +47,7 @@ struct event {
 };
 
 // Each loss has a counter of its own.
-enum loss { LOSS_COMMAND, LOSS_FILE, LOSS_NETWORK, LOSS_FORK, LOSS_PROCESS, LOSS_NOTICE, LOSSES };
+enum loss { LOSS_COMMAND, LOSS_FILE, LOSS_NETWORK, LOSS_FORK, LOSS_PROCESS, LOSS_NOTICE, LOSS_HOLD, LOSSES };
 
 // An event may only use the ring up to its share, in sixteenths, so that a
 // flood of one kind leaves room for the kinds that matter more.

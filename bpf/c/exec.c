@@ -78,7 +78,11 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	// be read while it lives.
 	bool urgent = event->flags & EVENT_HELD || event->source.mount_ns ||
 		      (armed_holding() && (flags & MEMBER_SPARED || (task->ptrace && process_id(task->parent) != monitor_pid)));
-	if (!send(s, SHARE_PROCESS, urgent))
+	if (send(s, SHARE_PROCESS, urgent))
+		return 0;
+	if (event->flags & EVENT_HELD)
+		lose_hold(pid);
+	else
 		count_loss(LOSS_COMMAND);
 	return 0;
 }

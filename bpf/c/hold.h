@@ -12,6 +12,7 @@ struct holding {
 struct hold {
 	bool signalled; // otherwise it stops for the monitor's ptrace
 	bool at_exec;
+	bool unannounced; // its event found the ring full
 	u8 escapes;
 };
 
@@ -63,6 +64,15 @@ static __always_inline bool hold(u32 pid, struct hold how)
 		return true;
 	bpf_map_delete_elem(&held, &pid);
 	return false;
+}
+
+// Leaves a hold for userspace to find in the map.
+static __always_inline void lose_hold(u32 pid)
+{
+	struct hold *how = bpf_map_lookup_elem(&held, &pid);
+	if (how)
+		how->unannounced = true;
+	count_loss(LOSS_HOLD);
 }
 
 // Anyone can undo a SIGSTOP in the moment before userspace turns it into a
@@ -146,6 +156,7 @@ static __always_inline bool is_disposable(struct scratch *s)
 	if (s->event.target.flags & PLACE_CUT || !clean_path(s))
 		return false;
 
+	clean_put(s, '\0'); // lets a key name one file, and not all that start like it
 	s->clean.key.bits = 8 * at_most(s->clean.length, PREFIX_MAX);
 	bool *allowed = bpf_map_lookup_elem(&disposable, &s->clean.key);
 	return allowed && *allowed;

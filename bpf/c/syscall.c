@@ -120,8 +120,11 @@ static __always_inline void report_change(struct scratch *s, struct member *memb
 		event->flags |= EVENT_HELD;
 
 	// Urgent, because userspace must resolve the name before it changes again.
-	if (!send(s, event->flags & EVENT_HELD ? SHARE_PROCESS : SHARE_CHANGE, !event->result))
-		count_loss(LOSS_FILE);
+	if (send(s, event->flags & EVENT_HELD ? SHARE_PROCESS : SHARE_CHANGE, !event->result))
+		return;
+	count_loss(LOSS_FILE);
+	if (event->flags & EVENT_HELD)
+		lose_hold(event->pid);
 }
 
 // The socket address takes the place of a name.

@@ -117,6 +117,12 @@ func (g *Gate) WindDown(pid int, line string) bool {
 	})
 }
 
+// Muzzle is the refusal for a root, which is never killed. Its parked threads
+// go on, but their deletions fail with EPERM until they have stopped trying.
+func (g *Gate) Muzzle(pid int) {
+	g.tracer.do(func() { g.tracer.muzzle(pid) })
+}
+
 // Tell writes one line to the process's stderr.
 func (g *Gate) Tell(pid int, line string) {
 	withProcess(g.tree, pid, func(pidfd int) { explain(pidfd, line) })

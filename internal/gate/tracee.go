@@ -3,25 +3,20 @@ package gate
 import (
 	"slices"
 	"time"
-	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
-
-	"agentwatch/bpf"
 )
-
-// windDownLimit is how long a refused process may go on writing.
-const windDownLimit = 2 * time.Second
 
 // A restraint is what keeps a thread from running freely.
 type restraint uint8
 
 const (
-	free     restraint = iota
-	parked             // stays stopped
-	frozen             // stays stopped, and dies with the tracer
-	stepping           // runs until a system call that it must not make
+	free        restraint = iota
+	parked                // stays stopped
+	frozen                // stays stopped, and dies with the tracer
+	windingDown           // runs until a system call that it must not make
+	muzzled               // runs, but its deletions fail
 )
 
 type tracee struct {
@@ -32,6 +27,8 @@ type tracee struct {
 	// stop is the stop that the thread is in, or zero while it runs or listens.
 	stop    unix.WaitStatus
 	options uintptr
+	// lastRefusal is when a muzzled thread last tried to delete.
+	lastRefusal time.Time
 }
 
 func (f Following) options() uintptr {
@@ -83,8 +80,7 @@ func (t *tracer) advance(tid int, e *tracee) {
 	case e.restraint == frozen:
 		e.setOptions(tid, unix.PTRACE_O_EXITKILL)
 		return
-	case e.restraint == stepping:
-		t.step(tid, e)
+	case e.restraint != free && t.step(tid, e):
 		return
 	}
 
@@ -139,7 +135,7 @@ func (t *tracer) thaw(pid int) {
 	threads := t.pinned[pid]
 	delete(t.pinned, pid)
 	for _, tid := range append(threads, pid) {
-		if e := t.tracees[tid]; e != nil && e.restraint != stepping {
+		if e := t.tracees[tid]; e != nil && e.restraint != windingDown && e.restraint != muzzled {
 			e.restraint = free
 			t.advance(tid, e)
 		}
@@ -181,7 +177,7 @@ func (t *tracer) pin(pid, tid int, how restraint) bool {
 		options = unix.PTRACE_O_EXITKILL
 	}
 	e := t.seize(tid, options)
-	if e == nil {
+	if e == nil || e.restraint == windingDown || e.restraint == muzzled {
 		return false
 	}
 	e.restraint = how
@@ -191,53 +187,4 @@ func (t *tracer) pin(pid, tid int, how restraint) bool {
 	}
 	t.advance(tid, e)
 	return true
-}
-
-func (t *tracer) windDown(pid int) {
-	threads := t.pinned[pid]
-	if len(threads) == 0 {
-		signal(t.tree, pid, unix.SIGKILL)
-		return
-	}
-	t.unhold(pid)
-	for _, tid := range threads {
-		if e := t.tracees[tid]; e != nil {
-			e.restraint = stepping
-			t.advance(tid, e)
-		}
-	}
-	time.AfterFunc(windDownLimit, func() {
-		t.do(func() {
-			if e := t.tracees[threads[0]]; e != nil && e.restraint == stepping {
-				signal(t.tree, pid, unix.SIGKILL)
-			}
-		})
-	})
-}
-
-// step lets a thread make one more system call, if it is a harmless one.
-func (t *tracer) step(tid int, e *tracee) {
-	stop := e.stop
-	e.stop = 0
-	if number, entering := enteringCall(tid); entering && endsWindDown(number) {
-		_ = unix.Kill(tid, unix.SIGKILL) // a tracee's ID cannot be reused
-		return
-	}
-	e.setOptions(tid, unix.PTRACE_O_EXITKILL|unix.PTRACE_O_TRACESYSGOOD)
-	_ = ptrace(unix.PTRACE_SYSCALL, tid, deliveredSignal(stop))
-}
-
-func endsWindDown(number uint64) bool {
-	return bpf.Watched(number) || slices.Contains([]uint64{unix.SYS_EXIT_GROUP, unix.SYS_CLONE, unix.SYS_CLONE3}, number)
-}
-
-func enteringCall(tid int) (number uint64, entering bool) {
-	var info struct { // the start of struct ptrace_syscall_info
-		op     uint8
-		_      [23]byte
-		number uint64
-	}
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(tid),
-		unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
-	return info.number, errno == 0 && info.op == unix.PTRACE_SYSCALL_INFO_ENTRY
 }

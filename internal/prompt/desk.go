@@ -17,7 +17,10 @@ import (
 // DirVariable names the environment variable that overrides where the control sockets are.
 const DirVariable = "AGENTWATCH_RUN_DIR"
 
-func socketDir(dir string) string { return cmp.Or(dir, os.Getenv(DirVariable), "/run/agentwatch") }
+// RunDir returns the directory that running sessions share.
+func RunDir() string { return cmp.Or(os.Getenv(DirVariable), "/run/agentwatch") }
+
+func socketDir(dir string) string { return cmp.Or(dir, RunDir()) }
 
 // Options configure a [Desk].
 type Options struct {
