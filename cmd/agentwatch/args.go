@@ -24,12 +24,17 @@ func reorder(command *cli.Command, args []string) []string {
 			positional, args = append(positional, args...), nil
 		case isFlag(arg):
 			flags = append(flags, arg)
-			if takesValue(command, arg) {
+			if strings.TrimLeft(arg, "-") == "pid" && (len(args) == 0 || isFlag(args[0])) {
+				flags = append(flags, "") // $(pgrep NAME) found nothing
+			} else if takesValue(command, arg) {
 				if len(args) == 0 {
 					return flags // the parser names the flag that lacks its value
 				}
 				flags, args = append(flags, args[0]), args[1:]
 			}
+		case sub != nil && len(positional) == 0 && command.Name == "":
+			// Flags in front of a command's name are that command's.
+			return append([]string{arg}, reorder(sub, append(flags, args...))...)
 		case sub != nil && len(positional) == 0:
 			return slices.Concat(flags, []string{arg}, reorder(sub, args))
 		default:

@@ -9,11 +9,22 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"agentwatch/internal/gate"
+	"agentwatch/internal/launch"
 	"agentwatch/internal/term"
 )
 
 func main() {
-	os.Exit(execute(os.Args))
+	switch {
+	case launch.Is(os.Args):
+		os.Exit(launch.Exec(os.Args[1:]))
+	case os.Args[0] == gate.GuardianName:
+		if err := gate.Guard(); err != nil {
+			fmt.Fprint(os.Stderr, err)
+		}
+	default:
+		os.Exit(execute(os.Args))
+	}
 }
 
 func newApp() *cli.App {
@@ -21,6 +32,10 @@ func newApp() *cli.App {
 		Name:                      "agentwatch",
 		Usage:                     "watch an AI coding agent from the kernel",
 		Version:                   buildVersion(),
+		UsageText:                 "sudo agentwatch --pid $(pgrep claude) [options]\nsudo agentwatch run [options] -- claude\nagentwatch COMMAND [options]",
+		Flags:                     append(rootFlags(), sessionFlags()...),
+		Action:                    attach,
+		OnUsageError:              usageError,
 		DisableSliceFlagSeparator: true,
 		// The library would otherwise exit in the middle of a session.
 		ExitErrHandler: func(*cli.Context, error) {},
@@ -31,6 +46,7 @@ func newApp() *cli.App {
 			completeCommand(),
 			completionCommand(),
 			denyCommand(),
+			doctorCommand(),
 			hookCommand(),
 			logCommand(),
 			manualCommand(),
@@ -39,6 +55,7 @@ func newApp() *cli.App {
 			promptCommand(),
 			reportCommand(),
 			rulesCommand(),
+			runCommand(),
 			statsCommand(),
 			undoCommand(),
 			verifyCommand(),

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	xterm "golang.org/x/term"
+
+	"agentwatch/monitor"
+)
+
+// sessionFlags are those that attaching and run share.
+func sessionFlags() []cli.Flag {
+	return slices.Concat([]cli.Flag{
+		&cli.StringFlag{Name: "mode", Value: string(monitor.Audit), Usage: "what to do about danger: `MODE` is audit, guard, confirm, strict or kill"},
+		&cli.StringSliceFlag{Name: "workspace", Usage: "treat `DIR` as the project", DefaultText: "the agent's working directory", TakesFile: true},
+		policyFileFlag(),
+		&cli.DurationFlag{Name: "timeout", Value: 100 * time.Second, Usage: "refuse what is not answered within `DURATION`; 0 waits for ever"},
+		&cli.BoolFlag{Name: "verbose", Usage: "print every command", DisableDefaultText: true},
+	}, logFlags(), snapshotFlags())
+}
+
+func sessionConfig(c *cli.Context) (config monitor.Config, err error) {
+	config = monitor.Config{
+		Workspaces: c.StringSlice("workspace"), PolicyFile: c.String("policy"), Timeout: c.Duration("timeout"),
+		Forward: forwardOptions(c), Console: os.Stderr, Verbose: c.Bool("verbose"), Version: c.App.Version,
+	}
+	if config.Mode, err = monitor.ParseMode(c.String("mode")); err != nil {
+		return config, cli.Exit(err, 2)
+	}
+	if config.Timeout < 0 {
+		return config, cli.Exit("--timeout cannot be negative; 0 waits for ever", 2)
+	}
+	if config.Log, err = logOptions(c); err != nil {
+		return config, err
+	}
+	snapshots, wanted, err := snapshotOptions(c)
+	if wanted {
+		config.Snapshots = &snapshots
+	}
+	return config, err
+}
+
+// attach is the command without a name.
+func attach(c *cli.Context) error {
+	if c.NumFlags() == 0 && c.NArg() == 0 {
+		return cli.ShowAppHelp(c)
+	}
+	config, err := sessionConfig(c)
+	if err != nil {
+		return err
+	}
+	config.All = c.Bool("all")
+	if config.Roots, err = chooseRoots(c); err != nil {
+		return err
+	}
+	if xterm.IsTerminal(int(os.Stdin.Fd())) {
+		config.Terminal = os.Stdin
+	}
+
+	ctx, stop := sessionContext(c.Context)
+	defer stop()
+	session, err := monitor.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	return session.Run(ctx)
+}
+
+// sessionContext readies the process to be a monitor, and ends with a signal to stop.
+func sessionContext(parent context.Context) (context.Context, context.CancelFunc) {
+	// Two threads live in system calls, and each keeps a processor for a while.
+	runtime.GOMAXPROCS(4)
+	// A stopped monitor would leave the tree frozen, and a closed console is no reason to end.
+	signal.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGPIPE)
+	stoppers := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup
+		stoppers = append(stoppers, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(parent, stoppers...)
+}

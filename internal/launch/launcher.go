@@ -1,0 +1,57 @@
+// Package launch starts a command under watch.
+//
+// That takes three processes. The launcher has the user's identity, and becomes
+// the command once it is being watched. The monitor attaches to it from a
+// session of its own. The process that the user started is parent to both and
+// does little else, so that Ctrl-Z can stop it without stopping the monitor.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"agentwatch/internal/term"
+)
+
+const (
+	launcherName = "agentwatch-launcher"
+	// linkFD is a child's end of its link to the parent.
+	linkFD = 3
+)
+
+// The gate follows the main thread, so that must be the one to exec.
+func init() { runtime.LockOSThread() }
+
+// Is reports whether a process with these arguments is a launcher. The rest of
+// them are the command.
+func Is(argv []string) bool { return len(argv) > 1 && argv[0] == launcherName }
+
+// Exec is the launcher. It returns only if the command could not be started,
+// with the status that a shell would give.
+func Exec(command []string) int {
+	link := os.NewFile(linkFD, "link")
+	if _, err := io.ReadFull(link, make([]byte, 1)); err != nil || link.Close() != nil {
+		return 1 // the monitor failed, and has said why
+	}
+	path, err := exec.LookPath(command[0])
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		err = syscall.Exec(path, command, os.Environ())
+	}
+	if errors.Is(err, syscall.ENOEXEC) { // a script without #!
+		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
+	}
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		err = lookup.Err
+	}
+	fmt.Fprintln(os.Stderr, term.Escape(fmt.Sprintf("agentwatch: cannot run %s: %v", command[0], err)))
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return 127
+	}
+	return 126
+}

@@ -1,0 +1,138 @@
+package monitor
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/audit"
+	"agentwatch/bpf"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/shell"
+	"agentwatch/rules"
+)
+
+func (m *Monitor) onExec(e *bpf.Exec) {
+	p := m.process(e.PID)
+	m.resolver.Prefetch(&e.Cwd, e.PID)
+	exe, cwd := m.resolver.Resolve(&e.Exe, e.PID, true), m.resolver.Resolve(&e.Cwd, e.PID, false)
+	if e.Errno != 0 {
+		m.onFailedExec(p, e, exe, cwd)
+		return
+	}
+	// The log keeps both ends of a huge argv, but the rules must see all of it.
+	argv := e.Argv
+	if e.Omitted > 0 && e.Held {
+		argv = inspect(e.PID).Argv
+	}
+
+	p.become(exe, argv)
+	p.cwd = cwd
+	topLevel := m.place(p)
+	if p.root {
+		m.coverDaemon(p)
+	}
+
+	in := &incident{process: p, thread: e.TID, topLevel: topLevel, hold: unheld}
+	if e.Held {
+		in.hold = atExec
+	}
+	in.action = rules.Action{
+		Kind: rules.Exec, Cwd: cwd, Process: p.Process, Own: m.owns,
+		Pipeline: m.pipes.add(p.Process, e.Input, e.Output), NetworkInput: e.NetworkInput,
+	}
+	if e.Omitted > 0 {
+		p.command = shell.Join(e.Argv)
+	}
+	in.record = m.record(p, &e.Header, audit.Command, audit.Exec, p.command)
+	in.record.Argv, in.record.Omitted, in.record.Cwd = e.Argv, e.Omitted, cwd
+	in.record.Housekeeping = rules.Housekeeping(p.Process)
+	if line, ok := rules.ModelLine(argv); ok && !p.action.lineShown && !in.record.Housekeeping {
+		in.record.Line, p.action.lineShown = line, true
+	}
+
+	judge := m.judge.Load()
+	in.finding = judge.Judge(&in.action)
+	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
+		in.finding = newProgramFinding(judge, in)
+	}
+	m.decide(in)
+}
+
+// onFailedExec leaves out the misses of a search along PATH.
+func (m *Monitor) onFailedExec(p *process, e *bpf.Exec, exe, cwd string) {
+	if _, err := os.Stat(exe); err != nil && (e.Errno == unix.ENOENT || e.Errno == unix.ENOTDIR) {
+		return
+	}
+	record := m.record(p, &e.Header, audit.Command, audit.Exec, shell.Join(e.Argv))
+	record.Exe, record.Argv, record.Omitted, record.Cwd = exe, e.Argv, e.Omitted, cwd
+	m.write(&record)
+}
+
+// newProgramFinding is strict mode's question, for a program that needs one.
+func newProgramFinding(judge *rules.Judge, in *incident) rules.Finding {
+	p := in.process
+	// A shell is judged by what it runs, and the agent's wrappers are not the model's choice.
+	if _, wraps := rules.ModelLine(p.Argv); wraps || in.finding.Exempt || judge.KnownProgram(p.name()) {
+		return in.finding
+	}
+	return rules.Finding{Level: rules.Warning, Rule: rules.NewProgramRule, Reason: p.name() + " has not been allowed before"}
+}
+
+// startProgram lets an exec go ahead, once what it may destroy has been saved.
+func (m *Monitor) startProgram(in *incident) {
+	if m.gate == nil {
+		return
+	}
+	p, pid, following := in.process, in.process.pid, m.following(in.process)
+	paths := stakes(in.finding)
+	beyond := slices.DeleteFunc(slices.Clone(paths), m.disposable.contains)
+	if in.finding.Level > rules.Safe && in.finding.Rule != rules.NewProgramRule && following != gate.Children &&
+		(len(paths) == 0 || len(beyond) > 0) {
+		m.probes.Tree.Unleash(pid)
+	}
+
+	start := func() { m.gate.Release(pid, following) }
+	if in.hold != atExec {
+		start = func() {}
+		m.gate.Follow(pid, following)
+		m.resume(in)
+	}
+	if m.recorder == nil || m.ending {
+		start()
+		return
+	}
+	checkpoint := start
+	if in.topLevel {
+		number, text := uint64(p.action.number), in.subject()
+		checkpoint = func() { m.recorder.Starting(number, text, start) }
+	}
+	if len(beyond) > 0 {
+		m.recorder.Keep(beyond, checkpoint)
+	} else {
+		checkpoint()
+	}
+}
+
+// stakes lists the paths that a finding and its companions name.
+func stakes(f rules.Finding) []string {
+	paths := slices.Clone(f.Paths)
+	for _, other := range f.Others {
+		paths = append(paths, other.Paths...)
+	}
+	return paths
+}
+
+func (m *Monitor) onExit(e *bpf.Exit) {
+	p := m.process(e.PID)
+	m.forget(p)
+
+	record := m.record(p, &e.Header, audit.Command, audit.Exit, p.command)
+	code := e.Status.ExitStatus()
+	if e.Status.Signaled() {
+		code, record.Signal = 128+int(e.Status.Signal()), unix.SignalName(e.Status.Signal())
+	}
+	record.Argv, record.ExitCode = p.Argv, &code
+	m.write(&record)
+}

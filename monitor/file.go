@@ -1,0 +1,225 @@
+package monitor
+
+import (
+	"fmt"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/audit"
+	"agentwatch/bpf"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/snapshot"
+	"agentwatch/rules"
+)
+
+// A meaning is what one operation is to the log, to the rules and to undo.
+type meaning struct {
+	operation audit.Operation
+	kind      rules.Kind
+	change    snapshot.Op
+}
+
+var (
+	lookup   = meaning{audit.Lookup, rules.Read, 0}
+	reading  = meaning{audit.Read, rules.Read, 0}
+	writing  = meaning{audit.Write, rules.Write, snapshot.Write}
+	creating = meaning{audit.Write, rules.Write, snapshot.Create}
+	meanings = [...]meaning{
+		bpf.Delete:   {audit.Delete, rules.Delete, snapshot.Delete},
+		bpf.Rename:   {audit.Rename, rules.Rename, snapshot.Rename},
+		bpf.Link:     {audit.Link, rules.Write, snapshot.Link},
+		bpf.Symlink:  {audit.Symlink, rules.Write, snapshot.Symlink},
+		bpf.Mkdir:    {audit.Mkdir, rules.Write, snapshot.Mkdir},
+		bpf.Mknod:    {audit.Write, rules.Write, snapshot.Mkdir},
+		bpf.Truncate: {audit.Truncate, rules.Write, snapshot.Truncate},
+		bpf.Chmod:    {audit.Chmod, rules.Chmod, snapshot.Chmod},
+		bpf.Chown:    {audit.Chown, rules.Chown, snapshot.Chown},
+	}
+)
+
+func meaningOfOpen(flags uint64, created bool) meaning {
+	switch {
+	case created:
+		return creating
+	case flags&unix.O_PATH != 0:
+		return lookup
+	case flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0:
+		return writing
+	default:
+		return reading
+	}
+}
+
+func (m *Monitor) onFile(e *bpf.File) {
+	p, does := m.process(e.PID), meanings[e.Op]
+	if e.Op == bpf.Open {
+		does = meaningOfOpen(e.Flags, e.Created)
+	}
+	path := m.resolver.Resolve(&e.Target, e.PID, e.FollowsLink())
+
+	// This is the hot path, so the incident is reused unless it has to wait.
+	in := &m.routine
+	*in = incident{process: p, thread: e.TID, hold: unheld}
+	if e.Held {
+		in.hold = afterDeletion
+	}
+	in.record = m.record(p, &e.Header, audit.File, does.operation, path)
+	in.action = rules.Action{
+		Kind: does.kind, Path: m.knownAs(path), Cwd: p.cwd,
+		Process: p.Process, Directory: e.Directory, Own: m.owns,
+	}
+	if e.Op != bpf.Open {
+		m.describeChange(e, in)
+	}
+	in.record.Created = e.Errno == 0 && (e.Created || e.Op == bpf.Mknod)
+	from := in.record.From
+
+	switch {
+	case e.Op == bpf.Open && p.judgedOpens[e.TID]:
+		delete(p.judgedOpens, e.TID)
+	case does == lookup || path[0] != '/':
+		m.write(&in.record)
+	case e.Errno != 0:
+		m.onFailure(in, e.Errno)
+	default:
+		in.finding = m.judgeFile(in, e.Flags)
+		m.decide(in)
+	}
+	if e.Errno == 0 && does.change != 0 && path[0] == '/' {
+		m.noteChange(p, e, does.change, path, from)
+	}
+}
+
+func (m *Monitor) describeChange(e *bpf.File, in *incident) {
+	switch e.Op {
+	case bpf.Rename, bpf.Link:
+		in.record.From = m.resolver.Resolve(&e.Source, e.PID, false)
+		in.action.From = m.knownAs(in.record.From)
+	case bpf.Symlink:
+		in.record.From = e.Source.Name
+	case bpf.Chmod:
+		in.action.Mode = uint32(e.Value & 0o7777)
+		in.record.Detail = fmt.Sprintf("%04o", in.action.Mode)
+	case bpf.Chown:
+		in.record.Detail = fmt.Sprintf("%d:%d", int32(e.Value), int32(e.Group))
+	case bpf.Truncate:
+		in.record.Detail = strconv.FormatInt(int64(e.Value), 10)
+	default:
+	}
+}
+
+// judgeFile also judges the read that hides in some writes: an open for both,
+// and a hard link, which gives a secret a harmless name.
+func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
+	judge, a := m.judge.Load(), &in.action
+	if a.Kind == rules.Delete {
+		a.Deleted = in.process.deleted + 1
+	}
+	finding := judge.Judge(a)
+	if finding.Counts {
+		in.process.deleted++
+	}
+
+	var read string
+	if in.record.Operation == audit.Link {
+		read = a.From
+	} else if in.record.Operation == audit.Write && flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDWR && !in.record.Created {
+		read = a.Path
+	}
+	if read == "" || finding.Flagged() {
+		return finding
+	}
+	written := *a
+	a.Kind, a.Path = rules.Read, read
+	if found := judge.Judge(a); found.Flagged() {
+		return found
+	}
+	*a = written
+	return finding
+}
+
+// onFailure judges only what was forbidden, not what was missing. Nothing is
+// left to stop, and of such attempts only a read is worth an alert: tools try
+// writes in system directories all day.
+func (m *Monitor) onFailure(in *incident, errno unix.Errno) {
+	if errno == unix.EACCES || errno == unix.EPERM || errno == unix.EROFS {
+		in.finding = m.judge.Load().Judge(&in.action)
+	}
+	in.failed = true
+	m.decide(in)
+}
+
+// noteChange keeps up what depends on the state of the filesystem.
+func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, from string) {
+	switch change {
+	case snapshot.Delete:
+		m.resolver.Removed(path)
+		m.owned.remove(path)
+	case snapshot.Rename:
+		m.resolver.Moved(from, path)
+		m.owned.move(from, path)
+	case snapshot.Symlink:
+		m.resolver.Linked(path, from)
+		m.owned.add(path)
+		if m.gate != nil && m.disposable.contains(path) {
+			m.noteLink(path, m.disposable)
+		}
+	case snapshot.Create, snapshot.Mkdir:
+		if m.owned.add(path) && m.gate != nil && !m.disposable.contains(path) {
+			_ = m.probes.SetDisposable(path, true) // with the map full, its deletion costs a short stop
+		}
+	default:
+	}
+
+	if m.recorder == nil {
+		return
+	}
+	c := snapshot.Change{Action: uint64(p.action.number), Time: e.Time, Op: change, Path: path}
+	if change == snapshot.Rename {
+		c.From = from
+	}
+	m.recorder.Changed(c)
+	if change == snapshot.Rename && e.Flags&unix.RENAME_EXCHANGE != 0 {
+		c.From, c.Path = c.Path, c.From
+		m.recorder.Changed(c)
+	}
+}
+
+// onOpening judges an open that has yet to happen.
+func (m *Monitor) onOpening(o *gate.Opening) {
+	if !m.probes.Tree.Contains(o.PID) {
+		o.Answer(false) // it has been killed
+		return
+	}
+	p, does := m.process(o.PID), meaningOfOpen(o.Flags, false)
+	in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
+	in.record = m.record(p, p.header(), audit.File, does.operation, o.Path)
+	in.action = rules.Action{Kind: does.kind, Path: o.Path, Cwd: p.cwd, Process: p.Process, Own: m.owns}
+	if in.finding = m.judgeFile(in, o.Flags); !in.finding.Flagged() && o.Reported {
+		o.Answer(true) // it is logged as it returns
+		return
+	}
+	m.decide(in)
+}
+
+func (m *Monitor) onConnect(e *bpf.Connect) {
+	p, target := m.process(e.PID), e.Address
+	if target == "" {
+		target = m.resolver.Resolve(&e.Socket, e.PID, true)
+	}
+	if e.IP {
+		p.Starting = false
+	}
+	// A socket that does not block reports this as it goes on to connect.
+	if e.Errno == unix.EINPROGRESS {
+		e.Errno = 0
+	}
+	in := &incident{process: p, thread: e.TID, hold: unheld, failed: e.Errno != 0}
+	in.record = m.record(p, &e.Header, audit.Network, audit.Connect, target)
+	in.action = rules.Action{Kind: rules.Connect, Path: target, Cwd: p.cwd, Process: p.Process}
+	if !in.failed {
+		in.finding = m.judge.Load().Judge(&in.action)
+	}
+	m.decide(in)
+}

@@ -1,0 +1,57 @@
+package monitor
+
+import (
+	"hash/maphash"
+	"strings"
+)
+
+// maxOwned bounds the memory. Past it, what the tree made earlier counts as
+// having been there before, which only makes the rules stricter.
+const maxOwned = 1 << 16
+
+// ownedPaths is what the tree itself created. A directory stands for all in it.
+type ownedPaths struct {
+	hashes map[uint64]struct{}
+}
+
+var ownedSeed = maphash.MakeSeed()
+
+func (o *ownedPaths) contains(path string) bool { return o.owner(path) != "" }
+
+// owner returns path, or the directory above it that the tree created, or "".
+func (o *ownedPaths) owner(path string) string {
+	for ; len(o.hashes) > 0 && path != ""; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
+		if _, ok := o.hashes[maphash.String(ownedSeed, path)]; ok {
+			return path
+		}
+	}
+	return ""
+}
+
+// add reports whether path was not covered yet.
+func (o *ownedPaths) add(path string) bool {
+	if o.contains(path) {
+		return false
+	}
+	if o.hashes == nil || len(o.hashes) >= maxOwned {
+		o.hashes = map[uint64]struct{}{}
+	}
+	o.hashes[maphash.String(ownedSeed, path)] = struct{}{}
+	return true
+}
+
+func (o *ownedPaths) remove(path string) {
+	delete(o.hashes, maphash.String(ownedSeed, path))
+}
+
+// move keeps older files from becoming the tree's own by being moved into its directory.
+func (o *ownedPaths) move(from, to string) {
+	if o.contains(from) {
+		o.remove(from)
+		o.add(to)
+		return
+	}
+	for owner := o.owner(to); owner != ""; owner = o.owner(to) {
+		o.remove(owner)
+	}
+}

@@ -1,0 +1,216 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"agentwatch/bpf"
+	"agentwatch/internal/agents"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/launch"
+	"agentwatch/internal/shell"
+	"agentwatch/rules"
+)
+
+// maxAncestry bounds the dead programs that a live one keeps in memory.
+const maxAncestry = 64
+
+// A process is a living member of the tree.
+type process struct {
+	*rules.Process // its program; shared with its parent until it execs
+	pid, ppid      int
+	uid            int
+	cwd            string // as of its exec
+	command        string // Argv, quoted
+	ancestry       int
+
+	root bool
+	// spared marks a root or the agent, which is never stopped by signal or killed.
+	spared bool
+	// shared marks Codex's daemon and all below it, which outlive the session.
+	shared bool
+	action *action
+
+	deleted int
+	// waiting counts its incidents that wait for an answer.
+	waiting int
+	// refused is set once it has been told to die.
+	refused bool
+	// judgedOpens holds the threads whose next open is in the log already.
+	judgedOpens map[int]bool
+}
+
+// An action is a top-level command with all that it starts, or else what an
+// agent does in its own process. Each finding in it is raised once.
+type action struct {
+	number    int // zero for an agent's own
+	outer     *action
+	live      int
+	lineShown bool
+	rulings   []*ruling
+}
+
+func (p *process) name() string { return programName(p.Process) }
+
+func programName(p *rules.Process) string {
+	if launch.Is(p.Argv) {
+		return filepath.Base(p.Argv[1])
+	}
+	if name := rules.AgentName(p.Exe, p.Argv); name != "" {
+		return name
+	}
+	if len(p.Argv) > 0 && p.Argv[0] != "" {
+		return filepath.Base(p.Argv[0])
+	}
+	return filepath.Base(p.Exe)
+}
+
+func (p *process) isSharedDaemon() bool {
+	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
+}
+
+// inspect describes a process from /proc, as far as it is still there.
+func inspect(pid int) *process {
+	p := &process{Process: new(rules.Process), pid: pid}
+	if proc, err := procfs.NewProc(pid); err == nil {
+		stat, _ := proc.Stat()
+		status, _ := proc.NewStatus()
+		p.ppid, p.uid = stat.PPID, int(status.UIDs[0])
+		p.Exe, _ = proc.Executable()
+		p.Exe = strings.TrimSuffix(p.Exe, " (deleted)")
+		p.Argv, _ = proc.CmdLine()
+		p.cwd, _ = proc.Cwd()
+		p.command = shell.Join(p.Argv)
+	}
+	return p
+}
+
+// process returns the member with this PID, even if its fork was never seen.
+func (m *Monitor) process(pid int) *process {
+	if p := m.processes[pid]; p != nil {
+		return p
+	}
+	return m.learn(pid, false)
+}
+
+func (m *Monitor) learn(pid int, root bool) *process {
+	p := inspect(pid)
+	p.root, p.shared, p.action = root, !root && p.isSharedDaemon(), new(action)
+	if parent := m.processes[p.ppid]; parent != nil && !root {
+		p.Parent, p.ancestry, p.action = parent.Process, parent.ancestry+1, parent.action
+		p.shared = p.shared || parent.shared
+	}
+	if root {
+		m.liveRoots++
+	}
+	m.processes[pid] = p
+	p.action.live++
+	m.place(p)
+	return p
+}
+
+// place decides whether a process's program is the agent, or starts a command.
+func (m *Monitor) place(p *process) (topLevel bool) {
+	p.Agent = p.root || p.action.number == 0 && rules.AgentName(p.Exe, p.Argv) != ""
+	if p.spared != p.Agent {
+		p.spared = p.Agent
+		m.probes.Tree.Spare(p.pid, p.spared)
+	}
+	p.shared = p.shared || p.Agent && !p.root && p.isSharedDaemon()
+
+	// On a whole machine, an agent is found beneath any number of other programs.
+	if m.All && !p.Agent && rules.AgentName(p.Exe, p.Argv) != "" {
+		p.Agent = true
+		m.join(p, new(action))
+	}
+	if p.Agent || p.action.number != 0 {
+		return false
+	}
+	m.actions++
+	m.join(p, &action{number: m.actions, outer: p.action})
+	return true
+}
+
+// join moves a process to another action, or with nil to none.
+func (m *Monitor) join(p *process, next *action) {
+	if p.action.live--; p.action.live == 0 && p.action.number != 0 && m.recorder != nil {
+		m.recorder.Finished(uint64(p.action.number))
+	}
+	if next != nil {
+		p.action = next
+		next.live++
+	}
+}
+
+func (m *Monitor) onFork(e *bpf.Fork) {
+	if stale := m.processes[e.Child]; stale != nil {
+		m.forget(stale)
+	}
+	parent := m.process(e.PID)
+	m.processes[e.Child] = &process{
+		Process: parent.Process, pid: e.Child, ppid: e.PID, uid: e.UID, cwd: parent.cwd, command: parent.command,
+		ancestry: parent.ancestry, shared: parent.shared, action: parent.action,
+	}
+	parent.action.live++
+}
+
+// become replaces a process's program. What it ran before counts as its parent,
+// since a shell execs its last command.
+func (p *process) become(exe string, argv []string) {
+	next := &rules.Process{Exe: exe, Argv: argv, Starting: true}
+	if !p.root {
+		next.Parent = p.Process
+		if p.ancestry++; p.ancestry > maxAncestry {
+			for p.ancestry = 1; next.Parent.Parent != nil; {
+				next.Parent = next.Parent.Parent
+			}
+		}
+	}
+	p.Process, p.command, p.deleted, p.judgedOpens = next, shell.Join(argv), 0, nil
+}
+
+func (m *Monitor) forget(p *process) {
+	delete(m.processes, p.pid)
+	m.join(p, nil)
+	if p.waiting > 0 {
+		m.withdraw()
+	}
+	if p.root {
+		if m.liveRoots--; m.liveRoots == 0 {
+			m.console.Release()
+		}
+	}
+}
+
+// gone reports whether the process's exit has been seen.
+func (m *Monitor) gone(p *process) bool { return m.processes[p.pid] != p }
+
+// following says how the gate must follow a process to hold what it runs.
+func (m *Monitor) following(p *process) gate.Following {
+	key := rules.ProgramKey(filepath.Base(p.Exe))
+	switch {
+	case slices.Contains(gate.Observers, key):
+		return gate.Children
+	// A native root is left alone, since a sanitizer needs to trace itself.
+	case p.spared && (launch.Is(p.Argv) || slices.Contains(m.programs, key)):
+		return gate.Execs
+	default:
+		return gate.Nothing
+	}
+}
+
+// chain names the programs from the agent down to p.
+func (p *process) chain() (names []string) {
+	for program := p.Process; program != nil; program = program.Parent {
+		names = append(names, cmp.Or(programName(program), "?"))
+	}
+	slices.Reverse(names)
+	names = slices.Compact(names)
+	names[len(names)-1] += fmt.Sprintf(" (%d)", p.pid)
+	return names
+}

@@ -1,0 +1,115 @@
+package monitor
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/audit"
+	"agentwatch/bpf"
+)
+
+func now() time.Time { return time.Now().UTC() }
+
+// header stands in for the kernel's, for what the process is doing now.
+func (p *process) header() *bpf.Header {
+	return &bpf.Header{Time: now(), PID: p.pid, TID: p.pid, UID: p.uid}
+}
+
+// record starts a record of something harmless that a process did.
+func (m *Monitor) record(p *process, h *bpf.Header, kind audit.Type, operation audit.Operation, target string) audit.Record {
+	p.uid = h.UID
+	r := audit.Record{
+		Timestamp: h.Time, Type: kind, Operation: operation, Target: target, Action: p.action.number,
+		Exe: p.Exe, PID: p.pid, PPID: p.ppid, UID: h.UID, Level: audit.Safe, Status: audit.Allowed,
+	}
+	if h.Errno != 0 {
+		r.Error = unix.ErrnoName(h.Errno)
+	}
+	return r
+}
+
+// ownRecord starts a record of something that the monitor has to say.
+func ownRecord(kind audit.Type, operation audit.Operation, target string) audit.Record {
+	return audit.Record{
+		Timestamp: now(), Type: kind, Operation: operation, Target: target,
+		PID: os.Getpid(), PPID: os.Getppid(), UID: os.Getuid(), Level: audit.Safe, Status: audit.Allowed,
+	}
+}
+
+func (m *Monitor) writeSession(operation audit.Operation, target string, setup *audit.Setup) {
+	record := ownRecord(audit.Session, operation, target)
+	record.Setup = setup
+	m.write(&record)
+}
+
+func (m *Monitor) write(r *audit.Record) {
+	m.log.Write(r)
+	m.tally.add(r)
+	if r.Alert || r.Type == audit.Gap {
+		m.forwarder.Send(r)
+	}
+	if r.Alert {
+		m.console.Alert(r)
+	} else if m.Verbose && r.Operation == audit.Exec && r.Error == "" {
+		m.console.Command(r)
+	}
+}
+
+// A tally counts what a session has logged.
+type tally struct {
+	started                            time.Time
+	commands, files, connects, refused int
+	alerts, gaps                       int
+	lost                               uint64
+}
+
+func (t *tally) add(r *audit.Record) {
+	switch {
+	case r.Type == audit.File:
+		t.files++
+	case r.Operation == audit.Exec:
+		t.commands++
+	case r.Type == audit.Network:
+		t.connects++
+	case r.Type == audit.Gap:
+		t.gaps++
+		t.lost += r.Count
+	}
+	if r.Alert {
+		t.alerts++
+		if r.Status == audit.Blocked || r.Status == audit.Killed {
+			t.refused++
+		}
+	}
+}
+
+func (t *tally) String() string {
+	text := fmt.Sprintf("%s, %s, %s, %s", count(t.commands, "command", "commands"),
+		count(t.files, "file operation", "file operations"), count(t.connects, "connection", "connections"),
+		count(t.alerts, "alert", "alerts"))
+	if t.refused > 0 {
+		text += fmt.Sprintf(" (%d refused)", t.refused)
+	}
+	if t.gaps == 0 && t.lost == 0 {
+		return text + "; nothing lost"
+	}
+	return text + fmt.Sprintf("; %s, %s lost", count(t.gaps, "gap", "gaps"), count(int(t.lost), "event", "events"))
+}
+
+func (m *Monitor) summary() []string {
+	m.tally.lost += m.log.Lost()
+	return []string{
+		fmt.Sprintf("stopped after %s: %s", time.Since(m.tally.started).Round(time.Second), &m.tally),
+		fmt.Sprintf("log %s, chain head %s", m.log.Path(), m.log.Head()),
+	}
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
