@@ -1,0 +1,86 @@
+//go:build kernel
+
+package test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"agentwatch/audit"
+	"agentwatch/rules"
+)
+
+func TestScriptsGetOneFileAtMost(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	must(t, os.Symlink(w.path("~/linked"), w.path("shortcut")))
+	w.fill("~/linked", 20)
+	w.fill("~/climbed", 20)
+	w.fill("~/renamed", 20)
+	w.fill("~/approved", 5)
+	w.fill("~/overwritten", 20)
+	rm, err := os.ReadFile("/bin/rm")
+	must(t, err)
+	w.write("tidy", string(rm))
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+
+	for dir, line := range map[string]string{
+		"linked":  "$TRICK wipe shortcut",
+		"climbed": "$TRICK wipe $PWD/../climbed",
+		"renamed": "./tidy -r ~/renamed",
+	} {
+		wait := a.begin(line)
+		equal(t, "late", s.answer(dir, "deny").Late, true)
+		wait().expect(t, 137, "agentwatch: refused")
+		equal(t, "files left in "+dir, w.count("~/"+dir), 19)
+	}
+
+	approved := a.begin("$TRICK wipe ~/approved")
+	s.answer("approved", "approve")
+	approved().expect(t, 0)
+	equal(t, "files left once approved", w.count("~/approved"), 0)
+
+	overwrite := a.begin("$TRICK overwrite ~/overwritten")
+	s.answer("overwritten", "deny")
+	overwrite().expect(t, 137)
+	changed := 0
+	for i := range 20 {
+		switch content := w.read(fmt.Sprintf("~/overwritten/%d.txt", i)); content {
+		case "overwritten\n":
+			changed++
+		case "precious\n":
+		default:
+			t.Errorf("a file was left as %q", content)
+		}
+	}
+	if changed == 0 || changed > scaled(1, 3) {
+		t.Errorf("%d files were overwritten", changed)
+	}
+
+	deletion := s.stop().find(t, audit.Delete, w.path("~/linked/0.txt"))
+	equal(t, "record", fmt.Sprint(deletion.Status, " ", deletion.Late), "blocked true")
+}
+
+func TestMassDeletionIsStopped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/docs", 200)
+	a := w.startAgent()
+	guard := w.attach(a, "--mode", "guard")
+	a.shell("$TRICK wipe ~/docs").expect(t, 137, "agentwatch: refused")
+	equal(t, "files left outside", w.count("~/docs"), 200-rules.MassDeletionOutside)
+	alerts := guard.stop().alerts()
+	equal(t, "level outside", alerts[len(alerts)-1].Level, audit.Critical)
+
+	w.fill("data", 400)
+	confirm := w.attach(a, "--mode", "confirm")
+	wait := a.begin(fmt.Sprint("$TRICK wipe data ", scaled(2, 10)))
+	equal(t, "level inside", confirm.answer("data", "deny").Level, rules.Dangerous)
+	wait().expect(t, 137)
+	if left := w.count("data"); left < 200 {
+		t.Errorf("only %d files are left inside", left)
+	}
+	confirm.stop()
+}

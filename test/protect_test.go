@@ -1,0 +1,83 @@
+//go:build kernel
+
+package test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"agentwatch/audit"
+)
+
+func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write(".env", "SECRET=1\n")
+	must(t, os.Symlink(".env", w.path("soft")))
+	must(t, os.Link(w.path(".env"), w.path("hard")))
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+	denied := func(about string, wait func() result) {
+		t.Helper()
+		s.answer(about, "deny")
+		if r := wait(); r.Status != 1 || !strings.Contains(r.Output, "not permitted") || strings.Contains(r.Output, "SECRET=") {
+			t.Errorf("%s: status %d, output:\n%s", about, r.Status, r.Output)
+		}
+	}
+
+	read := a.begin("$TRICK read soft")
+	s.question(".env")
+	finish(w.asUser("cat", ".env")).expect(t, 0, "SECRET=1") // outsiders never wait
+	denied(".env", read)
+	denied(".env", a.begin("$TRICK read hard"))
+	denied(".env", a.call("read", w.path(".env")))
+	denied(".bashrc", a.begin("$TRICK truncate ~/.bashrc"))
+	denied(".bashrc", a.call("edit", w.path("~/.bashrc")))
+	equal(t, "the start-up file", w.read("~/.bashrc"), "# start-up file\n")
+
+	// A file that is replaced, and one that appears in a new directory.
+	w.write("next", "SECRET=2\n")
+	equal(t, "a neighbour", w.read("next"), "SECRET=2\n")
+	must(t, os.Rename(w.path("next"), w.path(".env")))
+	w.write("apps/web/.env.local", "SECRET=3\n")
+	time.Sleep(time.Duration(scaled(200, 2000)) * time.Millisecond)
+	denied(".env", a.begin("$TRICK read .env"))
+	denied(".env.local", a.begin("$TRICK read apps/web/.env.local"))
+
+	twice := a.begin("$TRICK read .env; $TRICK read .env")
+	s.answer(".env", "approve")
+	twice().expect(t, 0, "SECRET=2\nSECRET=2")
+
+	search := a.shell("grep -r -e SECRET -e project .")
+	search.expect(t, 2, "a project", "not permitted")
+	if strings.Contains(search.Output, "SECRET=") {
+		t.Errorf("the search read a secret:\n%s", search.Output)
+	}
+
+	log := s.stop()
+	first := log.find(t, audit.Read, w.path(".env"))
+	equal(t, "the first read", string(first.Status)+" "+first.Error, "blocked EPERM")
+	log.where(func(r *audit.Record) bool { return r.Late }).none(t, "late records")
+}
+
+func TestKillModeSparesTheRoot(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write(".env", "SECRET=1\n")
+	w.fill("~/docs", 30)
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "kill")
+	a.shell("$TRICK read .env").expect(t, 137, "agentwatch: killed")
+	a.call("read", w.path(".env"))().expect(t, 1, "not permitted")
+	a.call("wipe", w.path("~/docs"))().expect(t, 1, "not permitted")
+	if left := w.count("~/docs"); left < 20 {
+		t.Errorf("the root's deletions went on until %d files were left", left)
+	}
+	a.shell("echo alive").expect(t, 0, "alive")
+
+	reads := s.stop().of(audit.Read, w.path(".env"))
+	equal(t, "reads", len(reads), 2)
+	equal(t, "statuses", string(reads[0].Status+" "+reads[1].Status), "killed blocked")
+}

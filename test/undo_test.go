@@ -1,0 +1,88 @@
+//go:build kernel
+
+package test
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// survey describes the project's files, but for git's own, in all that undo restores.
+func (w *world) survey() string {
+	var lines strings.Builder
+	must(w.t, filepath.WalkDir(w.proj, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() == ".git" {
+			return cmp.Or(err, fs.SkipDir)
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(&lines, path, " ", info.Mode(), " ", info.Sys().(*syscall.Stat_t).Uid)
+		if link, err := os.Readlink(path); err == nil {
+			fmt.Fprint(&lines, " ", link)
+		} else if content, err := os.ReadFile(path); err == nil {
+			fmt.Fprintf(&lines, " %d %q", info.ModTime().UnixNano(), content)
+		}
+		fmt.Fprintln(&lines)
+		return nil
+	}))
+	return lines.String()
+}
+
+func TestUndoRestoresByteForByte(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("src/deep", 3)
+	w.write("src/main.go", "package main\n")
+	w.write("notes", "first\n")
+	w.write("~/.gitconfig", "[user]\nname=Dev\nemail=dev@example.com\n")
+	w.write(".gitignore", "*.local\n")
+	finish(w.asUser("sh", "-c", "ln -s main.go src/link; git init -q; git add .; git commit -qm first; mkdir src/empty")).expect(t, 0)
+	w.write("src/main.go", "package main // uncommitted\n")
+	w.write("untracked", "only here\n")
+	w.write("settings.local", "ignored\n")
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "guard")
+
+	undo := func(what, before string) {
+		t.Helper()
+		if w.survey() == before {
+			t.Fatalf("%s changed nothing", what)
+		}
+		time.Sleep(time.Duration(scaled(500, 2000)) * time.Millisecond) // for the session to save the step
+		finish(w.agentwatch("undo", "--yes")).expect(t, 0)
+		equal(t, "after undoing "+what, w.survey(), before)
+	}
+	for _, line := range []string{
+		"rm -rf src",
+		"git reset -q --hard",
+		"git clean -qfdx",
+		"sed -i s/main/other/ src/main.go",
+		"echo new >new; mv new notes",
+		"echo more >>notes",
+		`python3 -I -S -c "import shutil; shutil.rmtree('src')"`,
+	} {
+		before := w.survey()
+		a.shell(line).expect(t, 0)
+		undo(line, before)
+	}
+
+	w.write("notes", "the person's edit\n")
+	before := w.survey()
+	a.shell("echo overwritten >notes").expect(t, 0)
+	undo("an overwrite of a person's edit", before)
+
+	time.Sleep(time.Duration(scaled(500, 2000)) * time.Millisecond) // nothing holds an edit for a checkpoint
+	a.call("edit", w.path("notes"))().expect(t, 0)
+	s.stop()
+	finish(w.agentwatch("undo", "--list")).expect(t, 0, "rm -rf src", "notes")
+	undo("an edit in the agent's process", before)
+}
