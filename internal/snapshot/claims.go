@@ -120,7 +120,7 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.journal.Result(held.span, before, "")
 		stale = true
 	} else if held == nil || held.step != s {
-		stale = c.Time.Before(t.began) || unsavedBefore(c, t.reading[path].Merge(t.dirty[path]))
+		stale = c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
 	}
 	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
 	if held != nil && held.step == s {

@@ -30,7 +30,7 @@ func (t *tracker) commitUntil(then time.Time) {
 }
 
 func (t *tracker) commit(r reading) {
-	delete(t.reading, r.path)
+	delete(t.beingRead, r.path)
 	known := t.index.get(r.path)
 	claim := t.claimant(r, known)
 	t.set(r.path, r.entry)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -197,6 +198,30 @@ func TestASweepSparesARunningSession(t *testing.T) {
 	w.run("rm early late")
 	w.undo(latest)
 	w.holds(map[string]string{"early": "early\n", "late": "late\n"})
+}
+
+func TestAnEditIsNotMissedInAFloodOfEvents(t *testing.T) {
+	w := newWorld(t, "echo old > f; : > 0").begin()
+	resume := w.stall()
+	for i := range 60_000 {
+		must(t, os.Rename(w.path(strconv.Itoa(i)), w.path(strconv.Itoa(i+1))))
+	}
+	w.sh("echo mine > f")
+	resume()
+	w.run("rm f")
+	w.undo(latest)
+	w.holds(map[string]string{"f": "mine\n"})
+}
+
+func TestASlowBaselineShowsProgress(t *testing.T) {
+	w := newWorld(t, "echo 1 > a; mkdir b")
+	w.options.Regenerable = func(string) bool { time.Sleep(110 * time.Millisecond); return false }
+	var files int
+	var bytes int64
+	w.options.Progress = func(f int, b int64) { files, bytes = f, b }
+	if w.begin(); files != 1 || bytes != 2 {
+		t.Errorf("last heard of %d files and %d bytes", files, bytes)
+	}
 }
 
 func TestBeginCanBeInterrupted(t *testing.T) {

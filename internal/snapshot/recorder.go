@@ -38,7 +38,7 @@ func Begin(ctx context.Context, options Options) (*Recorder, error) {
 		return nil, fmt.Errorf("start snapshots: %w", err)
 	}
 	if err := t.takeBaseline(ctx); err != nil {
-		t.close() //nolint:errcheck // the first error is the one that matters
+		_ = t.close() // the first error is the one that matters
 		return nil, fmt.Errorf("take the first snapshot: %w", err)
 	}
 	r := &Recorder{

@@ -210,7 +210,9 @@ func (t *tracker) note(r reading) {
 	known := t.index.get(r.path)
 	if r.entry != known || t.claims[r.path] != nil {
 		t.readings = append(t.readings, r)
-		t.reading[r.path] = r.activity
+	}
+	if r.activity.Writing || !r.activity.Written.IsZero() {
+		t.beingRead[r.path] = r.activity
 	}
 	if known.IsDir() && !r.entry.IsDir() {
 		t.unwatch(r.path)

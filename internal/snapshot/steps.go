@@ -145,9 +145,15 @@ func (t *tracker) forget(started time.Time) {
 		t.blamed = nil
 	}
 	maps.DeleteFunc(t.moves, func(_ string, m move) bool { return m.noted.Before(started) })
-	maps.DeleteFunc(t.replaced, func(_ string, old replacement) bool { return started.Sub(old.started) > lateness })
 	maps.DeleteFunc(t.claims, func(path string, c *claim) bool {
 		_, dirty := t.dirty[path]
 		return c.step.finished && !dirty
 	})
+}
+
+// tidy gives back the memory that a burst of changes took. A map never shrinks, so it makes new ones.
+func (t *tracker) tidy() {
+	maps.DeleteFunc(t.replaced, func(_ string, old replacement) bool { return time.Since(old.started) > lateness })
+	t.replaced, t.claims = maps.Collect(maps.All(t.replaced)), maps.Collect(maps.All(t.claims))
+	t.beingRead = map[string]dirwatch.Activity{}
 }

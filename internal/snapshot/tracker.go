@@ -48,7 +48,7 @@ type tracker struct {
 	unwatched    map[string]bool // directories that inotify refused
 	dirty        map[string]dirwatch.Activity
 	readings     []reading                    // not yet in the index, oldest first
-	reading      map[string]dirwatch.Activity // what led to each of them
+	beingRead    map[string]dirwatch.Activity // the writes that led to them
 	waiting      []func()                     // to call after the next checkpoint
 	baseline     *baseline                    // set while it is taken
 	began        time.Time                    // when it ended
@@ -70,7 +70,7 @@ func newTracker(options Options) (*tracker, error) {
 		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker},
 		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
-		dirty: map[string]dirwatch.Activity{}, reading: map[string]dirwatch.Activity{},
+		dirty: map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
 	}
 	for _, dir := range options.Workspaces {
 		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))
@@ -110,7 +110,7 @@ func (t *tracker) warn(doing string, err error) {
 
 // run works until the inbox is closed.
 func (t *tracker) run() {
-	var due <-chan time.Time
+	var due, tidy <-chan time.Time
 	for {
 		select {
 		case <-t.inbox.ready:
@@ -118,6 +118,9 @@ func (t *tracker) run() {
 		case <-due:
 			due = nil
 			t.settle()
+		case <-tidy:
+			tidy = nil
+			t.tidy()
 		case <-t.inbox.closed:
 			t.receive()
 			t.finishAll()
@@ -130,6 +133,9 @@ func (t *tracker) run() {
 		t.reclaim()
 		if due == nil && len(t.dirty) > 0 {
 			due = time.After(settleDelay)
+		}
+		if tidy == nil && len(t.replaced) > 0 {
+			tidy = time.After(lateness)
 		}
 	}
 }
@@ -186,6 +192,7 @@ func (t *tracker) settle() {
 		t.receive()
 		t.commitUntil(time.Now())
 	}
+	clear(t.beingRead)
 	t.forget(started)
 	clear(t.skipped)
 

@@ -183,7 +183,7 @@ func (p *Plan) put(it *Item, at place) error {
 		// The name is the same on every run, so the next one clears up after a kill.
 		temp := fmt.Sprintf(".agentwatch-undo-%.8x", sha256.Sum256([]byte(name)))
 		_ = dir.Remove(temp)
-		err := p.make(dir, temp, it.want)
+		err := p.create(dir, temp, it.want)
 		if err == nil {
 			err = confirm(dir, name, it.now)
 		}
@@ -195,7 +195,7 @@ func (p *Plan) put(it *Item, at place) error {
 	})
 }
 
-func (p *Plan) make(dir *userfs.Dir, name string, want store.State) (err error) {
+func (p *Plan) create(dir *userfs.Dir, name string, want store.State) (err error) {
 	switch want.Kind() {
 	case unix.S_IFIFO:
 		err = dir.Mkfifo(name)
@@ -205,7 +205,7 @@ func (p *Plan) make(dir *userfs.Dir, name string, want store.State) (err error) 
 			err = dir.Symlink(string(target), name)
 		}
 	default:
-		err = p.makeFile(dir, name, want.Hash)
+		err = p.createFile(dir, name, want.Hash)
 	}
 	if err != nil {
 		return err
@@ -213,7 +213,7 @@ func (p *Plan) make(dir *userfs.Dir, name string, want store.State) (err error) 
 	return dir.SetAttributes(name, attributes(want))
 }
 
-func (p *Plan) makeFile(dir *userfs.Dir, name string, hash store.Hash) error {
+func (p *Plan) createFile(dir *userfs.Dir, name string, hash store.Hash) error {
 	file, err := dir.Create(name)
 	if err != nil {
 		return err

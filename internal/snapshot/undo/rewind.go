@@ -40,7 +40,7 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 		case !first && span.After != nil && !span.After.Like(v.want):
 			v.edited = true
 			return v
-		case span.Before.Omitted != 0 && !(span.Before.IsDir() && v.want.IsDir()) && !sameFile(span.Before, v.want),
+		case span.Before.Omitted != 0 && !stillThere(span.Before, v.want),
 			span.MovedFrom != "" && !span.Before.Exists():
 			v.obstacle = span
 			return v
@@ -54,9 +54,9 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 	return v
 }
 
-// sameFile reports whether two states of a file differ at most in mode and owner.
-func sameFile(a, b store.State) bool {
-	return !a.IsDir() && a.Omitted != store.TooBrief && a.SameContent(b)
+// stillThere reports whether what was never copied needs only its attributes put back.
+func stillThere(omitted, now store.State) bool {
+	return omitted.Omitted != store.TooBrief && omitted.SameContent(now)
 }
 
 // position finds the newest span whose result is there now, or which has been
