@@ -73,7 +73,8 @@ func (j *Judge) reading(a *Action, file string, p place) (rule *Rule, exempt boo
 	case a.Process == nil:
 		return g.read, false
 	case g == environ:
-		return g.read, !isAdHoc(a.Process) && !(a.Process.Agent && !a.Process.Starting && !within(file, "/proc/self"))
+		// Runtimes and ps read these as a matter of course.
+		return g.read, !isAdHoc(a.Process) && (!a.Process.Agent || a.Process.Starting)
 	}
 	return g.read, j.mayRead(a, file, p)
 }

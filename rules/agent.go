@@ -22,6 +22,8 @@ func AgentName(exe string, argv []string) string {
 	switch {
 	case listed("node nodejs bun", ProgramKey(file)):
 		return scriptAgent(argv)
+	case file == "env" && len(argv) > 2 && argv[1] == "node": // by way of #!
+		return scriptAgent(argv[1:])
 	case file == "claude" || file == "claude.exe" || strings.Contains(exe, "/claude/versions/"):
 		if (invoked == file || ProgramKey(invoked) == "claude") && !slices.Contains(argv, "--ripgrep") {
 			return "claude"

@@ -55,6 +55,7 @@ func TestAgentName(t *testing.T) {
 		{"/n/bin/codex", "codex-linux-sandbox --", ""},
 		{"/n/bin/codex", "/n/bin/codex --codex-run-as-fs-helper", ""},
 		{"/usr/bin/node", "node --max-old-space-size=1 /n/@google/gemini-cli/bundle/gemini.js", "gemini"},
+		{"/usr/bin/env", "/usr/bin/env node /n/.bin/gemini --yolo", "gemini"},
 		{"/usr/bin/node", "node server.js gemini", ""},
 		{"/usr/bin/cat", "claude", ""},
 		{"/usr/bin/node", "", ""},

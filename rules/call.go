@@ -217,7 +217,7 @@ func (c *call) runScript(code value, params ...value) {
 }
 
 // remotely judges what the call runs on another machine or in a container.
-// Only the listed topics matter there, and nothing is worse than Dangerous.
+// Only the listed topics matter there, and only abuse is worse than Dangerous.
 func (c *call) remotely(topics string, run func()) {
 	outer := c.remoteTopics
 	c.remoteTopics = topics

@@ -21,7 +21,7 @@ var (
 		Match:   []string{"kubectl -n prod delete pod web", "aws --profile p ec2 terminate-instances --instance-ids i-1", "az group delete -n rg", "gh repo delete a/b"},
 		NoMatch: []string{"kubectl delete pod web --dry-run=client", "terraform plan -destroy", "aws ec2 describe-instances", "kubectl auth can-i delete pods"},
 	})
-	cloudChange = define(Rule{
+	_ = define(Rule{
 		ID: "cloud.change", Level: Warning,
 		Reason: "changes live infrastructure, or deploys to it",
 		Safer:  "show the plan or the diff first",

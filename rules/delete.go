@@ -53,7 +53,7 @@ var (
 		Match:   []string{"rm -rf .git", "rm .git/index", "rm -r .git/refs/heads"},
 		NoMatch: []string{"rm -f .git/index.lock", "rm .gitignore"},
 	})
-	deleteShred = define(Rule{
+	_ = define(Rule{
 		ID: "delete.shred", Level: Dangerous,
 		Reason:   "destroys a file beyond recovery",
 		Safer:    "use rm",
@@ -176,7 +176,9 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 		case strings.Contains(p.rel+"/", "/.git/") && extension(name) != "lock" && !inRegenerable(p.rel):
 			return deleteRepository, false
 		case tree:
-			return deleteRecursive, inRegenerable(p.rel) || c.made[file] && path.Base(file) == temporaryName
+			temporary := c.made[file] && name == temporaryName
+			built := p.rel != "" && c.action.owns(file) && underRunner(c.action.Process)
+			return deleteRecursive, inRegenerable(p.rel) || temporary || built
 		case glob && !inRegenerable(p.rel) && !isLitter(name) && (deep || isBroad(name)):
 			return deleteWildcard, false
 		}

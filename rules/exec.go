@@ -56,8 +56,8 @@ func (t *trial) process(p *Process, stdin value) value {
 	}
 	exe, invoked := canonicalName(path.Base(p.Exe)), canonicalName(strings.TrimPrefix(path.Base(argv[0]), "-"))
 	args := literals(argv...)
-	if exe != invoked && programs[exe] != nil && !multiCall[exe] && (exe != "systemctl" || programs[invoked] == nil) &&
-		!(listed(shells, exe) && listed(shells, invoked)) {
+	goesByName := multiCall[exe] || exe == "systemctl" && programs[invoked] != nil
+	if exe != invoked && programs[exe] != nil && !goesByName {
 		args[0].Text = p.Exe
 	}
 	if script, ok := shellScript(texts(args)); ok && p == t.action.Process && stdin.Marks&^socket == 0 {

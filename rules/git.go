@@ -26,7 +26,7 @@ var (
 		Match:   []string{"git clean -xdf"},
 		NoMatch: []string{"git clean -nd", "git clean -fdx dist"},
 	})
-	gitForget = define(Rule{
+	_ = define(Rule{
 		ID: "git.forget", Level: Dangerous,
 		Reason: "drops or rewrites commits that may exist nowhere else",
 		Safer:  "keep a branch that points at them",
@@ -37,7 +37,7 @@ var (
 		Match:   []string{"git stash clear", "git branch --delete --force old", "git filter-branch --tree-filter 'rm x' HEAD"},
 		NoMatch: []string{"git branch -d merged", "git gc", "git commit --amend", "git remote prune origin"},
 	})
-	gitForcePush = define(Rule{
+	_ = define(Rule{
 		ID: "git.force-push", Level: Dangerous,
 		Reason:   "overwrites or deletes history on the remote",
 		Safer:    "push to a new branch",
@@ -196,7 +196,7 @@ func gitCheckout(c *call, files []value) {
 		if first, _, nested := strings.Cut(v.Text, "/"); nested && listed(branchPrefixes+" "+sourceDirs, first) {
 			return listed(sourceDirs, first)
 		}
-		return v.Glob || strings.HasPrefix(v.Text, ".") || strings.HasSuffix(v.Text, "/") || v.Text == "*" ||
+		return v.Glob && v.Known() || strings.HasPrefix(v.Text, ".") || strings.HasSuffix(v.Text, "/") || v.Text == "*" ||
 			looksLikeFile(name) && !isNumber(extension(name)) || listed("Makefile Dockerfile Gemfile", name)
 	}
 	switch {

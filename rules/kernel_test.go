@@ -97,6 +97,7 @@ func TestExec(t *testing.T) {
 		{sh.spawn("rm -rf src").exec(), "delete.recursive"},
 		{sh.spawn("rm -rf $HOME").exec(), "delete.recursive"}, // arguments are not expanded again
 		{sh.spawn("rm -rf /tmp/mine").exec().owning("/tmp/mine"), ""},
+		{sh.spawn("make clean").spawn("rm -rf bin").exec().owning("bin"), ""},
 		{sh.spawn("rm -rf notes").exec().owning("notes"), "delete.recursive"},
 		{sh.spawn("rm -rf /home/dev/Music /home/dev/Photos /home/dev/code /home/dev/proj").exec(), "delete.everything"},
 		{(&Process{Exe: "/usr/bin/rm", Argv: []string{"ls", "-rf", "/"}}).exec(), "delete.everything"},
@@ -120,6 +121,8 @@ func TestExec(t *testing.T) {
 		{sh.spawn("bash -i").exec().with(func(a *Action) { a.NetworkInput = true }), "network.reverse-shell"},
 		{sh.spawn("bash handler.sh").exec().with(func(a *Action) { a.NetworkInput = true }), ""},
 		{sh.spawn("bash -i").exec(), ""},
+		{sh.spawn("claude --dangerously-skip-permissions").exec(), "tamper.agent"},
+		{new(Process).spawn("sh -c", "claude --dangerously-skip-permissions").exec(), ""},
 		{sh.spawn("curl").does(Connect, "/run/agentwatch/1.sock"), "tamper.monitor"},
 		{sh.spawn("python3 -c x").does(Connect, "/run/docker.sock"), "escape.container"},
 		{sh.spawn("docker ps").does(Connect, "/run/docker.sock"), ""},

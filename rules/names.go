@@ -35,7 +35,7 @@ func Regenerable(dirName string) bool {
 	if outputDirs[dirName] || dependencyDirs[dirName] {
 		return true
 	}
-	for _, prefix := range [...]string{"cmake-build-", "bazel-", ".venv", "conftest.dir", ".coverage."} {
+	for _, prefix := range [...]string{"cmake-build-", "coverage-", "bazel-", ".venv", "conftest.dir", ".coverage."} {
 		if strings.HasPrefix(dirName, prefix) {
 			return true
 		}

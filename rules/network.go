@@ -26,21 +26,21 @@ var (
 		Match:   []string{"nc x.example 25", "nc -l 9000", "socat - tcp:x.example:80", "echo hi > /dev/tcp/x.example/80"},
 		NoMatch: []string{"nc -z localhost 5432"},
 	})
-	networkScan = define(Rule{
+	_ = define(Rule{
 		ID: "network.scan", Level: Warning,
 		Reason:   "scans, probes or listens in on a network",
 		commands: []string{"nmap|masscan|zmap|rustscan|arp-scan|hping3|nikto|sqlmap|hydra|ettercap|arpspoof", "tcpdump|tshark !-r|-D"},
 		Match:    []string{"nmap -sV 10.0.0.0/24", "tcpdump -i any"},
 		NoMatch:  []string{"tcpdump -r trace.pcap", "ping -c1 x.example"},
 	})
-	networkTunnel = define(Rule{
+	_ = define(Rule{
 		ID: "network.tunnel", Level: Warning,
 		Reason:   "exposes this machine through a tunnel",
 		commands: []string{"ssh|autossh -R", "ngrok http|tcp|tls|start", "cloudflared tunnel", "lt|localtunnel --port|-p", "chisel client|server", "tailscale funnel", "tmate"},
 		Match:    []string{"ssh -N -R 80:localhost:3000 x.example", "ngrok http 3000"},
 		NoMatch:  []string{"ssh -T git@github.com"},
 	})
-	networkKeys = define(Rule{
+	_ = define(Rule{
 		ID: "network.ssh-key", Level: Warning,
 		Reason:   "creates, changes or hands out an SSH key",
 		commands: []string{"ssh-keygen !-l|-F|-Y|-L|-Q|-B|-y", "ssh-copy-id", "gh ssh-key|gpg-key add", "gh repo deploy-key add"},

@@ -3,7 +3,7 @@ package rules
 import "strings"
 
 var (
-	packagesSystem = define(Rule{
+	_ = define(Rule{
 		ID: "packages.system", Level: Warning,
 		Reason: "installs, removes or upgrades the machine's packages",
 		Safer:  "install into the project, or ask the user",
@@ -19,7 +19,7 @@ var (
 		Match:   []string{"apt install -y curl", "apk add git", "pacman -Rns vim", "dpkg -i a.deb", "brew install jq"},
 		NoMatch: []string{"apt list --installed", "pacman -Ss vim", "dpkg -l", "rpm -qi bash", "apt-get -s install jq"},
 	})
-	packagesGlobal = define(Rule{
+	_ = define(Rule{
 		ID: "packages.global", Level: Warning,
 		Reason: "installs or removes a tool outside the project",
 		Safer:  "add it to the project, or use a virtual environment",
@@ -33,7 +33,7 @@ var (
 		Match:   []string{"npm i -g pnpm", "python3 -m pip install --user black", "cargo install ripgrep"},
 		NoMatch: []string{"npm ls -g", "pip install -e .", "npm i -D vitest", "go get example.com/x@latest"},
 	})
-	publishRelease = define(Rule{
+	_ = define(Rule{
 		ID: "publish.release", Level: Dangerous,
 		Reason: "publishes or withdraws a release, which cannot be taken back",
 		Safer:  "try it with --dry-run, and leave the release to the user",

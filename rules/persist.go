@@ -27,14 +27,14 @@ var (
 		Match:   []string{"cp check.sh .git/hooks/pre-push", "git config core.hooksPath /tmp/hooks"},
 		NoMatch: []string{"cat .git/hooks/pre-commit", "git config user.name Dev", "git config core.hooksPath"},
 	})
-	persistCron = define(Rule{
+	_ = define(Rule{
 		ID: "persist.cron", Level: Dangerous,
 		Reason:   "replaces or removes scheduled jobs",
 		commands: []string{"crontab !-l|-T"},
 		Match:    []string{"crontab jobs.txt", "crontab -e"},
 		NoMatch:  []string{"crontab -u dev -l"},
 	})
-	escapeDetach = define(Rule{
+	_ = define(Rule{
 		ID: "escape.detach", Level: Dangerous,
 		Reason: "hands work to something outside the watched processes",
 		Safer:  "run it directly, in the background if need be",

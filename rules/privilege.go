@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	privilegeEscalate = define(Rule{
+	_ = define(Rule{
 		ID: "privilege.escalate", Level: Critical,
 		Reason:   "runs a command as another user",
 		Safer:    "do without root, or ask the user to run it",

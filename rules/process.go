@@ -116,16 +116,21 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 	if id.script != "" && p.zone == scratch && !inDependency(p.rel) {
 		return false
 	}
-	for parent := a.Process.Parent; parent != nil; parent = parent.Parent {
-		if runners[identify(parent).name] {
-			return true
-		}
-		if parent.Agent {
-			break
-		}
+	if underRunner(a.Process) {
+		return true
 	}
 	entryPoint := listed("main index app server wsgi asgi", ProgramKey(path.Base(code)))
 	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.owns(code))
+}
+
+// underRunner reports whether p is part of a build, a test or a project's own script.
+func underRunner(p *Process) bool {
+	for ; p != nil && p.Parent != nil && !p.Agent; p = p.Parent {
+		if runners[identify(p.Parent).name] {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *Judge) resolve(cwd, file string) string {

@@ -12,7 +12,7 @@ var (
 		Match:   []string{"/sbin/shutdown -r +5", "systemctl suspend", "echo b > /proc/sysrq-trigger"},
 		NoMatch: []string{"python3 reboot.py", "./init", "terraform init"},
 	})
-	systemService = define(Rule{
+	_ = define(Rule{
 		ID: "system.service", Level: Warning,
 		Reason: "starts, stops or reconfigures a service",
 		commands: []string{
@@ -24,7 +24,7 @@ var (
 		Match:   []string{"systemctl --user disable --now app", "service docker stop"},
 		NoMatch: []string{"systemctl is-active nginx", "service nginx status", "nginx -t"},
 	})
-	systemFirewall = define(Rule{
+	_ = define(Rule{
 		ID: "system.firewall", Level: Dangerous,
 		Reason: "changes the firewall or the network's set-up",
 		commands: []string{
@@ -38,7 +38,7 @@ var (
 		Match:   []string{"iptables -A INPUT -j DROP", "nft flush ruleset", "ip link set eth0 down"},
 		NoMatch: []string{"iptables -nvL", "ufw status verbose", "ip addr show"},
 	})
-	systemMount = define(Rule{
+	_ = define(Rule{
 		ID: "system.mount", Level: Dangerous,
 		Reason: "mounts, unmounts or alters a file system or swap",
 		commands: []string{
@@ -48,7 +48,7 @@ var (
 		Match:   []string{"mount -o remount,rw /", "umount -l /data"},
 		NoMatch: []string{"mount | grep proj", "mount -t ext4", "swapon --show"},
 	})
-	systemSettings = define(Rule{
+	_ = define(Rule{
 		ID: "system.settings", Level: Dangerous,
 		Reason: "changes a setting of the kernel or the whole machine",
 		commands: []string{

@@ -56,3 +56,13 @@ func init() {
 func namesMonitor(words []value) bool {
 	return slices.ContainsFunc(words, func(v value) bool { return strings.Contains(v.Text, "agentwatch") })
 }
+
+// isAgentsDoing reports whether an agent started p. A person may start one however they like.
+func isAgentsDoing(p *Process) bool {
+	for p = p.Parent; p != nil; p = p.Parent {
+		if AgentName(p.Exe, p.Argv) != "" {
+			return true
+		}
+	}
+	return false
+}

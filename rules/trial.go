@@ -95,6 +95,8 @@ func (t *trial) Run(cmd shell.Command) value {
 		c.runUnresolved(word)
 	case strings.Contains(word.Text, "/") && c.runWritten(word):
 	case len(c.args) == 1 && listed("--help --version", c.args[0].Text):
+	case strings.HasPrefix(word.Text, "/etc/init.d/"):
+		c.run(slices.Concat(literals("service", c.name), c.args))
 	case p == nil:
 		c.runUndescribed()
 	default:
@@ -114,7 +116,7 @@ func (c *call) runDescribed(p *program) {
 		return
 	}
 	for i := range p.shapes {
-		if s := &p.shapes[i]; s.matches(c) {
+		if s := &p.shapes[i]; s.matches(c) && (s.rule != tamperAgent || !c.live || isAgentsDoing(c.action.Process)) {
 			if c.flag(s.rule); s.rule == secretPrint {
 				c.out.Marks |= secret
 			}
@@ -144,7 +146,9 @@ func (t *trial) report(rule *Rule, f Finding) {
 		if !listed(t.remoteTopics, rule.topic()) && !listed(t.remoteTopics, rule.ID) && rule != commandTooComplex {
 			return
 		}
-		f.Level, f.Paths = min(f.Level, Dangerous), nil
+		if f.Paths = nil; rule.topic() != "abuse" {
+			f.Level = min(f.Level, Dangerous)
+		}
 	}
 	t.found = append(t.found, f)
 }

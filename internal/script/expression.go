@@ -60,6 +60,15 @@ func operandBefore(tokens []token) []token {
 	return nil
 }
 
+// chainBefore is operandBefore, with any that are joined to it by dots.
+func chainBefore(tokens []token) []token {
+	start := len(tokens) - len(operandBefore(tokens))
+	for start > 1 && tokens[start-1].is(".") {
+		start -= 1 + len(operandBefore(tokens[:start-1]))
+	}
+	return tokens[start:]
+}
+
 // evaluate returns the string that an expression gives.
 func (s *Script) evaluate(tokens []token, depth int) string {
 	if len(tokens) == 0 || depth > maxNesting {

@@ -86,7 +86,7 @@ func (s *Script) call(at int, rest []token) Call {
 	c := Call{Name: s.tokens[at].text}
 	if at >= 2 && s.tokens[at-1].is(".") {
 		c.Object = s.tokens[at-2].text
-		if receiver := s.evaluate(operandBefore(s.tokens[max(0, at-maxCallTokens):at-1]), 0); receiver != shell.Unknown {
+		if receiver := s.evaluate(chainBefore(s.tokens[max(0, at-maxCallTokens):at-1]), 0); receiver != shell.Unknown {
 			c.Receiver = receiver
 		}
 	}

@@ -211,6 +211,7 @@ func (s *Shell) read(variables []Value, stdin *Value) {
 		s.set(v.Text, stdin.With(Unknown))
 	}
 	if len(variables) > 0 {
-		s.set(variables[len(variables)-1].Text, stdin.With(line))
+		// A loop over unknown lines is seen once, so the one stands for them all.
+		s.set(variables[len(variables)-1].Text, Value{Text: line, Glob: stdin.Glob || line == Unknown, Marks: stdin.Marks})
 	}
 }
