@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -159,21 +158,5 @@ func (r *Record) restoreBytes() {
 	}
 	for _, text := range texts {
 		*text = unmark(*text)
-	}
-}
-
-func unmark(s string) string {
-	var out []byte
-	for {
-		before, after, found := strings.Cut(s, byteMark)
-		if !found {
-			return string(out) + s
-		}
-		out = append(out, before...)
-		if raw, _ := hex.DecodeString(after[:min(2, len(after))]); len(raw) == 1 {
-			out, s = append(out, raw...), after[2:]
-		} else {
-			out, s = append(out, byteMark...), after
-		}
 	}
 }

@@ -1,24 +1,44 @@
 package audit
 
 import (
-	"encoding/binary"
 	"encoding/hex"
-	"math/bits"
 	"strconv"
 	"time"
-	"unicode/utf8"
 )
-
-// byteMark, followed by two hexadecimal digits, stands for one byte that is
-// not UTF-8. Unlike a lone surrogate it survives any JSON tool. A real U+FFFD
-// is written as its three bytes, so there is no ambiguity.
-const byteMark = "\uFFFD"
 
 // An Encoder turns records into JSON without allocating, several times faster
 // than encoding/json, and without losing bytes that are not UTF-8.
 type Encoder struct {
-	second int64
-	date   []byte // second, formatted
+	date  memo[int64]
+	kind  memo[kind]
+	actor memo[actor]
+}
+
+// A memo is the JSON of some fields that a flood of records has in common.
+type memo[K comparable] struct {
+	key  K
+	json []byte
+}
+
+// stale reports whether the memo was not for key, and has been emptied for it.
+func (m *memo[K]) stale(key K) bool {
+	if len(m.json) > 0 && key == m.key {
+		return false
+	}
+	m.key, m.json = key, m.json[:0]
+	return true
+}
+
+type kind struct {
+	session   string
+	subject   Type
+	operation Operation
+}
+
+type actor struct {
+	action, pid, ppid, uid int
+	exe, cwd               string
+	housekeeping           bool
 }
 
 // Append appends r to b as one JSON object, without a newline.
@@ -42,9 +62,7 @@ func (e *Encoder) appendFields(b []byte, r *Record) []byte {
 	b = appendNumber(b, `{"v":`, r.V)
 	b = appendText(append(b, `,"id":`...), r.ID)
 	b = e.appendTime(append(b, `,"timestamp":`...), r.Timestamp)
-	b = appendText(append(b, `,"session":`...), r.Session)
-	b = appendText(append(b, `,"type":`...), string(r.Type))
-	b = appendText(append(b, `,"operation":`...), string(r.Operation))
+	b = e.appendKind(b, r)
 	b = appendText(append(b, `,"target":`...), r.Target)
 	b = optionalText(b, `,"from":`, r.From)
 	b = optionalText(b, `,"detail":`, r.Detail)
@@ -55,13 +73,7 @@ func (e *Encoder) appendFields(b []byte, r *Record) []byte {
 	}
 	b = optionalNumber(b, `,"omitted":`, r.Omitted)
 	b = optionalText(b, `,"line":`, r.Line)
-	b = optionalNumber(b, `,"action":`, r.Action)
-	b = optionalFlag(b, `,"housekeeping":true`, r.Housekeeping)
-	b = optionalText(b, `,"exe":`, r.Exe)
-	b = optionalText(b, `,"cwd":`, r.Cwd)
-	b = appendNumber(b, `,"pid":`, r.PID)
-	b = appendNumber(b, `,"ppid":`, r.PPID)
-	b = appendNumber(b, `,"uid":`, r.UID)
+	b = e.appendActor(b, r)
 	if r.ExitCode != nil {
 		b = appendNumber(b, `,"exit_code":`, *r.ExitCode)
 	}
@@ -86,6 +98,28 @@ func (e *Encoder) appendFields(b []byte, r *Record) []byte {
 	return b
 }
 
+func (e *Encoder) appendKind(b []byte, r *Record) []byte {
+	if e.kind.stale(kind{r.Session, r.Type, r.Operation}) {
+		text := appendText(append(e.kind.json, `,"session":`...), r.Session)
+		text = appendText(append(text, `,"type":`...), string(r.Type))
+		e.kind.json = appendText(append(text, `,"operation":`...), string(r.Operation))
+	}
+	return append(b, e.kind.json...)
+}
+
+func (e *Encoder) appendActor(b []byte, r *Record) []byte {
+	if e.actor.stale(actor{r.Action, r.PID, r.PPID, r.UID, r.Exe, r.Cwd, r.Housekeeping}) {
+		text := optionalNumber(e.actor.json, `,"action":`, r.Action)
+		text = optionalFlag(text, `,"housekeeping":true`, r.Housekeeping)
+		text = optionalText(text, `,"exe":`, r.Exe)
+		text = optionalText(text, `,"cwd":`, r.Cwd)
+		text = appendNumber(text, `,"pid":`, r.PID)
+		text = appendNumber(text, `,"ppid":`, r.PPID)
+		e.actor.json = appendNumber(text, `,"uid":`, r.UID)
+	}
+	return append(b, e.actor.json...)
+}
+
 func appendSetup(b []byte, s *Setup) []byte {
 	b = appendText(append(b, `{"version":`...), s.Version)
 	b = appendText(append(b, `,"host":`...), s.Host)
@@ -98,10 +132,10 @@ func appendSetup(b []byte, s *Setup) []byte {
 
 // appendTime writes UTC with six decimals, so that timestamps sort as text.
 func (e *Encoder) appendTime(b []byte, t time.Time) []byte {
-	if second := t.Unix(); second != e.second || e.date == nil {
-		e.second, e.date = second, time.Unix(second, 0).UTC().AppendFormat(e.date[:0], `"2006-01-02T15:04:05`)
+	if e.date.stale(t.Unix()) {
+		e.date.json = time.Unix(t.Unix(), 0).UTC().AppendFormat(e.date.json, `"2006-01-02T15:04:05`)
 	}
-	b = append(append(b, e.date...), `.000000Z"`...)
+	b = append(append(b, e.date.json...), `.000000Z"`...)
 	for at, micros := len(b)-len(`0Z"`), t.Nanosecond()/1000; micros > 0; at, micros = at-1, micros/10 {
 		b[at] = '0' + byte(micros%10)
 	}
@@ -146,64 +180,4 @@ func optionalText(b []byte, key, s string) []byte {
 		return b
 	}
 	return appendText(append(b, key...), s)
-}
-
-// plain holds the bytes that stand for themselves in a JSON string.
-var plain = func() (table [256]bool) {
-	for c := ' '; c <= '~'; c++ {
-		table[c] = c != '"' && c != '\\'
-	}
-	return table
-}()
-
-// plainPrefix returns how many bytes at the start of s are plain.
-func plainPrefix(s string) (n int) {
-	for ; n+8 <= len(s); n += 8 {
-		if special := specialBytes(binary.LittleEndian.Uint64([]byte(s[n : n+8]))); special != 0 {
-			return n + bits.TrailingZeros64(special)/8
-		}
-	}
-	for n < len(s) && plain[s[n]] {
-		n++
-	}
-	return n
-}
-
-// specialBytes looks at eight bytes at once. The lowest bit set in its result
-// lies in the first that is not plain.
-func specialBytes(word uint64) uint64 {
-	const each = 0x0101010101010101
-	control, quote, backslash, beyondASCII := word-' '*each, (word^'"'*each)-each, (word^'\\'*each)-each, word|(word+each)
-	return (control | quote | backslash | beyondASCII) & (0x80 * each)
-}
-
-func appendText(b []byte, s string) []byte {
-	b = append(b, '"')
-	for {
-		n := plainPrefix(s)
-		b = append(b, s[:n]...)
-		if n == len(s) {
-			return append(b, '"')
-		}
-		b, s = appendSpecial(b, s[n:])
-	}
-}
-
-// appendSpecial moves the first character of s to b. It escapes every control
-// character, so that even the raw log is safe to print.
-func appendSpecial(b []byte, s string) (out []byte, rest string) {
-	switch r, size := utf8.DecodeRuneInString(s); {
-	case r == '"' || r == '\\':
-		return append(b, '\\', s[0]), s[1:]
-	case r == '\n':
-		return append(b, `\n`...), s[1:]
-	case r == '\t':
-		return append(b, `\t`...), s[1:]
-	case r < 0xa0:
-		return hex.AppendEncode(append(b, `\u00`...), []byte{byte(r)}), s[size:]
-	case r == utf8.RuneError:
-		return hex.AppendEncode(append(b, byteMark...), []byte{s[0]}), s[1:]
-	default:
-		return append(b, s[:size]...), s[size:]
-	}
 }

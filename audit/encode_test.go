@@ -44,7 +44,9 @@ func FuzzEncoder(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, number int, micros int64) {
 		want := filled(t, text, number, micros)
-		line := new(Encoder).Append(nil, want)
+		var encoder Encoder
+		encoder.Append(nil, filled(t, "before", 1, 1)) // nothing of this may linger
+		line := encoder.Append(nil, want)
 		if !json.Valid(line) || !utf8.Valid(line) || strings.ContainsFunc(string(line), unicode.IsControl) {
 			t.Fatalf("not clean JSON: %q", line)
 		}

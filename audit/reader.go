@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"slices"
+	"strings"
+	"time"
 )
 
 // A Place is a line of one of a log's files, or the whole file if Line is zero.
@@ -29,7 +31,7 @@ type Fault struct {
 	Problem string `json:"problem"`
 }
 
-func (f *Fault) Error() string { return f.Place.String() + ": " + f.Problem }
+func (f Fault) Error() string { return f.String() + ": " + f.Problem }
 
 // A Reader streams a log's segments and active file as one, in constant memory.
 type Reader struct {
@@ -54,7 +56,7 @@ type Reader struct {
 	first, seen Hash
 	seenLines   int
 
-	read, size atomic.Int64
+	read, size int64
 }
 
 // Open opens the log whose active file is path.
@@ -66,21 +68,22 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-// survey finds the files still to be read. It lists the directory before and
-// after opening the active file, in case the log rotates in between.
+// survey finds the files still to be read, looking again if the log rotates meanwhile.
 func (r *Reader) survey() error {
-	for before := r.segmentsLeft(); ; {
+	for patience := time.Now().Add(2 * restoreInterval); ; time.Sleep(time.Millisecond) {
 		active, err := os.Open(r.path)
-		if err != nil && (len(before) == 0 || !errors.Is(err, fs.ErrNotExist)) {
-			return err
-		}
-		after := r.segmentsLeft()
-		if len(after) == 0 || len(before) > 0 && after[len(after)-1].number == before[len(before)-1].number {
-			r.rotated, r.active, r.running = after, active, active != nil && isLocked(active)
+		r.active, r.running, r.rotated = active, err == nil && isLocked(active), r.segmentsLeft()
+		if err == nil && !r.moved(active) {
 			break
 		}
 		active.Close()
-		before = after
+		if err == nil || errors.Is(err, fs.ErrNotExist) && r.between() && time.Now().Before(patience) {
+			continue
+		}
+		if len(r.rotated) > 0 && errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		return err
 	}
 	paths := []string{r.path}
 	for _, s := range r.rotated {
@@ -88,10 +91,45 @@ func (r *Reader) survey() error {
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
-			r.size.Add(info.Size())
+			r.size += info.Size() * density(path)
 		}
 	}
 	return nil
+}
+
+// moved reports whether file is no longer the active one.
+func (r *Reader) moved(file *os.File) bool {
+	opened, errOpened := file.Stat()
+	named, errNamed := os.Stat(r.path)
+	return errOpened == nil && opened.Mode().IsRegular() && (errNamed != nil || !os.SameFile(opened, named))
+}
+
+// between reports whether the active file is missing only for a moment, which a
+// session shows by still holding its newest segment.
+func (r *Reader) between() bool {
+	names, _ := namesIn(filepath.Dir(r.path))
+	segments := segmentsAmong(names, filepath.Base(r.path))
+	if slices.Contains(names, filepath.Base(r.path)) {
+		_, err := os.Stat(r.path) // it may be a link to nothing
+		return err == nil
+	}
+	if len(segments) == 0 {
+		return false
+	}
+	newest, err := os.Open(r.beside(segments[len(segments)-1].name))
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist) // it has just been compressed
+	}
+	defer newest.Close()
+	return isLocked(newest)
+}
+
+// density is roughly how many bytes of records each byte of a file stands for.
+func density(path string) int64 {
+	if strings.HasSuffix(path, gzipExtension) {
+		return 9
+	}
+	return 1
 }
 
 func (r *Reader) segmentsLeft() []*segment {
@@ -207,21 +245,19 @@ func (r *Reader) closeFile() error {
 // Refresh lets Next go on after io.EOF. It reports whether, once Next has
 // caught up, there may be more again. For the hook's log there always may.
 func (r *Reader) Refresh() bool {
-	current, err := os.Open(r.path)
-	if err != nil {
-		return r.active != nil && isLocked(r.active) // its session will put it back
-	}
-	defer current.Close()
-	now, err := current.Stat()
-	if err != nil || r.active == nil || !now.Mode().IsRegular() {
+	opened, err := r.active.Stat()
+	if err != nil || !opened.Mode().IsRegular() {
 		return false
 	}
-	was, err := r.active.Stat()
-	r.replaced = err == nil && !os.SameFile(now, was)
-	if offset, err := r.active.Seek(0, io.SeekCurrent); err == nil && now.Size() < offset {
-		r.replaced = true // it was cleared
+	// In this order: a session unlocks a file only after it has ended or moved on.
+	r.running = isLocked(r.active)
+	if r.moved(r.active) {
+		_, err := os.Stat(r.path)
+		r.replaced = err == nil || r.between()
+		return r.replaced || r.running
 	}
-	r.running = isLocked(current)
+	offset, err := r.active.Seek(0, io.SeekCurrent)
+	r.replaced = err == nil && opened.Size() < offset // it was cleared
 	return r.running || !r.sessions
 }
 
@@ -239,10 +275,9 @@ func (r *Reader) Place() Place {
 // Running reports whether a session is writing to the log.
 func (r *Reader) Running() bool { return r.running }
 
-// Progress returns the share of the log that has been read. It is safe to call
-// from another goroutine.
+// Progress returns the share of the log that has been read.
 func (r *Reader) Progress() float64 {
-	return min(1, float64(r.read.Load())/float64(max(r.size.Load(), 1)))
+	return min(1, float64(r.read)/float64(max(r.size, 1)))
 }
 
 // Close releases the log's files.
@@ -252,13 +287,13 @@ func (r *Reader) Close() {
 }
 
 type meter struct {
-	io.Reader
-	total *atomic.Int64
+	file  *os.File
+	total *int64
 }
 
 func (m meter) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.total.Add(int64(n))
+	n, err := m.file.Read(p)
+	*m.total += int64(n) * density(m.file.Name())
 	return n, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,6 +112,9 @@ func explainOpen(err error) error {
 	return err
 }
 
+// reviewMemory makes the collector work harder rather than let the heap double.
+const reviewMemory = 120 << 20
+
 // openLog returns a scanner on the log that sourceFlags choose. The caller closes its Reader.
 func openLog(c *cli.Context) (*review.Scanner, error) {
 	path, err := chosenLog(c)
@@ -121,6 +125,7 @@ func openLog(c *cli.Context) (*review.Scanner, error) {
 	if err != nil {
 		return nil, explainOpen(err)
 	}
+	debug.SetMemoryLimit(reviewMemory)
 	return &review.Scanner{Reader: reader, Session: c.String("session"), Faults: os.Stderr, Progress: os.Stderr, Redraw: isTerminal(os.Stderr)}, nil
 }
 

@@ -80,6 +80,7 @@ type Counter struct {
 
 // A command is what a Counter remembers of an action.
 type command struct {
+	pid          int
 	text         string
 	counted      *Count
 	hasLine      bool
@@ -155,7 +156,7 @@ func (c *Counter) exec(r *audit.Record) {
 		c.programs.add(programOf(r), "")
 	}
 	known, found := c.actions.get(r.Action)
-	if found && (known.hasLine || r.Line == "" && !r.Housekeeping) {
+	if found && (known.hasLine || r.Line == "" && (!r.Housekeeping || r.PID != known.pid)) {
 		return
 	}
 	if found && known.counted != nil { // what was counted was the agent's wrapper
@@ -164,7 +165,7 @@ func (c *Counter) exec(r *audit.Record) {
 			c.commands.remove(known.text)
 		}
 	}
-	known = &command{text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: r.Housekeeping && r.Line == ""}
+	known = &command{pid: r.PID, text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: r.Housekeeping && r.Line == ""}
 	if !known.housekeeping {
 		c.stats.CommandCount++
 		known.counted = c.commands.add(known.text, "")
@@ -197,7 +198,7 @@ func (c *Counter) file(r *audit.Record) {
 	if known, found := c.actions.get(r.Action); found && known.housekeeping && !r.Flagged() {
 		return
 	}
-	c.changed.budget = 8 * smallBudget
+	c.changed.budget = 4 * smallBudget
 	file, how := r.Target, string(r.Operation)
 	switch dir := bulkDir(file); {
 	case dir != "" && !r.Flagged():

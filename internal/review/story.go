@@ -179,7 +179,7 @@ func (s *Story) exec(r *audit.Record) {
 		if a.isNews(r) {
 			s.nest(RowOf(r))
 		}
-	case r.Housekeeping && !a.hasLine && !a.headline.Flagged:
+	case r.Housekeeping && r.PID == a.pid && !a.hasLine && !a.headline.Flagged:
 		a.housekeeping, a.headline.withdrawn = true, true
 	}
 }
@@ -290,9 +290,10 @@ func (s *Story) change(a *action, r *audit.Record) {
 	}
 	a.changes++
 	d := s.nest(row)
-	if r.Operation == audit.Write || r.Operation == audit.Mkdir {
+	switch r.Operation {
+	case audit.Write, audit.Mkdir:
 		s.told.put(s.key(a, "write", r.Target), d)
-	} else if r.Operation == audit.Delete {
+	case audit.Delete:
 		s.told.forget(s.key(a, "write", r.Target))
 	}
 }

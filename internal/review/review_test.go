@@ -1,0 +1,225 @@
+package review
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"agentwatch/audit"
+)
+
+// A script is a session in the making, whose records are a millisecond apart.
+type script struct {
+	records []audit.Record
+	now     time.Time
+}
+
+func newScript() *script {
+	s := &script{now: time.Date(2026, 1, 1, 10, 0, 0, 0, time.Local)}
+	s.add(audit.Session, audit.Start, 0, 0, "").Setup = &audit.Setup{Home: "/h", Workspaces: []string{"/h/p"}}
+	return s
+}
+
+// add returns the new record, to be amended at once. Its parent is pid/10.
+func (s *script) add(kind audit.Type, operation audit.Operation, action, pid int, target string) *audit.Record {
+	s.now = s.now.Add(time.Millisecond)
+	s.records = append(s.records, audit.Record{
+		Timestamp: s.now, Type: kind, Operation: operation, Action: action, PID: pid, PPID: pid / 10, Target: target,
+		Exe: "/bin/tool", Level: audit.Safe, Status: audit.Allowed,
+	})
+	return &s.records[len(s.records)-1]
+}
+
+func (s *script) exec(action, pid int, target string) *audit.Record {
+	return s.add(audit.Command, audit.Exec, action, pid, target)
+}
+
+func (s *script) exit(action, pid, code int) {
+	s.add(audit.Command, audit.Exit, action, pid, "").ExitCode = &code
+}
+
+func (s *script) file(action int, operation audit.Operation, target string) *audit.Record {
+	return s.add(audit.File, operation, action, 1+10*action, target)
+}
+
+func flag(r *audit.Record, level audit.Level, alert bool) {
+	r.Level, r.Status, r.Rule, r.Alert = level, audit.Warned, "secret.read", alert
+}
+
+// want checks what a view shows after the date and the start of the session, less the times.
+func (s *script) want(t *testing.T, newView func(*Printer) View, want ...string) {
+	t.Helper()
+	var out strings.Builder
+	printer := &Printer{Out: bufio.NewWriter(&out)}
+	view := newView(printer)
+	for i := range s.records {
+		view.Add(&s.records[i], nil)
+	}
+	view.Close()
+	printer.Out.Flush()
+	var got []string
+	for _, line := range slices.Collect(strings.Lines(out.String()))[1:] {
+		if line = strings.TrimPrefix(line[len("10:00:00 "):len(line)-1], "          "); !strings.HasPrefix(line, "start ") {
+			got = append(got, line)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func story(p *Printer) View { return StoryView(p, &audit.Filter{}, -1) }
+
+func (s *script) stats() *Stats {
+	var counter Counter
+	for i := range s.records {
+		counter.Add(&s.records[i])
+	}
+	return counter.Stats(10)
+}
+
+func TestWrappersAndHousekeepingAreLeftOut(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "git status").Housekeeping = true
+	s.file(1, audit.Write, "/h/p/index.lock")
+	s.exec(2, 12, "sandbox --many arguments")
+	s.exec(2, 121, "bwrap")
+	s.file(2, audit.Write, "/proc/121/uid_map")
+	s.exec(2, 1211, "bash -c make").Line = "make"
+	s.exec(2, 12111, "git status").Housekeeping = true
+	s.file(2, audit.Read, "/h/p/Makefile")
+	s.file(2, audit.Write, "/h/.codex/log")
+	s.file(2, audit.Write, "/h/p/.claude/settings.json")
+	s.exit(2, 12, 2)
+	s.exec(3, 13, "rg --files")
+	s.exec(3, 131, "git status").Housekeeping = true
+	s.want(t, story, "$ make  (exit 2)", "    write /h/p/.claude/settings.json", "$ rg --files")
+	if got := s.stats(); got.CommandCount != 2 || fmt.Sprint(got.Commands.Top, got.Changed.Top) != "[{make 1 []} {rg --files 1 []}] [{/h/p/.claude/settings.json 1 [write]}]" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestNothingFlaggedIsLeftOut(t *testing.T) {
+	s := newScript()
+	r := s.exec(1, 11, "env")
+	r.Housekeeping = true
+	flag(r, audit.Warning, true)
+	flag(s.file(1, audit.Write, "/h/.claude/settings.json"), audit.Critical, false)
+	flag(s.file(1, audit.Read, "/h/p/node_modules/.env"), audit.Warning, false)
+	s.want(t, story,
+		"warning   $ env  <- [secret.read]",
+		"critical      write /h/.claude/settings.json  <- [secret.read]",
+		"warning       read /h/p/node_modules/.env  <- [secret.read]")
+	if got := s.stats(); got.AlertCount != 2 || got.Alerts[0].Level != audit.Critical || got.Alerts[0].Command != "env" {
+		t.Errorf("got %+v", got.Alerts)
+	}
+}
+
+func TestTemporaryFilesAreNotChanges(t *testing.T) {
+	s := newScript()
+	for range 2 {
+		s.file(0, audit.Write, "/h/p/a.tmp").Created = true
+		s.file(0, audit.Chmod, "/h/p/a.tmp")
+		s.file(0, audit.Rename, "/h/p/a").From = "/h/p/a.tmp"
+	}
+	s.file(0, audit.Write, "/h/p/lock").Created = true
+	s.file(0, audit.Delete, "/h/p/lock")
+	s.file(0, audit.Write, "/h/p/old")
+	s.file(0, audit.Write, "/h/p/old")
+	s.file(0, audit.Delete, "/h/p/old")
+	s.file(0, audit.Write, "/etc/denied").Error = "EACCES"
+	s.want(t, story, "write /h/p/a", "write /h/p/a", "write /h/p/old", "delete /h/p/old")
+	if got := fmt.Sprint(s.stats().Changed.Top); got != "[{/h/p/old 3 [write delete]} {/h/p/a 2 [write]}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFloodsAreCountedInOneLine(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "build")
+	want := []string{"$ build", "    and 3,000 deletes under /h/p/node_modules/"}
+	for i := range 3000 {
+		s.file(1, audit.Delete, fmt.Sprint("/h/p/node_modules/", i))
+		s.file(1, audit.Write, fmt.Sprint("/h/p/out/", i))
+		if i < burstRows {
+			want = append(want, fmt.Sprint("    write /h/p/out/", i))
+		}
+	}
+	flag(s.file(1, audit.Write, "/h/.bashrc"), audit.Dangerous, true)
+	s.want(t, story, append(want, "    and 2,988 writes under /h/p/out/", "dangerous     write /h/.bashrc  <- [secret.read]")...)
+}
+
+func TestOverlappingCommandsAreToldApart(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "serve")
+	s.now = s.now.Add(time.Minute)
+	s.exec(2, 12, "ls")
+	s.add(audit.Network, audit.Connect, 1, 11, "192.0.2.1:80")
+	s.add(audit.Network, audit.Connect, 1, 11, "192.0.2.1:80")
+	s.add(audit.Network, audit.Connect, 1, 11, "/run/nscd/socket")
+	s.exit(1, 11, 3)
+	s.want(t, story, "$ serve", "$ ls", "    connect 192.0.2.1:80  (by tool)", "    ended serve  (exit 3)")
+	s.want(t, func(p *Printer) View { return StoryView(p, &audit.Filter{}, 1) }, "    ended serve  (exit 3)")
+}
+
+func TestTreeFollowsForksAndReusedNumbers(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "first")
+	s.exec(1, 111, "child")
+	s.exec(1, 1121, "child of a subshell")
+	s.file(1, audit.Read, "/wanted")
+	s.exit(1, 11, 1)
+	s.exec(2, 11, "second")
+	s.exec(2, 11, "in its place")
+	s.want(t, func(p *Printer) View { return TreeView(p, &audit.Filter{}, false) },
+		"process 1",
+		"├─ 11 first  (exit 1)",
+		"│  ├─ 111 child",
+		"│  └─ 1121 child of a subshell",
+		"└─ 11 second",
+		"   └─ 11 in its place")
+	s.want(t, func(p *Printer) View { return TreeView(p, &audit.Filter{Text: "wanted"}, false) },
+		"process 1", "└─ 11 first  (exit 1)", "   └─ read /wanted")
+}
+
+func TestNoFieldReachesTheTerminalRaw(t *testing.T) {
+	const evil = "x\x1b[2J\n10:00:00 forged\r\u202e\xff"
+	r := audit.Record{
+		Session: evil, Type: evil, Operation: evil, Target: evil, From: evil, Detail: evil, Error: evil, Exe: evil, PID: 1,
+		Level: evil, Status: evil, Rule: evil, Reason: evil, DecidedBy: evil, Setup: &audit.Setup{Host: evil, Mode: evil, Workspaces: []string{evil}},
+	}
+	var out strings.Builder
+	p, all := &Printer{Out: bufio.NewWriter(&out), Detailed: true}, &audit.Filter{}
+	var counter Counter
+	for _, r.Type = range append(audit.Types, evil) {
+		for _, r.Operation = range append(audit.Operations, evil) {
+			counter.Add(&r)
+			for _, view := range []View{story(p), ListView(p, all, -1), TreeView(p, all, true)} {
+				view.Add(&r, nil)
+				view.Close()
+			}
+		}
+	}
+	p.Stats(counter.Stats(10), 10)
+	p.Out.Flush()
+	if text := out.String(); strings.ContainsAny(text, "\x1b\r\u202e\uFFFD") || strings.Contains(text, "\n10:00:00 forged") || !strings.Contains(text, "forged") {
+		t.Errorf("got %.2000q", text)
+	}
+}
+
+func TestTallyFindsWhatIsCommonInBoundedMemory(t *testing.T) {
+	var counts tally
+	for i := range 100_000 {
+		counts.add(fmt.Sprint("rare", i), "")
+		if i%100 == 0 {
+			counts.add("common", "")
+		}
+	}
+	got := counts.ranking(1)
+	if !got.Partial || got.Top[0].Name != "common" || got.Top[0].Count != 1000 || counts.bytes > smallBudget+1000 {
+		t.Errorf("got %+v in %d bytes", got, counts.bytes)
+	}
+}
