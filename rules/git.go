@@ -80,7 +80,7 @@ func keepsHistory(p *Process) bool {
 // isGitsOwnStep reports whether git started p as one step of a command that
 // loses nothing, as stash runs reset --hard.
 func isGitsOwnStep(p *Process) bool {
-	if p == nil || p.Parent == nil || !strings.Contains(p.Exe, "git") {
+	if p == nil || p.Parent == nil || path.Base(p.Exe) != "git" {
 		return false
 	}
 	id := identify(p.Parent)

@@ -32,7 +32,7 @@ const (
 	cacheDirs   = `.cache .npm .pnpm-store .yarn/berry .yarn/cache .bun/install/cache .node-gyp .electron-gyp .deno/gen
 		.nvm/.cache .config/configstore .local/share/pnpm/store .local/share/pnpm/.tools .expo .nx .turbo .config/nextjs-nodejs
 		.cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate .cargo/.global-cache
-		.cargo/.global-cache-journal .rustup/tmp .rustup/downloads go/pkg .config/go/telemetry
+		.cargo/.global-cache-journal .rustup/settings.toml .rustup/tmp .rustup/downloads go/pkg .config/go/telemetry
 		.m2/repository .m2/wrapper .gradle .ivy2 .sbt/boot .konan .kotlin .android/cache .java .nuget/packages
 		.local/share/NuGet .templateengine .dotnet .local/share/uv/python .local/share/virtualenv
 		.local/share/virtualenvs .conda/pkgs .ipython .matplotlib .config/matplotlib .local/share/jupyter/runtime

@@ -165,7 +165,8 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 	writer := a.Process
 	if isBubblewrap(writer) {
 		// It makes mount points and empty placeholders, whatever their names.
-		return within(file, "/newroot") || within(file, "/oldroot") || p.zone == workspace || p.zone == scratch
+		isNew := p.guard == nil && (a.Created || a.Directory || j.atlas.isVital(file))
+		return isNew || within(file, "/newroot") || within(file, "/oldroot") || p.zone == workspace || p.zone == scratch
 	}
 	switch g := p.guard; {
 	case g == nil:

@@ -116,7 +116,7 @@ func (c *call) runDescribed(p *program) {
 		return
 	}
 	for i := range p.shapes {
-		if s := &p.shapes[i]; s.matches(c) && (s.rule != tamperAgent || !c.live || isAgentsDoing(c.action.Process)) {
+		if s := &p.shapes[i]; s.matches(c) && !c.isExcused(s.rule) {
 			if c.flag(s.rule); s.rule == secretPrint {
 				c.out.Marks |= secret
 			}
@@ -125,6 +125,12 @@ func (c *call) runDescribed(p *program) {
 	if p.effect != nil {
 		p.effect(c)
 	}
+}
+
+// isExcused reports whether who started the process makes breaking rule harmless.
+func (c *call) isExcused(rule *Rule) bool {
+	p := c.action.Process
+	return c.live && (rule == tamperAgent && !isAgentsDoing(p) || rule.topic() == "git" && isGitsOwnStep(p))
 }
 
 // enter reports whether there is room for one more level of commands within
