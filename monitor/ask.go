@@ -125,7 +125,7 @@ func (m *Monitor) settleAllowed(by string) {
 		in := verdict.waiting[0]
 		allowed := !judge.Judge(&in.action).Flagged()
 		if in.finding.Rule == rules.NewProgramRule {
-			allowed = judge.KnownProgram(in.process.name())
+			allowed = judge.KnownCommand(in.action.Process.Argv)
 		}
 		if allowed {
 			m.settle(verdict, prompt.Answer{Choice: prompt.Once, By: by})

@@ -74,7 +74,7 @@ func (m *Monitor) onFailedExec(p *process, e *bpf.Exec, exe, cwd string) {
 func newProgramFinding(judge *rules.Judge, in *incident) rules.Finding {
 	p := in.process
 	// A shell is judged by what it runs, and the agent's wrappers are not the model's choice.
-	if _, wraps := rules.ModelLine(p.Argv); wraps || in.finding.Exempt || judge.KnownProgram(p.name()) {
+	if _, wraps := rules.ModelLine(p.Argv); wraps || in.finding.Exempt || judge.KnownCommand(p.Argv) {
 		return in.finding
 	}
 	return rules.Finding{Level: rules.Warning, Rule: rules.NewProgramRule, Reason: p.name() + " has not been allowed before"}

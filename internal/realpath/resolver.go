@@ -104,7 +104,11 @@ func (r *Resolver) walk(place *bpf.Place, pid int, follow bool) string {
 		}
 		rest = text + "/" + rest
 	}
-	return here(cmp.Or(path, "/"))
+	if path = cmp.Or(path, "/"); follow || mounts == nil {
+		return here(path)
+	}
+	// The entry belongs to its directory, even if something is mounted on it by now.
+	return filepath.Join(here(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (r *Resolver) readLink(path string, pid int) string {
