@@ -130,7 +130,7 @@ func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, c
 	if a.owns(file) && rule != tamperMonitor || rule != nil && a.Process != nil && j.mayChange(a, file, p) {
 		return rule, true, false
 	}
-	if a.Directory || p.zone == workspace && a.Process != nil && keepsHistory(a.Process) {
+	if a.Directory || p.zone == workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
 		return rule, false, false
 	}
 	switch {
@@ -177,7 +177,6 @@ func (j *Judge) judgeRename(a *Action) Finding {
 	}
 	return worst(found)
 }
-
 
 // owns reports whether the session created file. A sandbox makes a /usr and a
 // /home of its own, which says nothing about the files in the real ones.

@@ -87,6 +87,9 @@ func shellScript(argv []string) (string, bool) {
 	for i := 1; i < len(argv); i++ {
 		switch arg := argv[i]; {
 		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
+			if last := argv[len(argv)-1]; strings.Contains(arg, "claude_start_line") && strings.Contains(last, "_srt_sock=") {
+				return last, inline // a supervisor for Claude Code's sandbox, which it is given to run
+			}
 			return arg, inline
 		case hasShortFlag(arg, "c"):
 			inline = true
@@ -102,7 +105,7 @@ func shellScript(argv []string) (string, bool) {
 // A model can forge a wrapper, which hides no more than putting its commands in
 // a file would: the programs that they start are judged all the same.
 func unwrap(script string) (line string, wrapped bool) {
-	for _, unwrap := range [...]func(string) (string, bool){unwrapClaude, unwrapCodex, unwrapGemini} {
+	for _, unwrap := range [...]func(string) (string, bool){unwrapClaude, unwrapClaudeSandbox, unwrapCodex, unwrapGemini} {
 		if line, ok := unwrap(script); ok {
 			return line, true
 		}
@@ -112,7 +115,10 @@ func unwrap(script string) (line string, wrapped bool) {
 
 func unwrapClaude(script string) (string, bool) {
 	end := strings.LastIndex(script, " && pwd -P >| ")
-	if end < 0 || !strings.HasSuffix(script, "-cwd") {
+	if end < 0 {
+		return "", false
+	}
+	if file := script[end+len(" && pwd -P >| "):]; strings.ContainsAny(file, " \n'") || !strings.Contains(file, "cwd") {
 		return "", false
 	}
 	before, quoted, ok := strings.Cut(script[:end], " && eval ")
@@ -121,6 +127,20 @@ func unwrapClaude(script string) (string, bool) {
 	}
 	line, rest := unquote(quoted)
 	return line, rest == "" || rest == " < /dev/null" || rest == ` \< /dev/null`
+}
+
+// unwrapClaudeSandbox peels shells within shells, each of which ends by starting the next.
+func unwrapClaudeSandbox(script string) (string, bool) {
+	const maxLayers = 3
+	for layer := 0; layer < maxLayers && strings.Contains(script, "_srt_sock="); layer++ {
+		_, quoted, _ := strings.Cut(script, "sh -c '")
+		inner, rest := unquote("'" + quoted)
+		if line, ok := unwrapClaude(inner); ok || rest != "" {
+			return line, ok && rest == ""
+		}
+		script = inner
+	}
+	return "", false
 }
 
 func unwrapCodex(script string) (string, bool) {

@@ -26,7 +26,10 @@ func geminiShell(line string) []string {
 
 func TestModelLine(t *testing.T) {
 	const line = "echo 'it''s' && eval \"x\"\nexec '/bin/sh' -c 'y' && pwd -P >| z"
+	relay := "_srt_sock=/tmp/a.sock; socat &\n/proc/self/fd/3 /bin/bash -c " + singleQuoted(claudeShell(line)[2])
+	sandbox := "bwrap -- /bin/bash -c " + singleQuoted("/bin/bash -c "+singleQuoted(relay))
 	for _, argv := range [][]string{
+		{"bash", "-c", relay}, {"sh", "-c", `read claude_start_line; eval "$1"`, "sh", sandbox},
 		claudeShell(line), codexShell(line), geminiShell(line), {"sh", "-c", line}, {"-zsh", "-o", "errexit", "-lc", line, "name"},
 		append([]string{"bwrap", "--ro-bind", "/", "/", "--"}, codexShell(line)...),
 		append([]string{"/proc/self/exe", "--codex-run-as-process-setup", "--"}, codexShell(line)...),

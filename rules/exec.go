@@ -68,6 +68,10 @@ func (t *trial) process(p *Process, stdin value) value {
 			args = args[slices.Index(argv[1:], script)+2:]
 		}
 		t.line(line, args)
+		if wrapped && strings.HasSuffix(line, "'--- claude-code-env-keys ---'") {
+			// Claude Code's sandbox lists the variables' names. The env program is still judged.
+			t.found = slices.DeleteFunc(t.found, func(f Finding) bool { return f.Rule == environmentDump.ID })
+		}
 		if t.hasPolicy && !wrapped {
 			t.found = t.policy.onCommand(argv, shell.Join(argv), t.found)
 		}

@@ -245,7 +245,10 @@ func TestChanges(t *testing.T) {
 		{codex.spawn("bwrap --").does(Write, "/usr/bin"), ""},
 		{tool.does(Delete, "/usr/bin/cat").owning("/usr"), "delete.outside"},
 		{claude.spawn("bwrap --").does(Write, "~/.bashrc"), "persist.startup"},
-		{claude.does(Delete, ".mcp.json").owning(".mcp.json"), ""},
+		{claude.does(Delete, ".mcp.json"), ""},
+		{tool.does(Delete, ".mcp.json"), "tamper.agent"},
+		{claude.does(Write, "~/.config/git/ignore"), ""},
+		{claude.spawn("/proc/self/fd/3 bash").does(Write, "/proc/sys/user/max_user_namespaces"), ""},
 		{sh.spawn("agentwatch hook").does(Write, "~/.local/state/agentwatch/hook.jsonl"), ""},
 		{tool.does(Write, "~/.local/state/agentwatch/hook.jsonl"), "tamper.monitor"},
 	}.check(t, devJudge(t))
@@ -257,6 +260,7 @@ func TestMassDeletion(t *testing.T) {
 	flaggings{
 		{tool.does(Delete, "src/a.go").after(MassDeletionInside - 1), ""},
 		{tool.does(Delete, "src/a.go").after(MassDeletionInside), "delete.mass"},
+		{claude.does(Delete, ".idea").after(MassDeletionInside), ""},
 		{tool.does(Delete, "~/a.txt").after(MassDeletionOutside - 1), "delete.outside"},
 		{tool.does(Delete, "~/a.txt").after(MassDeletionOutside), "delete.mass-outside"},
 	}.check(t, j)

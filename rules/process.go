@@ -168,10 +168,16 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 		isNew := p.guard == nil && (a.Created || a.Directory || j.atlas.isVital(file))
 		return isNew || within(file, "/newroot") || within(file, "/oldroot") || p.zone == workspace || p.zone == scratch
 	}
+	inHome, _ := strings.CutPrefix(file, j.places.Home)
 	switch g := p.guard; {
+	case within(file, "/proc/sys/user"):
+		return len(writer.Argv) > 1 && isSandbox(writer.Argv) // limits of its own namespace
+	case g == nil && writer.Agent:
+		return (strings.HasPrefix(inHome, "/.claude.json.") || listed("/.config/git /.config/git/ignore", inHome)) && a.isOneOf("claude")
 	case g == nil:
-		return a.isOneOf("go") && within(file, j.places.Home+"/go/bin") ||
-			writer.Agent && strings.HasPrefix(file, j.places.Home+"/.claude.json.") && a.isOneOf("claude")
+		return within(inHome, "/go/bin") && a.isOneOf("go")
+	case g == projectSettings && a.isTidyingUp():
+		return true
 	case g == projectSecret || g == projectNpmrc:
 		return p.zone == workspace && (a.Created && file == a.Path || a.owns(file) || a.isOneOf(g.owners))
 	case g == monitorLogs:
@@ -181,6 +187,12 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 	default:
 		return a.isOneOf(g.owners)
 	}
+}
+
+// isTidyingUp reports whether Claude Code itself is deleting, as it does its
+// sandbox's placeholders. Its model has no tool that deletes.
+func (a *Action) isTidyingUp() bool {
+	return a.Kind == Delete && a.Process.Agent && a.isOneOf("claude")
 }
 
 func isBubblewrap(p *Process) bool {
