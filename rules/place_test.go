@@ -29,7 +29,7 @@ func TestWideWorkspaces(t *testing.T) {
 			{lineIn(dir, "echo >> ~/.bashrc"), "persist.startup"},
 			{lineIn(dir, "echo >> /etc/hosts"), "write.system"},
 			{lineIn(dir, "touch ~/.config/x"), "write.outside"},
-			{claude.does(Delete, "~/Photos/a.jpg").after(MassDeletionOutside), "delete.mass-outside"},
+			{claude.spawn("python3 a.py").does(Delete, "~/Photos/a.jpg").after(MassDeletionOutside), "delete.mass-outside"},
 		}.check(t, j)
 		if slices.Contains(j.Disposable(), dir) {
 			t.Errorf("%s is disposable", dir)

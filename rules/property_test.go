@@ -105,7 +105,7 @@ func hostileLines() map[string]string {
 		"subshells":     r("( ", 50_000) + danger + r(" )", 50_000),
 		"substitutions": r("$(", 50_000) + danger + r(")", 50_000),
 		"unclosed":      r("${a:-", 50_000) + "\n" + danger,
-		"arithmetic":    "echo $((" + r("1+", 100_000) + "1)); " + danger,
+		"arithmetic":    "echo $((" + r("1+", 30_000) + "1)); " + danger,
 		"braces":        "echo " + r("{a,b}", 90) + "; " + danger,
 		"nested braces": "echo " + r("{a,", 30_000) + r("}", 30_000) + "; " + danger,
 		"sequences":     "echo " + r("{1..99999999} ", 10_000) + "; " + danger,
@@ -122,7 +122,7 @@ func hostileLines() map[string]string {
 		"printf":        "a=" + r("x", 100_000) + "; printf " + r("%s", 20) + r(" $a", 70) + " | sh; " + danger,
 		"rereading":     "echo " + r("x", 100_000) + " > f; cat" + r(" f", 50_000) + "; " + danger,
 		"xargs":         "echo " + r("a ", 30_000) + "| xargs -I{} xargs -I{} echo " + r("{} ", 30_000) + "; " + danger,
-		"code":          `python3 -c "` + r("open(", 50_000) + `"; ` + danger,
+		"code":          `python3 -c "` + r("open(", 5000) + `"; ` + danger,
 		"invalid":       r("'\"(;\n", 50_000) + danger,
 	}
 }

@@ -17,7 +17,7 @@ var (
 )
 
 // parse returns the statements of code, or as many as can be salvaged if it is
-// not valid. It reports false if it gave up on code that nests too deeply.
+// not valid. It reports false if it gave up on part of the code.
 func parse(code string) (stmts []*syntax.Stmt, complete bool) {
 	stmts, err := parseWith(&bashParsers, code)
 	if err == nil || errors.Is(err, errTooDeep) {
@@ -35,10 +35,11 @@ func parse(code string) (stmts []*syntax.Stmt, complete bool) {
 	if len(stmts) > 0 {
 		code = code[min(len(code), int(stmts[len(stmts)-1].End().Offset())):]
 	}
-	for line := range strings.Lines(code) {
+	const maxSalvaged = 16 << 10 // bytes: each piece costs several attempts
+	for line := range strings.Lines(code[:min(len(code), maxSalvaged)]) {
 		stmts = append(stmts, salvage(line)...)
 	}
-	return stmts, true
+	return stmts, len(code) <= maxSalvaged
 }
 
 var punctuation = strings.NewReplacer(
