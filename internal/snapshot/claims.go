@@ -21,6 +21,7 @@ type claim struct {
 	at        time.Time // of the step's latest call on the path
 	opened    time.Time // of its latest open for writing, which holds the claim until it is closed
 	movedFrom string
+	removed   bool // the latest call took away what was there
 	read      bool // the span has a result
 }
 
@@ -46,6 +47,7 @@ func (t *tracker) changed(c Change, scratch bool) {
 		if c.Op == Write || c.Op == Create {
 			claim.opened = c.Time
 		}
+		claim.removed = c.Op == Delete
 		if c.Op == Delete || c.Op.creates() {
 			t.touchParent(s, c, c.Path)
 		}
@@ -90,7 +92,7 @@ func (t *tracker) renamed(c Change, scratch bool) {
 func (t *tracker) touchTree(s *step, c Change, top string) {
 	t.soil(top, dirwatch.Activity{Replaced: true})
 	for _, path := range t.index.below(top) {
-		t.touch(s, c, path, false)
+		t.touch(s, c, path, false).removed = top == c.From
 	}
 	t.touchParent(s, c, top)
 }
@@ -106,7 +108,7 @@ func (t *tracker) touchParent(s *step, c Change, path string) {
 func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 	held := t.claims[path]
 	if held != nil && held.step == s && !held.read {
-		held.at = c.Time
+		held.at, held.removed = c.Time, false
 		t.soil(path, dirwatch.Activity{})
 		return held
 	}

@@ -8,12 +8,12 @@ import (
 	"agentwatch/internal/snapshot/store"
 )
 
-// replacement is what the index held before a recent change.
+// replacement is what the index held before a recent change that no reported call explains.
 type replacement struct {
 	was     store.Entry
 	started time.Time // when the change was read
 	writing bool      // the file was still open
-	claimed bool      // the change is in the journal already
+	claimed bool      // it went while claimed, so the journal has that already
 }
 
 // commitUntil puts into the index the readings that ended by then. The caller
@@ -34,7 +34,7 @@ func (t *tracker) commit(r reading) {
 	known := t.index.get(r.path)
 	claim := t.claimant(r, known)
 	t.set(r.path, r.entry)
-	if r.entry.State != known.State || claim != nil {
+	if claim == nil && r.entry.State != known.State || claim != nil && !r.entry.Exists() && !claim.removed {
 		t.replaced[r.path] = replacement{known, r.started, r.activity.Writing, claim != nil}
 	}
 	if claim != nil {

@@ -10,10 +10,10 @@ import (
 )
 
 func TestASmallDiskIsNotFilled(t *testing.T) {
-	const size = 64 << 20
-	w := newWorld(t, "echo source > a; for i in $(seq 100); do head -c 900000 /dev/urandom > f$i; done")
+	const size = 48 << 20
+	w := newWorld(t, "echo source > a; for i in $(seq 60); do echo $i > f$i; truncate -s 900000 f$i; done")
 	must(t, os.Mkdir(w.options.Dir, 0o700))
-	must(t, unix.Mount("tmpfs", w.options.Dir, "tmpfs", 0, "size=64m"))
+	must(t, unix.Mount("tmpfs", w.options.Dir, "tmpfs", 0, "size=48m"))
 	t.Cleanup(func() { must(t, unix.Unmount(w.options.Dir, unix.MNT_DETACH)) })
 	w.options.Warn = nil
 	contains(t, w.begin().notices(), "no room")

@@ -137,6 +137,20 @@ func TestCommandsThatChangeNothingLeaveNoEntry(t *testing.T) {
 	}
 }
 
+func TestASandboxsMountPointsLeaveNoEntry(t *testing.T) {
+	w := newWorld(t, "echo f > f").begin()
+	for _, script := range []string{"rm f", "ls"} {
+		w.run("mkdir .claude; touch .bashrc .claude/settings.json; " + script)
+		w.as(0, "rm -r .bashrc .claude")
+	}
+	w.end()
+	if _, history := w.history(); len(history.Entries) != 1 {
+		t.Errorf("want one entry:\n%s", w.list())
+	}
+	w.undo(latest)
+	w.holds(map[string]string{"f": "f\n", ".bashrc": "", ".claude": ""})
+}
+
 func TestGitStatusDoesNotStandInTheWayOfUndo(t *testing.T) {
 	w := newWorld(t, project+"; git add notes").begin()
 	status := w.sh("git status --short")

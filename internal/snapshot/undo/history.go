@@ -69,7 +69,7 @@ func Load(from *store.Store, invoker string) (*History, error) {
 func entriesOf(session *store.Session) []*Entry {
 	var entries []*Entry
 	byStep := map[int]*Entry{}
-	for _, span := range session.Spans {
+	for _, span := range withoutPlaceholders(session) {
 		entry := byStep[span.Step]
 		if entry == nil {
 			entry = &Entry{ID: entryID(session.ID, span.Step), Step: session.Steps[span.Step], Session: session}
@@ -78,6 +78,35 @@ func entriesOf(session *store.Session) []*Entry {
 		entry.spans = append(entry.spans, span)
 	}
 	return entries
+}
+
+// withoutPlaceholders drops the empty files and directories that a command made
+// and the agent then merely cleared away. A sandbox leaves such mount points after
+// every command, and they would bury the entries that matter.
+func withoutPlaceholders(session *store.Session) []*store.Span {
+	placeholders := map[int][]*store.Span{} // by the step that cleared them
+	substantial := map[int]bool{}
+	previous := map[store.Text]*store.Span{}
+	for _, span := range session.Spans {
+		if !(Change{Before: span.Before, After: span.After}).matters() {
+			continue
+		}
+		made := previous[span.Path]
+		previous[span.Path] = span
+		cleared := span.After != nil && !span.After.Exists() && span.Before.Size == 0 && span.Before.Omitted == 0
+		if cleared && made != nil && !made.Before.Exists() && session.Steps[span.Step].Command == "" {
+			placeholders[span.Step] = append(placeholders[span.Step], made, span)
+		} else {
+			substantial[span.Step] = true
+		}
+	}
+	dropped := map[*store.Span]bool{}
+	for step, spans := range placeholders {
+		for _, span := range spans {
+			dropped[span] = !substantial[step]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(session.Spans), func(span *store.Span) bool { return dropped[span] })
 }
 
 func entryID(session string, step int) string { return session + "-" + strconv.Itoa(step) }
