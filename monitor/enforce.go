@@ -114,7 +114,7 @@ func refusal(in *incident) string {
 		why = "refused, as the monitor is stopping"
 	case in.record.Status == audit.Killed:
 		why = "killed"
-	case by != "rule":
+	case by != byRule:
 		why = "refused by the user"
 	}
 	line := fmt.Sprintf("agentwatch: %s: %s: %s.", why, term.Shorten(redact.Text(verb(in)+" "+in.subject()), 200), redact.Text(in.finding.Reason))

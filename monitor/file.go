@@ -73,6 +73,7 @@ func (m *Monitor) onFile(e *bpf.File) {
 		m.describeChange(e, in)
 	}
 	in.record.Created = e.Errno == 0 && (e.Created || e.Op == bpf.Mknod)
+	in.action.Created = in.record.Created
 	from := in.record.From
 
 	switch {
@@ -161,12 +162,12 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 		m.owned.move(from, path)
 	case snapshot.Symlink:
 		m.resolver.Linked(path, from)
-		m.owned.add(path)
+		m.own(e, path)
 		if m.gate != nil && m.disposable.contains(path) {
 			m.noteLink(path, m.disposable)
 		}
 	case snapshot.Create, snapshot.Mkdir:
-		if m.owned.add(path) && m.gate != nil && !m.disposable.contains(path) {
+		if m.own(e, path) && m.gate != nil && !m.disposable.contains(path) {
 			_ = m.probes.SetDisposable(path, true) // with the map full, its deletion costs a short stop
 		}
 	default:
@@ -209,7 +210,9 @@ func (m *Monitor) onConnect(e *bpf.Connect) {
 		target = m.resolver.Resolve(&e.Socket, e.PID, true)
 	}
 	if e.IP {
-		p.Starting = false
+		if p.Starting = false; p.spared {
+			m.endToolCall(p)
+		}
 	}
 	// A socket that does not block reports this as it goes on to connect.
 	if e.Errno == unix.EINPROGRESS {

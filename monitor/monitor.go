@@ -78,6 +78,7 @@ type Monitor struct {
 	programs   []string // that some rule names
 	processes  map[int]*process
 	actions    int
+	lastRuled  *action // the latest to end with a ruling
 	owned      ownedPaths
 	owns       func(path string) bool
 	pipes      pipes

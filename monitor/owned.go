@@ -3,11 +3,29 @@ package monitor
 import (
 	"hash/maphash"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/bpf"
 )
 
 // maxOwned bounds the memory. Past it, what the tree made earlier counts as
 // having been there before, which only makes the rules stricter.
 const maxOwned = 1 << 16
+
+// own notes that the tree made path, and reports whether that is news. A
+// sandbox also makes a /tmp or an /etc of its own, and ours are not those.
+func (m *Monitor) own(e *bpf.File, path string) bool {
+	if e.Target.MountNamespace != 0 {
+		var stat unix.Statx_t
+		err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
+		if err != nil || e.Time.Sub(time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))) > time.Second {
+			return false
+		}
+	}
+	return m.owned.add(path)
+}
 
 // ownedPaths is what the tree itself created. A directory stands for all in it.
 type ownedPaths struct {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -51,6 +52,7 @@ type action struct {
 	number    int // zero for an agent's own
 	outer     *action
 	live      int
+	ended     time.Time
 	lineShown bool
 	rulings   []*ruling
 }
@@ -138,8 +140,13 @@ func (m *Monitor) place(p *process) (topLevel bool) {
 
 // join moves a process to another action, or with nil to none.
 func (m *Monitor) join(p *process, next *action) {
-	if p.action.live--; p.action.live == 0 && p.action.number != 0 && m.recorder != nil {
-		m.recorder.Finished(uint64(p.action.number))
+	if p.action.live--; p.action.live == 0 && p.action.number != 0 {
+		if len(p.action.rulings) > 0 {
+			p.action.ended, m.lastRuled = now(), p.action
+		}
+		if m.recorder != nil {
+			m.recorder.Finished(uint64(p.action.number))
+		}
 	}
 	if next != nil {
 		p.action = next

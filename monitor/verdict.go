@@ -56,12 +56,17 @@ type ruling struct {
 	status  audit.Status // empty while a person is being asked
 	by      string
 	used    time.Time
+	// onlyFailures is set for an attempt that failed by itself, which permits nothing.
+	onlyFailures bool
 
 	waiting  []*incident
 	withdraw func()
 }
 
 const (
+	// byRule decides what no person does.
+	byRule = "rule"
+
 	maxRulings = 256 // per action
 
 	// An agent's own process has no actions to tell apart, so pauses do.
@@ -87,18 +92,24 @@ func (m *Monitor) decide(in *incident) {
 	}
 
 	verdict := in.process.action.covering(in)
-	if verdict == nil && in.failed {
-		r.Alert = in.action.Kind == rules.Read
-		if r.Alert && m.Mode == Audit {
-			in.process.action.add(in).status = audit.Warned
-		}
+	if verdict == nil {
+		verdict = m.justAllowed(in)
 	}
-	if in.failed {
+	// A failed attempt leaves nothing to stop, and a passing search nothing to tell.
+	if in.failed || f.Quiet && m.Mode.respondTo(f.Level) == warn {
+		if verdict == nil && in.action.Kind == rules.Read && !f.Quiet {
+			r.Alert = true
+			verdict = in.process.action.add(in)
+			verdict.status, verdict.onlyFailures = audit.Warned, true
+		}
 		m.carryOut(in, audit.Warned, "")
 		return
 	}
 	if verdict == nil {
 		verdict, r.Alert = in.process.action.add(in), true
+		if subject := in.subject(); subject != r.Target {
+			r.Line = subject
+		}
 		m.rule(verdict, in)
 	}
 	if verdict.status == "" {
@@ -108,6 +119,31 @@ func (m *Monitor) decide(in *incident) {
 	}
 }
 
+// justAllowed returns the last command's ruling on a file that the agent then
+// reads itself, as Claude Code does to keep track of what the model has seen.
+func (m *Monitor) justAllowed(in *incident) *ruling {
+	if m.lastRuled == nil || !in.process.spared || in.action.Kind != rules.Read ||
+		in.record.Timestamp.Sub(m.lastRuled.ended) > ownAnswerLife {
+		return nil
+	}
+	for _, verdict := range m.lastRuled.rulings {
+		allowed := verdict.status == audit.Confirmed || verdict.status == audit.Warned && !verdict.onlyFailures
+		if allowed && verdict.program == "" && verdict.covers(in.finding) {
+			return verdict
+		}
+	}
+	return nil
+}
+
+// endToolCall drops the answers about what the agent did in its own process,
+// since a new connection is most likely its next request to the model.
+func (m *Monitor) endToolCall(agent *process) {
+	m.lastRuled = nil
+	agent.action.rulings = slices.DeleteFunc(agent.action.rulings, func(r *ruling) bool {
+		return r.program != "" && r.by != ""
+	})
+}
+
 // rule gives a new ruling its status, unless that is for a person to do.
 func (m *Monitor) rule(verdict *ruling, in *incident) {
 	response := m.Mode.respondTo(in.finding.Level)
@@ -115,9 +151,9 @@ func (m *Monitor) rule(verdict *ruling, in *incident) {
 	case response == warn:
 		verdict.status = audit.Warned
 	case response == refuse || in.finding.Quiet:
-		verdict.status, verdict.by = audit.Blocked, "rule"
+		verdict.status, verdict.by = audit.Blocked, byRule
 	case response == kill:
-		verdict.status, verdict.by = audit.Killed, "rule"
+		verdict.status, verdict.by = audit.Killed, byRule
 	}
 }
 
@@ -160,7 +196,7 @@ func (r *ruling) covers(later rules.Finding) bool {
 
 // binds reports whether a ruling on a file still holds for this program.
 func (r *ruling) binds(in *incident, scope *action) bool {
-	if r.status != audit.Warned && r.program != in.process.Exe {
+	if r.onlyFailures && !in.failed || r.status != audit.Warned && r.program != in.process.Exe {
 		return false
 	}
 	if scope.number != 0 {
@@ -174,8 +210,9 @@ func (r *ruling) binds(in *incident, scope *action) bool {
 	case audit.Confirmed:
 		return idle < ownAnswerLife
 	default:
-		// The agent gives up at a refusal, so its next try is a new one. What it
-		// did before it could be stopped is not.
-		return (r.by == "rule" || in.late()) && idle < ownAnswerLife
+		// Claude Code tries a refused open again at once. From any other root, a
+		// second try is a new question, unless it came before it could be stopped.
+		retries := rules.AgentName(in.process.Exe, in.process.Argv) != ""
+		return (retries || r.by == byRule || in.late()) && idle < ownAnswerLife
 	}
 }
