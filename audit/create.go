@@ -83,6 +83,8 @@ func (w *Writer) open() (err error) {
 	return err
 }
 
+const nameLayout = "20060102T150405.000Z"
+
 // sessionName matches the names that defaultPlace gives.
 var sessionName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl$`)
 
@@ -98,7 +100,7 @@ func (w *Writer) defaultPlace() (folder, string, error) {
 		return folder{}, "", err
 	}
 	dir, err := openFolder(w.options.Dir)
-	return dir, time.Now().UTC().Format("20060102T150405.000Z-") + w.session + extension, err
+	return dir, time.Now().UTC().Format(nameLayout) + "-" + w.session + extension, err
 }
 
 func (w *Writer) openActive() error {

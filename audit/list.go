@@ -2,13 +2,13 @@ package audit
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A Log is an active file and its rotated segments.
@@ -37,7 +37,17 @@ func List(dir string) ([]Log, error) {
 			}
 		}
 	}
+	slices.SortStableFunc(logs, func(a, b Log) int { return a.began().Compare(b.began()) })
 	return logs, err
+}
+
+// began is exact for a log that agentwatch named, and else the best there is.
+func (l *Log) began() time.Time {
+	stamp, _, _ := strings.Cut(filepath.Base(l.Path), "-")
+	if t, err := time.Parse(nameLayout, stamp); err == nil {
+		return t
+	}
+	return l.Changed
 }
 
 // Describe returns the log at path.
@@ -50,7 +60,10 @@ func Describe(path string) (Log, error) {
 }
 
 func describe(path string, neighbours []string) (Log, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return Log{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return Log{}, err
 	}

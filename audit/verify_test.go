@@ -47,12 +47,16 @@ func TestVerifyNamesThePlace(t *testing.T) {
 
 func TestVerifyCatchesAnyChangedByte(t *testing.T) {
 	log := contents(t, start(t, Options{}).reads(1).stop())
-	path := scratch(t)
+	path := save(t, log)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	must(t, err)
+	defer file.Close()
 	for i := range len(log) {
 		for _, bit := range []byte{0x01, 0x20} {
 			changed := []byte(log)
 			changed[i] ^= bit
-			must(t, os.WriteFile(path, changed, 0o600))
+			_, err := file.WriteAt(changed, 0)
+			must(t, err)
 			if _, _, found := read(t, path); found.FaultCount == 0 && log[i] != '\n' {
 				t.Fatalf("missed %q in place of %q at byte %d", changed[i], log[i], i)
 			}

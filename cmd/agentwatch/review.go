@@ -48,6 +48,8 @@ func namedLog(c *cli.Context) (string, error) {
 	switch {
 	case len(names) > 1:
 		return "", cli.Exit("name one log, not "+strings.Join(names, " and "), 2)
+	case len(names) == 1 && names[0] == "-":
+		return "/dev/stdin", nil
 	case len(names) == 1 && names[0] == "":
 		return "", cli.Exit("the log's name is empty", 2)
 	}

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"agentwatch/audit"
@@ -12,32 +14,54 @@ var agentState = []string{
 	"/tmp/claude-", "/tmp/cc-socks/", "/tmp/codex-", "/tmp/gemini-",
 }
 
-// isRoutine reports whether r is a change that no rule minds and no reader
-// would: a write to a terminal, to /proc, or to the agent's own state. Files
-// in a workspace are never routine, wherever that is.
-func isRoutine(r *audit.Record, setup *audit.Setup) bool {
+// A routine knows the changes that no rule minds and no reader would.
+type routine struct {
+	setup *audit.Setup
+	// mountPoints holds what a sandbox made to mount on, and will remove again.
+	mountPoints recent[uint64, bool]
+}
+
+// includes reports whether the change r is to a terminal, to /proc, to a
+// sandbox's scaffolding or to the agent's own state.
+func (n *routine) includes(r *audit.Record) bool {
 	file := r.Target
 	switch {
 	case r.Flagged():
 		return false
-	case !strings.HasPrefix(file, "/"), strings.HasPrefix(file, "/proc/"), // pipe:[1234], or uid_map
+	case n.isScaffolding(r), !strings.HasPrefix(file, "/"), strings.HasPrefix(file, "/proc/"), // pipe:[1234], or uid_map
 		strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/"):
 		return true
-	case setup == nil:
+	case n.setup == nil || n.inWorkspace(file):
+		return false
+	case strings.HasSuffix(strings.TrimRight(file, "0123456789"), "/#"): // O_TMPFILE
+		return true
+	}
+	inHome := strings.TrimPrefix(file, n.setup.Home) + "/"
+	return slices.ContainsFunc(agentState, func(place string) bool {
+		return strings.HasPrefix(inHome, place) || strings.HasPrefix(file, place)
+	})
+}
+
+// inWorkspace does not count a workspace that is the whole home, or more.
+func (n *routine) inWorkspace(file string) bool {
+	return n.setup != nil && slices.ContainsFunc(n.setup.Workspaces, func(workspace string) bool {
+		return isUnder(file, workspace) && !isUnder(n.setup.Home, workspace)
+	})
+}
+
+func (n *routine) isScaffolding(r *audit.Record) bool {
+	if r.Operation == audit.Delete {
+		key := fingerprint(r.Target)
+		_, made := n.mountPoints.get(key)
+		n.mountPoints.forget(key)
+		return made
+	}
+	makes := r.Operation == audit.Mkdir || r.Operation == audit.Symlink || r.Created
+	if !makes || path.Base(r.Exe) != "bwrap" || r.Operation != audit.Mkdir && n.inWorkspace(r.Target) {
 		return false
 	}
-	for _, workspace := range setup.Workspaces {
-		if len(workspace) > len(setup.Home) && isUnder(file, workspace) {
-			return false
-		}
-	}
-	inHome := strings.TrimPrefix(file, setup.Home)
-	for _, place := range agentState {
-		if strings.HasPrefix(inHome+"/", place) || strings.HasPrefix(file, place) {
-			return true
-		}
-	}
-	return false
+	n.mountPoints.put(fingerprint(strings.TrimPrefix(r.Target, "/newroot")), true)
+	return true
 }
 
 func isUnder(file, dir string) bool {
@@ -45,12 +69,31 @@ func isUnder(file, dir string) bool {
 	return found && (rest == "" || rest[0] == '/')
 }
 
+// isAgentsOwn reports whether the exec r is one that the model did not ask for
+// by name: housekeeping, or the helper through which Codex edits files.
+func isAgentsOwn(r *audit.Record) bool {
+	return r.Line == "" && (r.Housekeeping || slices.Contains(r.Argv, "--codex-run-as-fs-helper"))
+}
+
+var unquote = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
+
+// gist returns the start of a command as it appears under any quoting.
+func gist(line string) string { return strings.Clone(unquote.Replace(line[:min(len(line), 200)])) }
+
+// wraps reports whether the exec r is a shell that was given, among other
+// things, the command with this gist.
+func wraps(r *audit.Record, gist string) bool {
+	n := len(r.Argv)
+	return gist != "" && n >= 3 && r.Argv[n-2] == "-c" && strings.Contains(unquote.Replace(r.Argv[n-1]), gist)
+}
+
 // bulkNames are directories that tools fill by the thousand.
 var bulkNames = []string{"/.git/", "/node_modules/", "/__pycache__/", "/.cache/", "/.npm/", "/site-packages/", "/go/pkg/mod/", "/target/debug/", "/target/release/"}
 
-// bulkDir returns the outermost such directory around file, with its final
+// bulkDir returns the outermost such directory at or around file, with its final
 // slash, or "" if there is none.
 func bulkDir(file string) (dir string) {
+	file += "/"
 	for _, name := range bulkNames {
 		if at := strings.Index(file, name); at >= 0 {
 			file = file[:at+len(name)]

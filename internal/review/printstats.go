@@ -40,9 +40,7 @@ func (p *Printer) Stats(s *Stats, limit int) {
 		}
 		p.more(int(s.AlertCount)-min(limit, len(s.Alerts)), false)
 	}
-	rules := s.Rules()
-	rules.Top = rules.Top[:min(limit, len(rules.Top))]
-	p.ranking("Rules", rules)
+	p.ranking("Rules", s.Rules)
 	p.ranking("Top commands", s.Commands)
 	p.ranking("Top programs", s.Programs)
 	p.ranking("Files changed", s.Changed)
@@ -120,14 +118,4 @@ func (s *Stats) Span() string {
 		length = length.Round(time.Second)
 	}
 	return fmt.Sprintf("%s, for %v", s.First.Local().Format(time.DateTime+" MST"), length)
-}
-
-// Rules ranks ByRule.
-func (s *Stats) Rules() Ranking {
-	ranking := Ranking{Distinct: len(s.ByRule)}
-	for _, rule := range slices.Sorted(maps.Keys(s.ByRule)) {
-		ranking.Top = append(ranking.Top, Count{Name: rule, Count: s.ByRule[rule]})
-	}
-	slices.SortStableFunc(ranking.Top, func(a, b Count) int { return cmp.Compare(b.Count, a.Count) })
-	return ranking
 }

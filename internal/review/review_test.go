@@ -84,10 +84,12 @@ func (s *script) stats() *Stats {
 func TestWrappersAndHousekeepingAreLeftOut(t *testing.T) {
 	s := newScript()
 	s.exec(1, 11, "git status").Housekeeping = true
-	s.file(1, audit.Write, "/h/p/index.lock")
+	s.file(1, audit.Write, "/h/p/.git/index.lock")
 	s.exec(2, 12, "sandbox --many arguments")
 	s.exec(2, 121, "bwrap")
 	s.file(2, audit.Write, "/proc/121/uid_map")
+	s.file(2, audit.Mkdir, "/newroot/h/p/.aws").Exe = "/usr/bin/bwrap"
+	s.file(2, audit.Delete, "/h/p/.aws")
 	s.exec(2, 1211, "bash -c make").Line = "make"
 	s.exec(2, 12111, "git status").Housekeeping = true
 	s.file(2, audit.Read, "/h/p/Makefile")
@@ -98,6 +100,20 @@ func TestWrappersAndHousekeepingAreLeftOut(t *testing.T) {
 	s.exec(3, 131, "git status").Housekeeping = true
 	s.want(t, story, "$ make  (exit 2)", "    write /h/p/.claude/settings.json", "$ rg --files")
 	if got := s.stats(); got.CommandCount != 2 || fmt.Sprint(got.Commands.Top, got.Changed.Top) != "[{make 1 []} {rg --files 1 []}] [{/h/p/.claude/settings.json 1 [write]}]" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAWrappersAlertGoesToTheModelsCommand(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "sandbox").Line = "cat '.env'"
+	r := s.exec(1, 111, "bash -c ...")
+	r.Argv = []string{"bash", "-c", `preamble; exec bash -c 'cat '\''.env'\'''`}
+	flag(r, audit.Warning, true)
+	s.exec(2, 12, "sandbox").Argv = []string{"sandbox", "--codex-run-as-fs-helper"}
+	s.file(2, audit.Write, "/h/p/patched")
+	s.want(t, story, "warning   $ cat '.env'  <- [secret.read]", "write /h/p/patched")
+	if got := s.stats(); got.CommandCount != 1 || got.Alerts[0].Text != "cat '.env'" || got.Changed.Distinct != 1 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -65,7 +65,7 @@ func rowOf(r *audit.Record, limit int) Row {
 	case audit.Rename:
 		text = r.From + " -> " + r.Target
 	case audit.Link, audit.Symlink:
-		text = r.Target + " -> " + r.From
+		text = strings.TrimSuffix(r.Target+" -> "+r.From, " -> ")
 	case audit.Start, audit.Stop:
 		text = describeSession(r)
 	case audit.Lost:

@@ -51,7 +51,9 @@ func (s *Scanner) Scan(add func(r *audit.Record, line []byte)) error {
 	}
 	switch file := s.Reader.Place().File; {
 	case s.records == 0 && s.faults > 0 && s.Faults != nil:
-		return fmt.Errorf("%s holds no agentwatch records", file)
+		return fmt.Errorf("%s holds no agentwatch records, which are JSON objects, one a line", file)
+	case s.records == 0 && s.Faults != nil:
+		fmt.Fprintf(s.Faults, "agentwatch: %s is empty\n", term.Escape(file))
 	case s.passed == 0 && s.Session != "":
 		return fmt.Errorf("%s holds no session %s", file, s.Session)
 	}
@@ -91,7 +93,7 @@ func (s *Scanner) catchUp(add func(r *audit.Record, line []byte)) error {
 			case !isFault:
 				return err
 			case s.records == 0 && s.faults >= hopeless:
-				return fmt.Errorf("%s is not an agentwatch log", fault.File)
+				return fmt.Errorf("%s does not begin with agentwatch records, which are JSON objects, one a line", fault.File)
 			}
 			s.report(fault)
 			continue

@@ -1,9 +1,7 @@
 package review
 
 import (
-	"cmp"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"agentwatch/audit"
@@ -28,12 +26,13 @@ type Story struct {
 	// Tell is given each row, in order.
 	Tell func(Row)
 
-	setup   *audit.Setup
-	now     time.Time
-	waiting []*draft
-	actions recent[int, *action]
-	told    recent[uint64, *draft] // by action and file
-	current int                    // the action of the last command told
+	routine  routine
+	now      time.Time
+	waiting  []*draft
+	actions  recent[int, *action]
+	told     recent[uint64, *draft] // by action and file
+	launcher int                    // the last process to exec outside any action
+	current  int                    // the action of the last command told
 }
 
 // A draft is a row that may still be amended or withdrawn.
@@ -42,6 +41,7 @@ type draft struct {
 	touched   time.Time
 	withdrawn bool
 	done      bool
+	sequels   []*draft // withdrawn along with it
 
 	// In a row that stands for many records: how many, of what, and where.
 	count     int
@@ -53,9 +53,11 @@ type action struct {
 	id           uint64
 	pid          int
 	headline     *draft
+	gist         string
 	brief        string // enough of the command to know it again
 	hasLine      bool
 	housekeeping bool
+	shown        bool // its headline is part of the story
 	ended        bool
 	active       time.Time
 	worst        audit.Level
@@ -70,7 +72,7 @@ func (s *Story) Add(r *audit.Record) {
 	switch {
 	case r.Type == audit.Session || r.Type == audit.Gap:
 		if r.Setup != nil {
-			s.setup = r.Setup
+			s.routine.setup = r.Setup
 		}
 		if r.Operation == audit.Start {
 			s.actions, s.told = recent[int, *action]{}, recent[uint64, *draft]{}
@@ -82,7 +84,7 @@ func (s *Story) Add(r *audit.Record) {
 		s.exit(r)
 	case r.Flagged():
 		s.flag(s.actionOf(r), r)
-	case r.Changes() && r.Error == "" && !isRoutine(r, s.setup):
+	case r.Changes() && r.Error == "" && !s.routine.includes(r):
 		s.change(s.actionOf(r), r)
 	case isRemote(r):
 		s.connect(s.actionOf(r), r)
@@ -145,80 +147,8 @@ func (s *Story) actionOf(r *audit.Record) *action {
 	return a
 }
 
-func (s *Story) exec(r *audit.Record) {
-	if r.Error != "" && !r.Flagged() {
-		return
-	}
-	if r.Action == 0 {
-		if !r.Housekeeping || r.Flagged() {
-			s.queue(RowOf(r))
-		}
-		return
-	}
-	a := s.actionOf(r)
-	switch {
-	case a.headline == nil:
-		a.pid, a.hasLine, a.housekeeping = r.PID, r.Line != "", r.Housekeeping && r.Line == ""
-		a.headline = s.queue(RowOf(r))
-		a.headline.withdrawn = a.housekeeping && !r.Flagged()
-		a.brief = printable(cmp.Or(r.Line, r.Target), briefLength)
-		a.isNews(r)
-		s.actions.forget(0)
-	case r.Line != "" && !a.hasLine:
-		// What came before was the agent's wrapper.
-		a.hasLine, a.housekeeping, a.brief = true, false, printable(r.Line, briefLength)
-		if a.headline.done || a.headline.Flagged && r.Flagged() && a.headline.Rule != r.Rule {
-			a.headline = s.queue(RowOf(r))
-		} else if a.headline.withdrawn = false; a.headline.Flagged && !r.Flagged() {
-			a.headline.Text = RowOf(r).Text
-		} else {
-			a.headline.Row = RowOf(r)
-		}
-		a.isNews(r)
-	case r.Flagged():
-		if a.isNews(r) {
-			s.nest(RowOf(r))
-		}
-	case r.Housekeeping && r.PID == a.pid && !a.hasLine && !a.headline.Flagged:
-		a.housekeeping, a.headline.withdrawn = true, true
-	}
-}
-
-// isNews reports whether the flag on r differs from those told so far, and notes it as told.
-func (a *action) isNews(r *audit.Record) bool {
-	if !r.Flagged() {
-		return false
-	}
-	verdict := r.Rule + " " + string(r.Status)
-	news := r.Alert || r.Level.Rank() > a.worst.Rank()
-	if !slices.Contains(a.rules, verdict) && len(a.rules) < burstRows {
-		news, a.rules = true, append(a.rules, verdict)
-	}
-	if r.Level.Rank() > a.worst.Rank() {
-		a.worst = audit.Levels[r.Level.Rank()]
-	}
-	return news
-}
-
-func (s *Story) exit(r *audit.Record) {
-	a, found := s.actions.get(r.Action)
-	if !found || r.Action == 0 || r.PID != a.pid || a.ended {
-		return
-	}
-	a.ended = true
-	switch {
-	case a.housekeeping || r.ExitCode == nil || *r.ExitCode == 0:
-	case !a.headline.done:
-		a.headline.Note = label(noteOf(r))
-	default:
-		row := RowOf(r)
-		row.Verb, row.Text = "ended", a.brief
-		s.nest(row)
-	}
-}
-
-func (s *Story) nest(row Row) *draft {
-	row.Nested = row.Action != 0
+func (s *Story) nest(a *action, row Row) *draft {
+	row.Nested = a.headline != nil && a.shown
 	return s.queue(row)
 }
 
@@ -231,97 +161,4 @@ func (s *Story) once(key uint64) bool {
 		s.told.put(key, nil)
 	}
 	return !told
-}
-
-func (s *Story) flag(a *action, r *audit.Record) {
-	news, first := a.isNews(r), s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
-	switch {
-	case news || first && a.flags < burstRows:
-		a.flags++
-		s.nest(RowOf(r))
-	case first:
-		s.fold(s.key(a, "flags", r.Rule+string(r.Status)), r, "more flagged operation")
-	}
-}
-
-func (s *Story) connect(a *action, r *audit.Record) {
-	switch {
-	case r.Action == 0 && !s.once(fingerprint("connect", r.Target)): // the agent calls its model all day
-	case !s.once(s.key(a, "connect", r.Target)):
-	case a.connections < 4*burstRows:
-		a.connections++
-		row := RowOf(r)
-		if r.Error == "EINPROGRESS" {
-			row.Note = ""
-		}
-		s.nest(row)
-	default:
-		s.fold(s.key(a, "connections", ""), r, "more connection")
-	}
-}
-
-func (s *Story) change(a *action, r *audit.Record) {
-	if a.housekeeping {
-		return
-	}
-	if dir := bulkDir(r.Target); dir != "" || a.changes >= burstRows {
-		if _, known := s.told.get(s.key(a, "fold", dir)); !known && dir != "" {
-			if a.bulkDirs++; a.bulkDirs > burstRows/3 {
-				dir = ""
-			}
-		}
-		if d := s.fold(s.key(a, "fold", dir), r, string(r.Operation)); d.noun != string(r.Operation) {
-			d.noun = "change"
-		}
-		return
-	}
-	row := RowOf(r)
-	switch {
-	case r.Operation == audit.Rename && s.withdraw(a, r.From):
-		// Saving by way of a temporary file is one write.
-		row.Verb, row.Text = "write", printable(r.Target, longestText)
-	case r.Operation == audit.Delete && s.withdraw(a, r.Target):
-		return
-	case r.Operation == audit.Write || r.Operation == audit.Chmod || r.Operation == audit.Chown || r.Operation == audit.Truncate:
-		d, told := s.told.get(s.key(a, "write", r.Target))
-		if told && (r.Operation == audit.Write || !d.done && d.Verb == "create" && r.Action == 0) {
-			return
-		}
-	}
-	a.changes++
-	d := s.nest(row)
-	switch r.Operation {
-	case audit.Write, audit.Mkdir:
-		s.told.put(s.key(a, "write", r.Target), d)
-	case audit.Delete:
-		s.told.forget(s.key(a, "write", r.Target))
-	}
-}
-
-// withdraw takes back the row that told of a file's creation, if it has not been told yet.
-func (s *Story) withdraw(a *action, file string) bool {
-	key := s.key(a, "write", file)
-	d, found := s.told.get(key)
-	if !found || d.Verb != "create" && d.Verb != string(audit.Mkdir) {
-		return false
-	}
-	s.told.forget(key)
-	d.withdrawn = true
-	a.changes--
-	return true
-}
-
-// fold counts r in the row that stands for the rest of a burst.
-func (s *Story) fold(key uint64, r *audit.Record, noun string) *draft {
-	d, found := s.told.get(key)
-	if !found || d.done {
-		d = s.nest(RowOf(r))
-		d.Verb, d.Note, d.noun = "and", "", label(noun)
-		s.told.put(key, d)
-	}
-	d.count, d.touched = d.count+1, s.now
-	if r.Type == audit.File {
-		d.dir = commonDir(d.dir, r.Target)
-	}
-	return d
 }

@@ -1,0 +1,234 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"agentwatch/audit"
+)
+
+const (
+	alertsPerLevel = 300
+	listedGaps     = 100
+	listedSessions = 100
+)
+
+// A Counter gathers Stats. Its zero value is ready for use.
+type Counter struct {
+	stats   Stats
+	routine routine
+
+	types, levels, statuses, rules              tally
+	commands, programs, changed, secrets, hosts tally
+
+	actions recent[int, *command]
+	flagged recent[uint64, *Alert]
+	alerts  []*Alert
+}
+
+// A command is what a Counter remembers of an action.
+type command struct {
+	pid          int
+	text, gist   string
+	counted      *Count
+	hasLine      bool
+	housekeeping bool
+}
+
+// Add takes the next record.
+func (c *Counter) Add(r *audit.Record) {
+	s := &c.stats
+	if s.Records++; s.First.IsZero() || r.Timestamp.Before(s.First) {
+		s.First = r.Timestamp
+	}
+	if r.Timestamp.After(s.Last) {
+		s.Last = r.Timestamp
+	}
+	c.types.add(string(r.Type), "")
+	c.levels.add(string(r.Level), "")
+	c.statuses.add(string(r.Status), "")
+	if r.Rule != "" && r.Operation != audit.Exit {
+		c.rules.add(r.Rule, string(r.Status))
+	}
+	c.session(r)
+	switch {
+	case r.Operation == audit.Exec:
+		c.exec(r)
+	case r.Type == audit.File:
+		c.file(r)
+	case isRemote(r):
+		c.hosts.add(r.Target, programOf(r))
+	case r.Type == audit.Gap:
+		if r.Operation == audit.Lost {
+			s.GapCount, s.Lost = s.GapCount+1, s.Lost+r.Count
+		}
+		if len(s.Gaps) < listedGaps {
+			s.Gaps = append(s.Gaps, RowOf(r))
+		}
+	}
+	if r.Flagged() {
+		c.alert(r)
+	}
+}
+
+// Skip takes a record that is not to be counted, for what it says of the session.
+func (c *Counter) Skip(r *audit.Record) {
+	if r.Setup != nil {
+		c.session(r)
+	}
+}
+
+func (c *Counter) session(r *audit.Record) {
+	if r.Operation == audit.Start {
+		c.actions = recent[int, *command]{}
+	}
+	sessions := c.stats.Sessions
+	if n := len(sessions); n == 0 || sessions[n-1].ID != r.Session && n < listedSessions &&
+		!slices.ContainsFunc(sessions, func(s SessionInfo) bool { return s.ID == r.Session }) {
+		c.stats.Sessions = append(sessions, SessionInfo{ID: label(r.Session)})
+	}
+	if r.Setup == nil {
+		return
+	}
+	c.routine.setup = r.Setup
+	if info := &c.stats.Sessions[len(c.stats.Sessions)-1]; info.ID == r.Session {
+		info.Host, info.Mode, info.Workspaces = label(r.Setup.Host), label(r.Setup.Mode), label(strings.Join(r.Setup.Workspaces, ", "))
+	}
+}
+
+func (c *Counter) exec(r *audit.Record) {
+	if r.Error != "" && !r.Flagged() {
+		return
+	}
+	if !r.Housekeeping && r.Line == "" && programOf(r) != "" {
+		c.programs.add(programOf(r), "")
+	}
+	known, found := c.actions.get(r.Action)
+	if found && (known.hasLine || r.Line == "" && (!isAgentsOwn(r) || r.PID != known.pid)) {
+		return
+	}
+	if found && known.counted != nil { // what was counted was the agent's wrapper
+		c.stats.CommandCount--
+		if known.counted.Count--; known.counted.Count == 0 {
+			c.commands.remove(known.text)
+		}
+	}
+	known = &command{pid: r.PID, gist: gist(r.Line), text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: isAgentsOwn(r)}
+	if !known.housekeeping {
+		c.stats.CommandCount++
+		known.counted = c.commands.add(known.text, "")
+	}
+	if r.Action != 0 {
+		c.actions.put(r.Action, known)
+	}
+}
+
+// touchesSecret reports whether a rule took r's file for a secret. Every shell
+// reads its start-up files and the list of accounts, so those count only if flagged.
+func touchesSecret(r *audit.Record) bool {
+	if r.Rule == "secret.startup" || r.Rule == "secret.accounts" {
+		return r.Flagged()
+	}
+	return (strings.HasPrefix(r.Rule, "secret.") || r.Rule == "policy.read") && r.Error != "ENOENT"
+}
+
+func (c *Counter) file(r *audit.Record) {
+	if touchesSecret(r) {
+		how := string(r.Operation)
+		if !succeeded(r) {
+			how += " refused"
+		}
+		c.secrets.add(r.Target, how)
+	}
+	if !r.Changes() || !succeeded(r) || c.routine.includes(r) {
+		return
+	}
+	if known, found := c.actions.get(r.Action); found && known.housekeeping && !r.Flagged() && bulkDir(r.Target) != "" {
+		return
+	}
+	c.changed.budget = 4 * smallBudget
+	file, how := r.Target, string(r.Operation)
+	switch dir := bulkDir(file); {
+	case dir != "" && !r.Flagged():
+		file = dir
+	case r.Created:
+		how = "create"
+	case r.Operation == audit.Delete && c.forgetTemporary(file):
+		return
+	case r.Operation == audit.Rename && c.forgetTemporary(r.From):
+		how = string(audit.Write)
+	case r.Operation == audit.Rename:
+		c.changed.add(r.From, "rename away")
+	}
+	c.changed.add(file, how)
+}
+
+// forgetTemporary drops a file that is going away, if the session also made it.
+func (c *Counter) forgetTemporary(file string) bool {
+	count := c.changed.find(file)
+	temporary := count != nil && (count.How[0] == "create" || count.How[0] == string(audit.Mkdir))
+	if temporary {
+		c.changed.remove(file)
+	}
+	return temporary
+}
+
+// alert merges the flagged records of an action, as the console does.
+func (c *Counter) alert(r *audit.Record) {
+	key := fingerprint(r.Session) + uint64(r.Action)
+	if r.Action == 0 {
+		key = fingerprint(r.Session, r.Rule, r.Target, string(r.Status))
+	}
+	if known, found := c.flagged.get(key); found && !r.Alert && r.Level.Rank() <= known.Level.Rank() {
+		known.Records++
+		return
+	}
+	s, alert := &c.stats, &Alert{Row: Row{Level: audit.Levels[max(r.Level.Rank(), 0)]}, Records: 1}
+	if s.AlertsByLevel == nil {
+		s.AlertsByLevel = map[audit.Level]uint64{}
+	}
+	s.AlertCount++
+	if r.Status == audit.Blocked || r.Status == audit.Killed {
+		s.Stopped++
+	}
+	if s.AlertsByLevel[alert.Level]++; s.AlertsByLevel[alert.Level] <= alertsPerLevel {
+		alert.Row = RowOf(r)
+		if known, found := c.actions.get(r.Action); found && r.Line == "" && known.text != label(r.Target) {
+			if alert.Command = known.text; wraps(r, known.gist) {
+				alert.Text, alert.Command = known.text, ""
+			}
+		}
+		c.alerts = append(c.alerts, alert)
+	}
+	c.flagged.put(key, alert)
+}
+
+// Stats returns the result, with at most limit names in each ranking.
+func (c *Counter) Stats(limit int) *Stats {
+	s := c.stats
+	s.ByType, s.ByLevel = countsOf[audit.Type](&c.types), countsOf[audit.Level](&c.levels)
+	s.ByStatus, s.ByRule = countsOf[audit.Status](&c.statuses), countsOf[string](&c.rules)
+	s.Rules = c.rules.ranking(limit)
+	s.Commands, s.Programs = c.commands.ranking(limit), c.programs.ranking(limit)
+	s.Changed, s.Secrets, s.Hosts = c.changed.ranking(limit), c.secrets.ranking(limit), c.hosts.ranking(limit)
+	s.Alerts = make([]Alert, len(c.alerts))
+	for i, alert := range c.alerts {
+		s.Alerts[i] = *alert
+	}
+	slices.SortStableFunc(s.Alerts, func(a, b Alert) int { return cmp.Or(b.Level.Rank()-a.Level.Rank(), a.Time.Compare(b.Time)) })
+	// In JSON, nothing is an empty list rather than null.
+	s.Sessions, s.Gaps = append([]SessionInfo{}, s.Sessions...), append([]Row{}, s.Gaps...)
+	if s.AlertsByLevel == nil {
+		s.AlertsByLevel = map[audit.Level]uint64{}
+	}
+	return &s
+}
+
+func countsOf[K ~string](t *tally) map[K]uint64 {
+	counts := map[K]uint64{}
+	for _, count := range t.counts {
+		counts[K(count.Name)] = count.Count
+	}
+	return counts
+}

@@ -1,0 +1,83 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"agentwatch/audit"
+)
+
+func (s *Story) exec(r *audit.Record) {
+	if r.Error != "" && !r.Flagged() {
+		return
+	}
+	if r.Action == 0 {
+		// A launcher may become the agent in several steps.
+		if r.Flagged() || !isAgentsOwn(r) && (r.Exe == "" || r.PID != s.launcher) {
+			s.queue(RowOf(r))
+		}
+		s.launcher = r.PID
+		return
+	}
+	a := s.actionOf(r)
+	news := a.isNews(r)
+	switch {
+	case a.headline == nil:
+		a.pid = r.PID
+		s.headline(a, r)
+		s.actions.forget(0)
+	case r.Line != "" && !a.hasLine:
+		if a.headline.Flagged {
+			a.headline = nil // a flagged wrapper stays
+		}
+		s.headline(a, r)
+	case news && !a.headline.done && !a.headline.Flagged && wraps(r, a.gist):
+		a.headline.judge(r)
+	case news:
+		s.nest(a, RowOf(r))
+	case isAgentsOwn(r) && r.PID == a.pid && !a.hasLine && !a.headline.Flagged:
+		a.housekeeping, a.headline.withdrawn, a.shown = true, true, false
+	}
+}
+
+func (s *Story) headline(a *action, r *audit.Record) {
+	if a.headline == nil || a.headline.done {
+		a.headline = s.queue(Row{})
+	}
+	a.hasLine, a.housekeeping, a.brief = r.Line != "", isAgentsOwn(r), printable(cmp.Or(r.Line, r.Target), briefLength)
+	a.headline.Row, a.headline.withdrawn = RowOf(r), a.housekeeping && !r.Flagged()
+	a.shown, a.gist = !a.headline.withdrawn, gist(r.Line)
+}
+
+// isNews reports whether the flag on r differs from those told so far, and notes it as told.
+func (a *action) isNews(r *audit.Record) bool {
+	if !r.Flagged() {
+		return false
+	}
+	verdict := r.Rule + " " + string(r.Status)
+	news := r.Alert || r.Level.Rank() > a.worst.Rank()
+	if !slices.Contains(a.rules, verdict) && len(a.rules) < burstRows {
+		news, a.rules = true, append(a.rules, verdict)
+	}
+	if r.Level.Rank() > a.worst.Rank() {
+		a.worst = audit.Levels[r.Level.Rank()]
+	}
+	return news
+}
+
+func (s *Story) exit(r *audit.Record) {
+	a, found := s.actions.get(r.Action)
+	if !found || r.Action == 0 || r.PID != a.pid || a.ended {
+		return
+	}
+	a.ended = true
+	switch {
+	case a.housekeeping || r.ExitCode == nil || *r.ExitCode == 0:
+	case !a.headline.done:
+		a.headline.Note = label(noteOf(r))
+	default:
+		row := RowOf(r)
+		row.Verb, row.Text = "ended", a.brief
+		s.nest(a, row)
+	}
+}

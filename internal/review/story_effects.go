@@ -1,0 +1,100 @@
+package review
+
+import "agentwatch/audit"
+
+func (s *Story) flag(a *action, r *audit.Record) {
+	news, first := a.isNews(r), s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
+	switch {
+	case news || first && a.flags < burstRows:
+		a.flags++
+		s.nest(a, RowOf(r))
+	case first:
+		s.fold(a, s.key(a, "flags", r.Rule+string(r.Status)), r, "more flagged operation")
+	}
+}
+
+func (s *Story) connect(a *action, r *audit.Record) {
+	switch {
+	case r.Action == 0 && !s.once(fingerprint("connect", r.Target)): // the agent calls its model all day
+	case !s.once(s.key(a, "connect", r.Target)):
+	case a.connections < 4*burstRows:
+		a.connections++
+		row := RowOf(r)
+		if r.Error == "EINPROGRESS" {
+			row.Note = ""
+		}
+		s.nest(a, row)
+	default:
+		s.fold(a, s.key(a, "connections", ""), r, "more connection")
+	}
+}
+
+func (s *Story) change(a *action, r *audit.Record) {
+	dir := bulkDir(r.Target)
+	if dir != "" && a.housekeeping {
+		return
+	}
+	if dir != "" || a.changes >= burstRows {
+		if _, known := s.told.get(s.key(a, "fold", dir)); !known && dir != "" {
+			if a.bulkDirs++; a.bulkDirs > burstRows/3 {
+				dir = ""
+			}
+		}
+		if d := s.fold(a, s.key(a, "fold", dir), r, string(r.Operation)); d.noun != string(r.Operation) {
+			d.noun = "change"
+		}
+		return
+	}
+	row, key := RowOf(r), s.key(a, "write", r.Target)
+	written, told := s.told.get(key)
+	switch {
+	case r.Operation == audit.Write && told:
+		return
+	case r.Operation == audit.Rename && s.withdraw(a, r.From):
+		// Saving by way of a temporary file is one write.
+		row.Verb, row.Text = "write", printable(r.Target, longestText)
+	case r.Operation == audit.Delete && s.withdraw(a, r.Target):
+		return
+	}
+	a.changes++
+	switch d := s.nest(a, row); r.Operation {
+	case audit.Write, audit.Mkdir:
+		s.told.put(key, d)
+	case audit.Delete:
+		s.told.forget(key)
+	case audit.Chmod, audit.Chown, audit.Truncate:
+		if told && !written.done {
+			written.sequels = append(written.sequels, d)
+		}
+	}
+}
+
+// withdraw takes back the row that told of a file's creation, if it has not been told yet.
+func (s *Story) withdraw(a *action, file string) bool {
+	key := s.key(a, "write", file)
+	d, found := s.told.get(key)
+	if !found || d.Verb != "create" && d.Verb != string(audit.Mkdir) {
+		return false
+	}
+	s.told.forget(key)
+	for _, d := range append(d.sequels, d) {
+		d.withdrawn = true
+		a.changes--
+	}
+	return true
+}
+
+// fold counts r in the row that stands for the rest of a burst.
+func (s *Story) fold(a *action, key uint64, r *audit.Record, noun string) *draft {
+	d, found := s.told.get(key)
+	if !found || d.done {
+		d = s.nest(a, RowOf(r))
+		d.Verb, d.Note, d.noun = "and", "", label(noun)
+		s.told.put(key, d)
+	}
+	d.count, d.touched = d.count+1, s.now
+	if r.Type == audit.File {
+		d.dir = commonDir(d.dir, r.Target)
+	}
+	return d
+}
