@@ -66,7 +66,7 @@ func TestReusedPathContinuesTheChain(t *testing.T) {
 }
 
 func TestOnlyTheReaderCanRead(t *testing.T) {
-	const reader, colleague = 4242, 4243
+	const reader, colleague = 64242, 64243
 	parent := t.TempDir()
 	must(t, cmp.Or(os.Chmod(filepath.Dir(parent), 0o755), os.Chmod(parent, 0o755)))
 	defer unix.Umask(unix.Umask(0o077))

@@ -95,7 +95,7 @@ func TestCapsKeepTheNewestAndAccountForTheRest(t *testing.T) {
 func TestAgeCapRemovesOnlyOwnFinishedSessions(t *testing.T) {
 	dir := t.TempDir()
 	old := start(t, Options{Dir: dir, Limits: Limits{RotateSize: 1 << 10}}).reads(20).stop()
-	others := start(t, Options{Dir: dir, Reader: 4242}).stop()
+	others := start(t, Options{Dir: dir, Reader: os.Geteuid() + 1}).stop()
 	running := start(t, Options{Dir: dir}).Path()
 	recent := start(t, Options{Dir: dir}).stop()
 	stray := filepath.Join(dir, "notes.jsonl")
