@@ -28,17 +28,19 @@ func (m *Monitor) carryOut(in *incident, status audit.Status, by string) {
 		m.stop(in)
 	case in.opening != nil:
 		in.opening.Answer(true)
+		m.resume(in.process)
 	case in.action.Kind == rules.Exec:
 		m.startProgram(in)
 	default:
-		m.resume(in)
+		m.resume(in.process)
 	}
 	m.write(&in.record)
 }
 
 // resume lets a process go on after it acted, unless it has more to answer for.
-func (m *Monitor) resume(in *incident) {
-	if p := in.process; in.hold != unheld && p.waiting == 0 && !p.refused {
+func (m *Monitor) resume(p *process) {
+	if p.restrained && p.waiting == 0 && !p.refused {
+		p.restrained = false
 		m.gate.Thaw(p.pid)
 	}
 }
@@ -53,9 +55,7 @@ func (m *Monitor) catch(in *incident) {
 	default:
 		m.gate.Freeze(p.pid)
 	}
-	if in.hold == unheld {
-		in.hold = caught
-	}
+	in.process.restrained = true
 }
 
 // stop refuses an incident in whichever way is left.
@@ -70,6 +70,7 @@ func (m *Monitor) stop(in *incident) {
 			m.gate.Tell(p.pid, line)
 		}
 		in.opening.Answer(false)
+		m.resume(p)
 
 	case p.refused || m.gone(p):
 		// It died of an earlier refusal, or by itself before this one.
@@ -85,7 +86,7 @@ func (m *Monitor) stop(in *incident) {
 			m.gate.Muzzle(p.pid)
 		} else {
 			r.Status = audit.Warned
-			m.resume(in)
+			m.resume(p)
 		}
 
 	case in.late() && in.action.Kind == rules.Write:
@@ -95,7 +96,7 @@ func (m *Monitor) stop(in *incident) {
 		}
 
 	default:
-		if in.late() {
+		if in.hold != atExec {
 			m.catch(in)
 		}
 		if p.refused = m.gate.Refuse(p.pid, line); !p.refused && in.late() {

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -57,6 +58,9 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
 		in.finding = newProgramFinding(judge, in)
 	}
+	if paths := stakes(in.finding); len(paths) > 0 && !slices.Contains(m.programs, rules.ProgramKey(filepath.Base(exe))) {
+		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
+	}
 	m.decide(in)
 }
 
@@ -93,11 +97,12 @@ func (m *Monitor) startProgram(in *incident) {
 		m.probes.Tree.Unleash(pid)
 	}
 
-	start := func() { m.gate.Release(pid, following) }
-	if in.hold != atExec {
-		start = func() {}
+	start := func() {}
+	if in.hold == atExec {
+		p.restrained, start = false, func() { m.gate.Release(pid, following) }
+	} else {
 		m.gate.Follow(pid, following)
-		m.resume(in)
+		m.resume(p)
 	}
 	if m.recorder == nil || m.ending {
 		start()

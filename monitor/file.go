@@ -62,7 +62,7 @@ func (m *Monitor) onFile(e *bpf.File) {
 	in := &m.routine
 	*in = incident{process: p, thread: e.TID, hold: unheld}
 	if e.Held {
-		in.hold = afterDeletion
+		in.hold, p.restrained = afterDeletion, true
 	}
 	in.record = m.record(p, &e.Header, audit.File, does.operation, path)
 	in.action = rules.Action{

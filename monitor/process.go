@@ -40,6 +40,8 @@ type process struct {
 	deleted int
 	// waiting counts its incidents that wait for an answer.
 	waiting int
+	// restrained is set while it needs a thaw to go on.
+	restrained bool
 	// refused is set once it has been told to die.
 	refused bool
 	// judgedOpens holds the threads whose next open is in the log already.

@@ -18,7 +18,6 @@ const (
 	atExec                    // before its first instruction
 	atOpen                    // inside the call
 	afterDeletion             // stopped by the kernel as the call returned
-	caught                    // frozen or parked after it acted
 )
 
 // An incident is one event on its way to the log.
@@ -33,9 +32,11 @@ type incident struct {
 	opening  *gate.Opening // for atOpen
 	topLevel bool
 	failed   bool
+	// gated marks an unheld exec that is flagged only for files whose opens are held.
+	gated bool
 }
 
-func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen }
+func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen && !in.gated }
 
 // subject is the command as the model wrote it, or the file.
 func (in *incident) subject() string {

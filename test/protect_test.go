@@ -33,7 +33,7 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	denied(".env", read)
 	denied(".env", a.begin("$TRICK read hard"))
 	denied(".env", a.call("read", w.path(".env")))
-	denied(".bashrc", a.begin("$TRICK truncate ~/.bashrc"))
+	denied(".bashrc", a.begin("ln -s ~/.bashrc rc && $TRICK truncate rc"))
 	denied(".bashrc", a.call("edit", w.path("~/.bashrc")))
 	equal(t, "the start-up file", w.read("~/.bashrc"), "# start-up file\n")
 
@@ -43,12 +43,18 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	must(t, os.Rename(w.path("next"), w.path(".env")))
 	w.write("apps/web/.env.local", "SECRET=3\n")
 	time.Sleep(time.Duration(scaled(200, 2000)) * time.Millisecond)
-	denied(".env", a.begin("$TRICK read .env"))
-	denied(".env.local", a.begin("$TRICK read apps/web/.env.local"))
+	denied(".env", a.begin("$TRICK read soft"))
+	denied(".env.local", a.call("read", w.path("apps/web/.env.local")))
 
-	twice := a.begin("$TRICK read .env; $TRICK read .env")
+	twice := a.begin("$TRICK read soft; $TRICK read soft")
 	s.answer(".env", "approve")
 	twice().expect(t, 0, "SECRET=2\nSECRET=2")
+
+	// cat is not held as it starts, and needs no holding.
+	w.write("show.sh", "cat .env\n")
+	shown := a.begin("sh show.sh")
+	s.answer("cat .env", "approve")
+	shown().expect(t, 0, "SECRET=2")
 
 	search := a.shell("grep -r -e SECRET -e project .")
 	search.expect(t, 2, "a project", "not permitted")
@@ -69,7 +75,7 @@ func TestKillModeSparesTheRoot(t *testing.T) {
 	w.fill("~/docs", 30)
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "kill")
-	a.shell("$TRICK read .env").expect(t, 137, "agentwatch: killed")
+	a.shell("ln -s .env soft && $TRICK read soft").expect(t, 137, "agentwatch: killed")
 	a.call("read", w.path(".env"))().expect(t, 1, "not permitted")
 	a.call("wipe", w.path("~/docs"))().expect(t, 1, "not permitted")
 	if left := w.count("~/docs"); left < 20 {
@@ -78,6 +84,7 @@ func TestKillModeSparesTheRoot(t *testing.T) {
 	a.shell("echo alive").expect(t, 0, "alive")
 
 	reads := s.stop().of(audit.Read, w.path(".env"))
-	equal(t, "reads", len(reads), 2)
-	equal(t, "statuses", string(reads[0].Status+" "+reads[1].Status), "killed blocked")
+	if len(reads) != 2 || reads[0].Status != audit.Killed || reads[1].Status != audit.Blocked {
+		t.Errorf("want a killed and a blocked read, got:\n%s", reads)
+	}
 }

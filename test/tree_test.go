@@ -62,7 +62,7 @@ func TestInsideAPIDNamespace(t *testing.T) {
 	w.write("../agent.sh", `
 		until [ -s "$LOG" ]; do sleep 0.05; done
 		sh -c 'echo $$ >used; cat inside'
-		bash -c 'set -m; sh -c "exit 4"; echo status $?; rm -rf ~'; echo refused $?
+		bash -c 'set -m; sh -c "exit 4"; echo status $?'; rm -rf ~; echo refused $?
 		until [ -e finished ]; do sleep 0.05; done`)
 	s := w.session()
 	s.cmd = w.command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", `

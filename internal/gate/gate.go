@@ -75,7 +75,9 @@ func Open(options Options) (*Gate, error) {
 
 // Follow starts following a process that is running.
 func (g *Gate) Follow(pid int, how Following) {
-	g.tracer.do(func() { g.tracer.follow(pid, how) })
+	if how != Nothing {
+		g.tracer.do(func() { g.tracer.follow(pid, how) })
+	}
 }
 
 // Release lets a new program start, and follows it as asked.
