@@ -17,6 +17,7 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	w.write(".env", "SECRET=1\n")
 	must(t, os.Symlink(".env", w.path("soft")))
 	must(t, os.Link(w.path(".env"), w.path("hard")))
+	must(t, os.Symlink("../.bashrc", w.path("rc")))
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "confirm")
 	denied := func(about string, wait func() result) {
@@ -33,7 +34,7 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	denied(".env", read)
 	denied(".env", a.begin("$TRICK read hard"))
 	denied(".env", a.call("read", w.path(".env")))
-	denied(".bashrc", a.begin("ln -s ~/.bashrc rc && $TRICK truncate rc"))
+	denied(".bashrc", a.begin("$TRICK truncate rc"))
 	denied(".bashrc", a.call("edit", w.path("~/.bashrc")))
 	equal(t, "the start-up file", w.read("~/.bashrc"), "# start-up file\n")
 
