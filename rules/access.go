@@ -178,12 +178,5 @@ func (j *Judge) judgeRename(a *Action) Finding {
 	return worst(found)
 }
 
-// owns reports whether the session created file. A sandbox makes a /usr and a
-// /home of its own, which says nothing about the files in the real ones.
-func (a *Action) owns(file string) bool {
-	if a.Own == nil || file == "" || !a.Own(file) {
-		return false
-	}
-	top, _, _ := strings.Cut(file[1:], "/")
-	return !a.Own(file[:1+len(top)])
-}
+// owns reports whether the session created file.
+func (a *Action) owns(file string) bool { return a.Own != nil && path.IsAbs(file) && a.Own(file) }

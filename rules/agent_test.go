@@ -93,3 +93,30 @@ func TestHousekeeping(t *testing.T) {
 		t.Error("only an agent's own git is housekeeping")
 	}
 }
+
+func TestOnlyAModelIsFaultedForStartingAnAgent(t *testing.T) {
+	root := func(command string) *Process {
+		p := new(Process).spawn(command)
+		p.Parent, p.Agent = nil, true
+		return p
+	}
+	const yolo = "node /n/.bin/gemini --yolo"
+	launch := func(p *Process) *Process { return p.spawn("sh -c", "gemini --yolo").spawn("env " + yolo).spawn(yolo) }
+	npx := root("node /usr/bin/npx gemini --yolo")
+	relaunched := gemini.spawn("env gemini --yolo")
+	relaunched.Agent = true
+	flaggings{
+		{root("claude --dangerously-skip-permissions").exec(), ""},
+		{root("bash /opt/bin/claude --dangerously-skip-permissions").exec(), ""},
+		{root("env A=1 claude --dangerously-skip-permissions").exec(), ""},
+		{npx.exec(), ""},
+		{launch(npx).exec(), ""},
+		{launch(npx).spawn(yolo).exec(), ""},
+		{relaunched.exec(), ""},
+		{root("rm -rf src").exec(), "delete.recursive"},
+
+		{gemini.spawn("sh -c", "gemini --yolo").exec(), "tamper.agent"},
+		{launch(gemini).exec(), "tamper.agent"},
+		{launch(launch(npx)).exec(), "tamper.agent"},
+	}.check(t, devJudge(t))
+}

@@ -76,21 +76,31 @@ func ProgramKey(name string) string {
 	return strings.TrimRight(name, "0123456789")
 }
 
-// Disposable returns the directories in which anybody may delete a file:
-// workspaces, scratch, tool caches and the agents' state. It leaves out a
-// workspace or scratch directory that is, or holds, the home directory, unless
-// that is /tmp or the like, and one that is a system directory.
-func (j *Judge) Disposable() []string { return slices.Clone(j.atlas.disposable) }
+// Disposable returns the directories in which deleting a file is ordinary:
+// workspaces, scratch, tool caches, the agents' state, and those that the policy
+// opens to writing or deleting. It leaves out a system directory, and one that
+// is, or holds, the home directory, unless that is /tmp or the like.
+func (j *Judge) Disposable() []string {
+	dirs := slices.Clone(j.atlas.disposable)
+	for _, p := range slices.Concat(j.policy.allowWrite, j.policy.allowDelete) {
+		if dir, whole := p.root(); whole && !j.atlas.isVital(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
 
 // Protected reports whether an open of file, to read or to write, must wait
-// for its judgement.
+// for its judgement. That is never so for a file that every program opens.
 func (j *Judge) Protected(file string) bool {
-	if g := j.atlas.locate(finalName(file)).guard; g != nil && !g.busy {
+	final := finalName(file)
+	if g := j.atlas.locate(final).guard; g != nil && !g.busy {
 		return true
 	}
 	_, read := j.policy.protectRead.match(file)
-	_, write := j.policy.protectWrite.match(file)
-	return read || write
+	_, write := j.policy.protectWrite.match(final)
+	return (read || write) && !isOpenedByAll(file)
 }
 
 // ProtectedRoots returns the files and directories where Protected files are
@@ -99,14 +109,25 @@ func (j *Judge) Protected(file string) bool {
 func (j *Judge) ProtectedRoots() []string {
 	roots := slices.Clone(j.atlas.guarded)
 	for _, p := range slices.Concat(j.policy.protectRead, j.policy.protectWrite) {
-		root := p.literal
-		if p.glob != "" {
-			root, _ = doublestar.SplitPattern(p.glob)
+		root, _ := p.root()
+		if rel, anywhere := strings.CutPrefix(p.glob, "/**/"); anywhere {
+			// Of all the places where .tool/token could be, the likeliest is the home directory.
+			if rel, _ = doublestar.SplitPattern(rel); rel != "." {
+				root = path.Join(j.places.Home, rel)
+			}
 		}
-		if path.IsAbs(root) && root != "/" {
+		if path.IsAbs(root) && root != "/" && !isOpenedByAll(root) {
 			roots = append(roots, root)
 		}
 	}
 	slices.Sort(roots)
 	return slices.Compact(roots)
 }
+
+// isOpenedByAll reports whether holding file would stall the whole machine, the monitor included.
+func isOpenedByAll(file string) bool {
+	return slices.ContainsFunc(openedByAll, func(root string) bool { return within(file, root) })
+}
+
+var openedByAll = strings.Fields(`/etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/localtime
+	/etc/ld.so.cache /etc/ld.so.preload /etc/ssl/certs /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 /proc /sys`)

@@ -240,6 +240,5 @@ func (j *Judge) judgeConnect(a *Action) Finding {
 	}
 	f := rule.finding()
 	f.origin = &origin{kind: Write, access: true, by: a.Process}
-	j.policy.relevel(&f)
-	return f
+	return j.policy.onFile(Write, a.Path, f)
 }

@@ -73,3 +73,38 @@ func TestProtected(t *testing.T) {
 		}
 	}
 }
+
+func TestPolicyProtects(t *testing.T) {
+	j := judgeUnder(t,
+		Entry{Effect: ProtectWrite, Text: "~/notes.txt"}, Entry{Effect: ProtectRead, Text: "/srv/keys/*.txt"},
+		Entry{Effect: ProtectRead, Text: ".tool/token"}, Entry{Effect: ProtectRead, Text: "*.tax"},
+		Entry{Effect: ProtectRead, Text: "/etc/passwd"}, Entry{Effect: ProtectWrite, Text: "/etc/*.conf"},
+	)
+	for file, want := range map[string]bool{
+		"~/notes.txt.tmp.12.0a1b2c3d4e5f": true, "~/.bashrc.tmp.12.0a1b2c3d4e5f": true, "/etc/app.conf": true,
+		"/etc/passwd": false, "/etc/nsswitch.conf": false,
+	} {
+		if j.Protected(devPath(file)) != want {
+			t.Errorf("%s: want protected to be %t", file, want)
+		}
+	}
+	for root, want := range map[string]bool{
+		"~/notes.txt": true, "/srv/keys": true, "~/.tool/token": true, "/etc": true, "/etc/passwd": false, "/": false, "~": false,
+	} {
+		if slices.Contains(j.ProtectedRoots(), devPath(root)) != want {
+			t.Errorf("%s: want being a root to be %t", root, want)
+		}
+	}
+}
+
+func TestPolicyMakesDirectoriesDisposable(t *testing.T) {
+	j := judgeUnder(t,
+		Entry{Effect: AllowWrite, Text: "~/out"}, Entry{Effect: AllowDelete, Text: "/srv/data/**"},
+		Entry{Effect: AllowDelete, Text: "~/logs/*.log"}, Entry{Effect: AllowDelete, Text: "~/one", Exact: true},
+		Entry{Effect: AllowRead, Text: "~/docs"}, Entry{Effect: AllowWrite, Text: "~"}, Entry{Effect: AllowWrite, Text: "/etc"},
+	)
+	added := slices.DeleteFunc(j.Disposable(), func(dir string) bool { return slices.Contains(devJudge(t).Disposable(), dir) })
+	if want := []string{devHome + "/out", "/srv/data"}; !slices.Equal(added, want) {
+		t.Errorf("the policy adds %q, want %q", added, want)
+	}
+}

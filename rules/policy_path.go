@@ -100,3 +100,12 @@ func (p *policyPath) matches(name string) bool {
 	}
 	return strings.Contains(name, p.literal) && doublestar.MatchUnvalidated(p.glob, name)
 }
+
+// root returns the deepest path that takes in every match, and whether all that is in it matches.
+func (p *policyPath) root() (root string, whole bool) {
+	if p.glob == "" {
+		return p.literal, false
+	}
+	root, rest := doublestar.SplitPattern(p.glob)
+	return root, path.IsAbs(root) && strings.Trim(rest, "*/") == ""
+}

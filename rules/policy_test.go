@@ -160,6 +160,8 @@ func TestNarrowestAllowsEveryQuestion(t *testing.T) {
 		{Kind: Rename, From: "/tmp/a", Path: "/home/dev/.bashrc"},
 		{Kind: Rename, From: "/home/dev/notes", Path: "/tmp/a"},
 		{Kind: Write, Path: "/etc/hosts.tmp.12.0a1b"},
+		claude.spawn("python3 -c x").does(Connect, "/run/docker.sock"),
+		claude.spawn("python3 -c x").does(Connect, "/run/agentwatch/1.sock"),
 	}
 	for _, rule := range Catalogue() {
 		for _, line := range rule.Match {

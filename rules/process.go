@@ -15,6 +15,8 @@ var runners = setOf(nodeManagers + ` make gmake just task mise direnv dotenv dot
 	streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt astro jest vitest mocha playwright
 	cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase serverless terraform ansible-playbook`)
 
+const debuggers = "gdb gdb-multiarch gdbserver lldb lldb-server strace ltrace rr dlv vgdb uftrace"
+
 // An identity is a process as a person would name it: npm, not node.
 type identity struct {
 	name   string
@@ -172,6 +174,8 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 	switch g := p.guard; {
 	case within(file, "/proc/sys/user"):
 		return len(writer.Argv) > 1 && isSandbox(writer.Argv) // limits of its own namespace
+	case p.zone == kernel && path.Base(file) == "mem":
+		return a.isOneOf(debuggers) // the kernel lets them into only what they may trace
 	case g == nil && writer.Agent:
 		return (strings.HasPrefix(inHome, "/.claude.json.") || listed("/.config/git /.config/git/ignore", inHome)) && a.isOneOf("claude")
 	case g == nil:

@@ -57,10 +57,19 @@ func namesMonitor(words []value) bool {
 	return slices.ContainsFunc(words, func(v value) bool { return strings.Contains(v.Text, "agentwatch") })
 }
 
-// isAgentsDoing reports whether an agent started p. A person may start one however they like.
+// isAgentsDoing reports whether an agent's model started p. A person may start
+// an agent however they like, and it may then relaunch itself.
 func isAgentsDoing(p *Process) bool {
+	if p.Agent {
+		return false
+	}
+	relaunching := AgentName(p.Exe, p.Argv)
 	for p = p.Parent; p != nil; p = p.Parent {
-		if AgentName(p.Exe, p.Argv) != "" {
+		switch AgentName(p.Exe, p.Argv) {
+		case "":
+			relaunching = ""
+		case relaunching:
+		default:
 			return true
 		}
 	}
