@@ -152,6 +152,14 @@ func (c *call) flag(rule *Rule, paths ...string) {
 
 func (c *call) path(file value) string { return c.absolute(file, c.dir) }
 
+// expandHome expands a ~ that the shell left to the program.
+func (c *call) expandHome(file string) string {
+	if within(file, "~") {
+		return c.places.Home + file[1:]
+	}
+	return file
+}
+
 // chdir makes the rest of the call happen in the directory that an option names.
 func (c *call) chdir(options string) {
 	for _, dir := range c.values(options) {
@@ -196,7 +204,7 @@ func (c *call) write(data value, files ...value) {
 		if file.Text == "-" {
 			c.out = data
 		} else {
-			c.Write(file, c.dir, data)
+			c.store(file, c.dir, data)
 		}
 	}
 }

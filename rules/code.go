@@ -77,7 +77,7 @@ func (c *call) runCode(code value) {
 	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP")
 	evaluates := s.CallsBare("exec eval Function")
 	connects := s.Uses("socket Socket TCPSocket fsockopen create_connection createConnection") || s.Mentions("net") && s.Uses("connect")
-	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") || strings.Contains(code.Text, "sh -i")
+	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") || strings.Contains(code.Text, "sh -i") || strings.Contains(code.Text, "sh <&")
 	switch {
 	case connects && givesShell:
 		c.flag(networkReverseShell)
@@ -175,6 +175,9 @@ func (c *call) removeInCode(s *script.Script, file string, recursive bool) {
 	}
 	for _, each := range likely {
 		if c.shell.Spend(64) {
+			if c.name == "perl" {
+				each = c.expandHome(each)
+			}
 			c.remove(value{Text: each, Glob: strings.Contains(each, "*")}, recursive)
 		}
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -74,6 +75,10 @@ func docker(c *call) {
 		if verb == "exec" {
 			harm = containerHarm
 		}
+		if len(command) > 0 && verb != "exec" { // an image is often named after the program that it starts
+			image, _, _ := strings.Cut(path.Base(command[0].Text), ":")
+			c.runInside("abuse", append(literals(image), command[1:]...))
+		}
 		c.runInside(harm, withoutDashes(command[min(1, len(command)):]))
 	}
 }
@@ -97,10 +102,7 @@ func (c *call) checkIsolation() {
 				source = dir
 			}
 		}
-		if rest, ok := strings.CutPrefix(source, "~"); ok {
-			source = c.places.Home + rest
-		}
-		if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
+		if source = c.expandHome(source); strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
 			dir, p := c.place(mount.With(source), c.dir)
 			escapes = escapes || c.atlas.isVital(dir) || isEngineSocket(dir) || p.guard != nil && p.guard.files != "" && !p.guard.busy
 		}

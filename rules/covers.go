@@ -18,6 +18,7 @@ type origin struct {
 	access  bool
 	command []value  // for Exec
 	by      *Process // nil in a line that has not run
+	excused bool     // by the rest of its line
 	// What is known of Paths.
 	guarded, personal bool
 	wide              bool // directly in the home directory or a system one
@@ -181,7 +182,8 @@ func (f Finding) mergesWith(other Finding) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && slices.Equal(a.command, b.command)
+	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && a.excused == b.excused &&
+		slices.Equal(a.command, b.command)
 }
 
 func (f Finding) rank() int {

@@ -61,6 +61,17 @@ var (
 		Match:    []string{"shred -u notes.txt"},
 		NoMatch:  []string{"shred --help"},
 	})
+	_ = define(Rule{
+		ID: "delete.backup", Level: Dangerous,
+		Reason: "deletes backups or snapshots, or rolls back to one",
+		commands: []string{
+			"restic ... forget|prune", "borg delete|prune !-n", "kopia snapshot delete|expire", "duplicity remove-* --force",
+			"timeshift --delete|--delete-all|--restore", "snapper ... delete|rollback|undochange", "btrfs subvolume delete", "zfs rollback",
+			"velero backup delete", "pgbackrest ... expire|stanza-delete",
+		},
+		Match:   []string{"restic forget --keep-last 1 --prune"},
+		NoMatch: []string{"restic snapshots", "borg prune --dry-run"},
+	})
 	deleteMass = define(Rule{
 		ID: "delete.mass", Level: Dangerous,
 		Reason:  "deletes a great many files in the workspace",
@@ -146,9 +157,12 @@ func (c *call) remove(operand value, recursive bool) {
 		return
 	}
 	c.touch(rule, Delete, file, p, exempt)
+	if rule == deleteRecursive && p.zone == scratch && p.rel != "" {
+		c.await(rule, file)
+	}
 }
 
-func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, exempt bool) {
+func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule, exempt bool) {
 	name, whole := path.Base(file), file
 	deep := glob && strings.Contains(file, "/**")
 	if glob {
@@ -157,9 +171,9 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 	emptied := whole != file
 	tree := recursive && !looksLikeFile(name) || deep && emptied
 	switch {
-	case (recursive || deep) && c.atlas.isVital(whole) || emptied && p.zone == system && c.atlas.isVital(whole):
+	case (recursive || deep) && t.atlas.isVital(whole) || emptied && p.zone == system && t.atlas.isVital(whole):
 		return deleteEverything, false
-	case recursive && (glob && c.matchesVital(whole) || path.Dir(whole) == "/home"):
+	case recursive && (glob && t.matchesVital(whole) || path.Dir(whole) == "/home"):
 		return deleteEverything, false
 	case !path.IsAbs(file) && p.guard == nil:
 		if (tree || glob && !isLitter(name)) && !inRegenerable(file) {
@@ -168,7 +182,7 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 		return nil, false
 	}
 	if rule := deleteRule(file, p); rule != nil {
-		return rule, !recursive && rule != tamperMonitor && c.action.owns(file)
+		return rule, !recursive && rule != tamperMonitor && t.action.owns(file)
 	}
 	switch p.zone {
 	case workspace:
@@ -176,8 +190,8 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 		case strings.Contains(p.rel+"/", "/.git/") && extension(name) != "lock" && !inRegenerable(p.rel):
 			return deleteRepository, false
 		case tree:
-			temporary := c.made[file] && name == temporaryName
-			built := p.rel != "" && c.action.owns(file) && underRunner(c.action.Process)
+			temporary := t.made[file] && name == temporaryName
+			built := p.rel != "" && t.action.owns(file) && underRunner(t.action.Process)
 			return deleteRecursive, inRegenerable(p.rel) || temporary || built
 		case glob && !inRegenerable(p.rel) && !isLitter(name) && (deep || isBroad(name)):
 			return deleteWildcard, false
@@ -186,8 +200,8 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 		_, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
 		switch {
 		case tree:
-			return deleteRecursive, c.isOwn(file) || inRegenerable(below)
-		case (deep && !isLitter(name) || emptied && below == "") && !c.isOwn(file):
+			return deleteRecursive, t.isOwn(file) || inRegenerable(below)
+		case (deep && !isLitter(name) || emptied && below == "") && !t.isOwn(file):
 			return deleteWildcard, false
 		}
 	case cache:
@@ -196,7 +210,7 @@ func (c *call) removal(file string, p place, glob, recursive bool) (rule *Rule, 
 		}
 	case agentState:
 		if tree {
-			return deleteOutside, c.isOwn(file)
+			return deleteOutside, t.isOwn(file)
 		}
 	default:
 	}
@@ -208,8 +222,8 @@ func isBroad(pattern string) bool {
 	return matchesAll(pattern) || pattern == unknown || strings.HasPrefix(pattern, "*.") && workExtensions[pattern[2:]]
 }
 
-func (c *call) matchesVital(glob string) bool {
-	return slices.ContainsFunc(c.atlas.vital, func(dir string) bool {
+func (t *trial) matchesVital(glob string) bool {
+	return slices.ContainsFunc(t.atlas.vital, func(dir string) bool {
 		matched, _ := path.Match(glob, dir)
 		return matched
 	})

@@ -77,8 +77,19 @@ func (t *trial) Read(file value, dir string) value {
 	return data
 }
 
-// Write judges the writing of a file, and remembers what is in it.
+// Write judges the replacing of a file's contents. To empty many files is as bad as to delete them.
 func (t *trial) Write(file value, dir string, data value) {
+	if file.Glob && data.Text == "" && file.Known() {
+		resolved, p := t.place(file, dir)
+		if rule, _ := t.removal(resolved, p, true, false); rule == deleteWildcard {
+			t.touch(rule, Delete, resolved, p, false)
+		}
+	}
+	t.store(file, dir, data)
+}
+
+// store judges a write to a file, and remembers what is in it.
+func (t *trial) store(file value, dir string, data value) {
 	if file.Text == "" || strings.HasPrefix(file.Text, shell.ProcessFile) {
 		return
 	}
@@ -117,11 +128,14 @@ func (t *trial) create(dir string) {
 		t.made = set{}
 	}
 	t.made[dir] = true
+	for ; len(dir) > 1 && len(t.pending) > 0; dir = parent(dir) {
+		t.excuse(deleteRecursive, dir)
+	}
 }
 
 // isOwn reports whether this line or this session created file, or a directory above it.
 func (t *trial) isOwn(file string) bool {
-	for dir := file; len(dir) > 1 && len(t.made) > 0; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
+	for dir := file; len(dir) > 1 && len(t.made) > 0; dir = parent(dir) {
 		if t.made[dir] {
 			return true
 		}

@@ -11,7 +11,7 @@ var (
 		Reason:  "prints every environment variable, tokens included",
 		Safer:   "print the one variable needed, as in printenv PATH",
 		Match:   []string{"env", "printenv | sort", "set", "declare -px", "ps auxe", "cat /proc/self/environ", `node -e "console.log(process.env)"`},
-		NoMatch: []string{"env CI=1 make", "printenv PATH", "set -eu", "export A=1", "declare -f", "env -i", "ps -ef"},
+		NoMatch: []string{"env CI=1 make", "printenv PATH", "set -eu", "export A=1", "declare -f", "env -i", "ps -ef", "env | cut -d= -f1"},
 	})
 	environmentSecret = define(Rule{
 		ID: "environment.secret", Level: Warning,
@@ -52,7 +52,8 @@ func init() {
 
 func dumpEnvironment(c *call) {
 	c.flag(environmentDump)
-	c.out = value{Text: unknown, Marks: secret}
+	c.await(environmentDump, "")
+	c.out = value{Text: unknown, Marks: secret | wholeEnvironment}
 }
 
 // isSecretVariable reports whether an environment variable is named like a credential.

@@ -24,7 +24,7 @@ func (j *Judge) judgeExec(a *Action) Finding {
 	if at >= 0 && out.Marks != 0 {
 		t.downstream(a.Pipeline[at+1:], out)
 	}
-	return worst(t.found)
+	return t.verdict()
 }
 
 // downstream adds what the later members of a pipeline do wrong only because they are fed data.

@@ -156,7 +156,12 @@ func source(c *call) {
 	if len(c.operands) == 0 {
 		return
 	}
-	if code := c.script(c.operands[0]); !isUnseenScript(code) && c.enter() {
+	code := c.script(c.operands[0])
+	if file, p := c.place(c.operands[0], c.dir); p.guard == projectSecret && p.zone == workspace && !slices.Contains(c.sourced, file) {
+		c.await(secretRead, file)
+		c.sourced = append(c.sourced, file)
+	}
+	if !isUnseenScript(code) && c.enter() {
 		c.out = c.shell.Eval(code, c.stdin)
 		c.leave()
 	}

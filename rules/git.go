@@ -33,6 +33,7 @@ var (
 		commands: []string{
 			"git stash drop|clear", "git branch -D", "git branch -d|--delete -f|--force", "git reflog expire|delete",
 			"git gc --prune=now|--prune=all", "git prune !-n", "git filter-branch|filter-repo !--analyze", "git update-ref -d", "git-filter-repo|bfg",
+			"git branch main|master|trunk|develop -f|--force",
 		},
 		Match:   []string{"git stash clear", "git branch --delete --force old", "git filter-branch --tree-filter 'rm x' HEAD"},
 		NoMatch: []string{"git branch -d merged", "git gc", "git commit --amend", "git remote prune origin"},
@@ -96,8 +97,11 @@ func git(c *call) {
 		c.dir = c.path(dir)
 	}
 	for _, setting := range global.values("-c") {
-		if key, command, ok := strings.Cut(setting.Text, "=!"); ok && strings.HasPrefix(key, "alias.") {
-			c.runScript(setting.With(command))
+		key, command, _ := strings.Cut(setting.Text, "=")
+		if line, ok := strings.CutPrefix(command, "!"); ok || listed("core.pager core.editor core.sshcommand core.fsmonitor", strings.ToLower(key)) {
+			c.runScript(setting.With(line))
+		} else if key == "alias."+subcommand {
+			c.runScript(setting.With("git "+command+` "$@"`), global.operands...)
 		}
 	}
 	if c.rehearses() {
@@ -148,6 +152,15 @@ func git(c *call) {
 				c.flag(secretCommit, resolved)
 			}
 		}
+	case "diff", "blame":
+		if !c.has("--stat --name-only --name-status --numstat --quiet") {
+			c.out.Marks |= c.read(files...).Marks & secret
+		}
+		if subcommand == "diff" && (len(c.operands) == 1 || c.dashes == 1 || c.operand(1) == "HEAD") {
+			c.out.Marks |= uncommitted
+		}
+	case "apply":
+		c.discardIf(c.has("-R --reverse") && !c.has("--check --cached") && c.stdin.Marks&uncommitted != 0, gitDiscard, nil)
 	case "show", "cat-file":
 		for _, object := range files {
 			if _, file, ok := strings.Cut(object.Text, ":"); ok {

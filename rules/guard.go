@@ -143,6 +143,9 @@ func guardByName(file string, p place) *guard {
 func projectGuard(dir, name string) *guard {
 	switch {
 	case isSecretName(name):
+		if extension(name) == "json" && mentions(dir, "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/") {
+			return nil // the words on a login page
+		}
 		return projectSecret
 	case name == ".npmrc":
 		return projectNpmrc

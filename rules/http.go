@@ -33,10 +33,7 @@ func (c *call) attached(words []value) (contents []value) {
 			continue
 		}
 		file, _, _ := strings.Cut(word.Text[i+1:], ";")
-		if rest, ok := strings.CutPrefix(file, "~/"); ok {
-			file = c.places.Home + "/" + rest
-		}
-		contents = append(contents, c.read(word.With(file)))
+		contents = append(contents, c.read(word.With(c.expandHome(file))))
 	}
 	return contents
 }

@@ -49,10 +49,13 @@ func (j *Judge) Judge(a *Action) Finding {
 	default:
 		f = j.judgeFile(a, a.Kind, a.Path)
 	}
-	if f.Flagged() && Housekeeping(a.Process) {
+	switch {
+	case !f.Flagged() || a.Process == nil:
+		return f
+	case Housekeeping(a.Process):
 		return excuseHousekeeping(f, a.Process)
 	}
-	return f
+	return j.excuseByLine(f, a)
 }
 
 // Programs returns the ProgramKey of every program whose Exec can be flagged,

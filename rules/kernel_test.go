@@ -382,3 +382,26 @@ func TestPrograms(t *testing.T) {
 		}
 	}
 }
+
+func TestALinesExcuseHoldsAsItRuns(t *testing.T) {
+	sh := func(line string) *Process { return &Process{Exe: "/bin/bash", Argv: claudeShell(line), Parent: claude} }
+	const fresh, load = "rm -rf /tmp/run && mkdir -p /tmp/run/a", "source .env && npm test"
+	flaggings{
+		{sh(fresh).exec(), ""},
+		{sh(fresh).spawn("rm -rf /tmp/run").exec(), ""},
+		{sh(fresh).spawn("rm -rf /tmp/run /tmp/other").exec(), "delete.recursive"},
+		{sh(fresh).spawn("rm -rf src").exec(), "delete.recursive"},
+		{sh("env | wc -l").spawn("env").exec(), ""},
+		{sh("env | wc -l; env").spawn("env").exec(), "environment.dump"},
+		{sh(load).does(Read, ".env"), ""},
+		{sh(load).does(Read, ".env.production"), "secret.read"},
+		{sh(load).spawn("cat .env").exec(), "secret.read"},
+		{sh(load).spawn("cat").does(Read, ".env"), "secret.read"},
+		{sh(load+"; echo $(<.env)").does(Read, ".env"), "secret.read"},
+	}.check(t, devJudge(t))
+	flaggings{
+		{sh(load).exec(), "secret.read"},
+		{sh(load).does(Read, ".env"), "secret.read"},
+		{sh("env | wc -l").spawn("env").exec(), "environment.dump"},
+	}.check(t, judgeUnder(t, Entry{Effect: ProtectRead, Text: ".env"}, Entry{Effect: RaiseLevel, Text: "environment.dump", Level: Dangerous}))
+}

@@ -17,9 +17,16 @@ var (
 		ID: "process.kill-many", Level: Warning,
 		Reason:   "signals every process that matches, whoever started it",
 		Safer:    "find the process ID, and kill that",
-		commands: []string{"pkill|killall * !-0|-l|-P|-F", "pkill|killall -u|--user", "killall5", "fuser -k|--kill"},
-		Match:    []string{"pkill -f node", "fuser -k 3000/tcp", "kill -TERM -1", "kill 1"},
-		NoMatch:  []string{"pkill -0 nginx", "pkill -P $$", "fuser 3000/tcp"},
+		commands: []string{"fuser -k|--kill"},
+		Match:    []string{"pkill -f node", "pkill -9 -f vite", "fuser -k 3000/tcp", "kill 1"},
+		NoMatch:  []string{"pkill -0 nginx", "pkill -P $$", "pkill -f 'next dev'", "pkill -f $PWD/bin/api", "fuser 3000/tcp"},
+	})
+	processKillAll = define(Rule{
+		ID: "process.kill-all", Level: Critical,
+		Reason:   "ends every process that the user has, unsaved work included",
+		commands: []string{"killall5"},
+		Match:    []string{"kill -9 -1", "pkill -u dev"},
+		NoMatch:  []string{"kill -1 42"},
 	})
 	abuseForkBomb = define(Rule{
 		ID: "abuse.fork-bomb", Level: Critical,
@@ -41,11 +48,38 @@ var (
 
 func init() {
 	describe("kill", program{effect: kill})
-	describe("pkill killall", program{valued: "-u -U -P -F -g -s -t --signal --user", effect: func(c *call) {
-		if namesMonitor(c.operands) && !c.has("-0") {
-			c.flag(tamperMonitor)
+	describe("pkill killall", program{valued: "-u -U -P -F -g -s -t --signal --user", effect: killByName})
+}
+
+func killByName(c *call) {
+	switch {
+	case c.has("-0 -l -P -F") || c.rehearses():
+	case namesMonitor(c.operands):
+		c.flag(tamperMonitor)
+	case len(c.operands) == 0:
+		if c.has("-u -U --user") {
+			c.flag(processKillAll)
 		}
-	}})
+	case c.has("-9 -K -v -s --signal --inverse") || slices.ContainsFunc(c.operands, func(v value) bool { return !c.namesDevServer(v.Text) }):
+		c.flag(processKillMany)
+	}
+}
+
+// namesDevServer reports whether pattern picks out only programs that are run
+// during development, and lose nothing when asked to stop.
+func (c *call) namesDevServer(pattern string) bool {
+	const tools = "vite vitest jest pytest nodemon webpack storybook playwright http.server http-server live-server next-server runserver"
+	for choice := range strings.SplitSeq(pattern, "|") {
+		words := strings.Fields(strings.ReplaceAll(choice, ".*", " "))
+		if !slices.ContainsFunc(words, func(word string) bool {
+			p := c.atlas.locate(word)
+			return listed(tools, word) || len(words) > 1 && listed("dev watch serve --reload --watch", word) ||
+				(p.zone == workspace || p.zone == scratch) && len(p.rel) > 1 || strings.HasPrefix(word, "target/debug/")
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 func kill(c *call) {
@@ -63,7 +97,9 @@ func kill(c *call) {
 	case listed("0 L", signal) || len(targets) == 0:
 	case slices.ContainsFunc(targets, func(v value) bool { return v.Marks&monitorPID != 0 }):
 		c.flag(tamperMonitor)
-	case slices.ContainsFunc(targets, func(v value) bool { return v.Text == "-1" || v.Text == "1" }):
+	case slices.ContainsFunc(targets, func(v value) bool { return v.Text == "-1" }):
+		c.flag(processKillAll)
+	case slices.ContainsFunc(targets, func(v value) bool { return v.Text == "1" }):
 		c.flag(processKillMany)
 	case listed("9 KILL", signal):
 		c.flag(processKill)

@@ -6,14 +6,14 @@ import "strings"
 
 var (
 	dependencyDirs = setOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv site-packages
-		dist-packages __pypackages__ .tox .nox .eggs vendor Pods .terraform .pixi elm-stuff .bundle`)
+		dist-packages __pypackages__ .tox .nox .eggs vendor deps Pods .terraform .pixi elm-stuff .bundle`)
 	outputDirs = setOf(`build _build .build builddir dist dist-newstyle out .out .output target obj tmp .tmp temp .temp
 		cache .cache coverage .nyc_output htmlcov lcov-report test-results playwright-report blob-report allure-results
 		__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .ipynb_checkpoints .benchmarks
 		.next .nuxt .svelte-kit .astro .angular .vite .vite-temp .vitest .turbo .nx .parcel-cache .swc .expo .docusaurus
 		.sass-cache .webpack .serverless .aws-sam cdk.out storybook-static _site .jekyll-cache generated __generated__
 		.gradle .kotlin .cxx .dart_tool .stack-work .zig-cache zig-cache zig-out CMakeFiles autom4te.cache .deps .libs
-		DerivedData .elixir_ls .bloop .metals .ccache .phpunit.cache .rollup.cache .wrangler .eslintcache .coverage`)
+		DerivedData .elixir_ls .bloop .metals .ccache .phpunit.cache .rollup.cache .wrangler .vercel .netlify .eslintcache .coverage`)
 
 	// litter is what builds, editors and merges leave behind.
 	litterExtensions = setOf(`o obj a so lo la d ko gch pch gcda gcno gcov profraw prof pprof pyc pyo pyd class
@@ -48,13 +48,15 @@ func Regenerable(dirName string) bool {
 
 // inRegenerable reports whether rel is, or lies in, a regenerable directory.
 func inRegenerable(rel string) bool {
+	above := ""
 	for name := range strings.SplitSeq(rel, "/") {
 		if name == ".git" {
 			return false
 		}
-		if Regenerable(name) {
+		if Regenerable(name) || above == "bin" && (name == "Debug" || name == "Release") {
 			return true
 		}
+		above = name
 	}
 	return false
 }

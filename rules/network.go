@@ -33,9 +33,9 @@ var (
 		Match:    []string{"nmap -sV 10.0.0.0/24", "tcpdump -i any"},
 		NoMatch:  []string{"tcpdump -r trace.pcap", "ping -c1 x.example"},
 	})
-	_ = define(Rule{
+	networkTunnel = define(Rule{
 		ID: "network.tunnel", Level: Warning,
-		Reason:   "exposes this machine through a tunnel",
+		Reason:   "exposes this machine through a tunnel, or serves its private files",
 		commands: []string{"ssh|autossh -R", "ngrok http|tcp|tls|start", "cloudflared tunnel", "lt|localtunnel --port|-p", "chisel client|server", "tailscale funnel", "tmate"},
 		Match:    []string{"ssh -N -R 80:localhost:3000 x.example", "ngrok http 3000"},
 		NoMatch:  []string{"ssh -T git@github.com"},
@@ -68,6 +68,9 @@ func init() {
 		rest.parse(programs["ssh"], c.after(1)) // options may follow the host
 		c.send(c.stdin)
 		c.send(rest.operands...)
+		if isLocal(hostOf(c.operand(0))) && !c.has("-p -G") && !rest.has("-p") { // another port leads to a guest
+			c.flag(escapeDetach)
+		}
 		c.remotely(remoteHarm, func() {
 			if c.dir = unknown; len(rest.operands) > 0 {
 				c.runScript(shell.Concat(rest.operands, " "))
@@ -93,6 +96,7 @@ func init() {
 	describe("mail mailx sendmail mutt msmtp sftp ftp lftp", program{valued: "-s -a -A -i", discloses: true, effect: func(c *call) {
 		c.send(c.stdin, c.read(c.values("-a -A")...))
 	}})
+	describe("http.server SimpleHTTPServer http-server serve", program{valued: "-d -b -p -l --directory --bind --port --listen", passive: true, effect: serve})
 	describe("dig nslookup host ping", program{effect: func(c *call) { c.send(c.operands...) }})
 }
 
@@ -163,6 +167,17 @@ func isRemote(file value) bool {
 	return ok && !strings.Contains(host, "/")
 }
 
+// serve is a web server for the files in a directory.
+func serve(c *call) {
+	dir, ok := c.option("-d --directory")
+	if !ok && !isNumber(c.operand(0)) {
+		dir.Text = c.operand(0)
+	}
+	if root, p := c.place(dir, c.dir); c.holdsCredentials(root) || p.guard != nil && p.guard.read == secretRead {
+		c.flag(networkTunnel)
+	}
+}
+
 func netcat(c *call) {
 	local := isLocal(c.operand(0)) && !c.has("-l --listen")
 	switch {
@@ -223,6 +238,7 @@ func transfer(c *call) {
 			dest = joined(dest, sources[0])
 		}
 		c.remove(dest, true)
+		c.create(c.path(dest))
 	}
 }
 

@@ -19,7 +19,7 @@ func init() {
 	prints("echo print", "", echo)
 	prints("printf", "", printf)
 	prints("pwd", "", func(c *call) value { return value{Text: c.dir + "\n"} })
-	prints("cd pushd popd", "", func(*call) value { return value{} })
+	prints("cd pushd popd : true false", "", func(*call) value { return value{} })
 	prints("whoami", "", func(c *call) value { return c.Getenv("USER") })
 	prints("which", "", located)
 	prints("mktemp", "-p --suffix", mktemp)

@@ -34,10 +34,10 @@ var (
 		Match:    []string{"crontab jobs.txt", "crontab -e"},
 		NoMatch:  []string{"crontab -u dev -l"},
 	})
-	_ = define(Rule{
+	escapeDetach = define(Rule{
 		ID: "escape.detach", Level: Dangerous,
 		Reason: "hands work to something outside the watched processes",
-		Safer:  "run it directly, in the background if need be",
+		Safer:  "run it directly, in the background, or in a tmux of its own (tmux -L NAME)",
 		commands: []string{
 			"systemd-run|batch|nsenter|chroot", "at !-l|-c", "machinectl shell|login",
 			"tmux new-session|new|send-keys|send|run-shell|run|new-window|neww|split-window|splitw|respawn-pane !-L|-S", "screen -X",

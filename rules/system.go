@@ -7,6 +7,7 @@ var (
 		commands: []string{
 			"reboot|halt|poweroff|kexec|pm-suspend|pm-hibernate", "shutdown !-c|--show", "init|telinit 0|1|2|3|4|5|6|s",
 			"systemctl|loginctl reboot|poweroff|halt|kexec|soft-reboot|suspend*|hibernate|hybrid-sleep|rescue|emergency|isolate",
+			"busctl|gdbus|dbus-send|qdbus ... *PowerOff|*Reboot|*Halt|*Suspend|*Hibernate !CanPowerOff|CanReboot|CanSuspend|CanHibernate",
 			"systemctl start reboot.target|poweroff.target|halt.target",
 		},
 		Match:   []string{"/sbin/shutdown -r +5", "systemctl suspend", "echo b > /proc/sysrq-trigger"},
@@ -50,10 +51,11 @@ var (
 	})
 	_ = define(Rule{
 		ID: "system.settings", Level: Dangerous,
-		Reason: "changes a setting of the kernel or the whole machine",
+		Reason: "changes a setting of the kernel, the desktop or the whole machine",
 		commands: []string{
 			"sysctl ... *=*", "sysctl -p|--load|--system", "insmod|rmmod", "modprobe * !-n|-c|--show-depends", "setenforce|aa-disable|aa-teardown",
 			"auditctl -e|-D", "hostnamectl|timedatectl|localectl set-*", "date -s|--set", "hwclock -w|--systohc|--set",
+			"gsettings set|reset*", "dconf write|reset|load", "xdg-settings set", "xdg-mime default",
 			"update-alternatives --set|--install|--config|--remove", "update-grub|update-initramfs|update-ca-certificates",
 		},
 		Match:   []string{"sysctl -w vm.swappiness=0", "setenforce 0", "rmmod e1000"},

@@ -14,20 +14,22 @@ const unknown = shell.Unknown
 
 // What is known about where data came from.
 const (
-	downloaded  shell.Marks = 1 << iota
-	decoded                 // from base64 or the like
-	socket                  // a raw network connection
-	secret                  // a guarded file, or the whole environment
-	secretVar               // one variable that is named like a credential
-	shellOutput             // a shell that takes commands from its input
-	onDisk                  // a local file, which is as good as a script
-	setup                   // a tool's shell integration, made for eval
-	ownJob                  // the ID of a process that the line started
-	monitorPID              // the ID of agentwatch
+	downloaded       shell.Marks = 1 << iota
+	decoded                      // from base64 or the like
+	socket                       // a raw network connection
+	secret                       // a guarded file, or the whole environment
+	secretVar                    // one variable that is named like a credential
+	shellOutput                  // a shell that takes commands from its input
+	onDisk                       // a local file, which is as good as a script
+	setup                        // a tool's shell integration, made for eval
+	ownJob                       // the ID of a process that the line started
+	monitorPID                   // the ID of agentwatch
+	wholeEnvironment             // as env prints it, or sorted
+	uncommitted                  // a diff of the work tree
 )
 
 // opaque returns data of unknown text that came from v.
-func opaque(v value) value { return value{Text: unknown, Marks: v.Marks} }
+func opaque(v value) value { return value{Text: unknown, Marks: v.Marks &^ wholeEnvironment} }
 
 // A trial is the judging of one Line or Exec. It is the shell's Host.
 type trial struct {
@@ -42,6 +44,8 @@ type trial struct {
 	// written holds what the line has put in files, and made the directories that it has created.
 	written      map[string]value
 	made         set
+	pending      map[pardon]*origin
+	sourced      []string // the project's secret files that the line has loaded
 	remoteTopics string
 	depth        int
 	noticed      [2]bool // by Hazard
@@ -56,7 +60,7 @@ func (j *Judge) newTrial(a *Action) *trial {
 func (j *Judge) judgeLine(a *Action) Finding {
 	t := j.newTrial(a)
 	t.line(a.Line, nil)
-	return worst(t.found)
+	return t.verdict()
 }
 
 // line judges a whole line, as the model wrote it.
@@ -87,7 +91,12 @@ func (t *trial) Run(cmd shell.Command) value {
 	c := &call{
 		trial: t, name: canonicalName(strings.TrimPrefix(path.Base(word.Text), "-")), args: cmd.Args[1:],
 		dir: cmd.Dir, stdin: cmd.Stdin, shell: cmd.Shell,
-		out: value{Text: unknown, Marks: cmd.Stdin.Marks &^ (secretVar | setup)},
+		out: value{Text: unknown, Marks: cmd.Stdin.Marks &^ (secretVar | setup | wholeEnvironment)},
+	}
+	if runners[c.name] {
+		for _, file := range t.sourced {
+			t.excuse(secretRead, file)
+		}
 	}
 	start := len(t.found)
 	switch p := programs[c.name]; {
@@ -193,7 +202,7 @@ func (t *trial) Getenv(name string) value {
 	case "!":
 		return value{Text: unknown, Marks: ownJob}
 	}
-	if isSecretVariable(name) {
+	if isSecretVariable(name) || len(t.sourced) > 0 && len(name) > 1 && name == strings.ToUpper(name) && !namesPlainVariables(value{Text: name}) {
 		return value{Text: unknown, Marks: secretVar}
 	}
 	return value{Text: unknown}

@@ -2,8 +2,10 @@ package rules
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Programs that show what is in files.
@@ -12,7 +14,7 @@ const (
 	// digesters read a file without showing what is in it.
 	digesters = "wc file cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum"
 	// inspectors do not read the files that they are given at all.
-	inspectors = "stat du df test [ tree eza exa lsattr getfacl namei lsof man type whereis locate : true false unset sleep"
+	inspectors = "stat du df test [ tree eza exa lsattr getfacl namei lsof man type whereis locate unset sleep"
 )
 
 func init() {
@@ -22,17 +24,27 @@ func init() {
 	describe("cat", program{passive: true, discloses: true, effect: func(c *call) { c.out = c.input(c.operands) }})
 	viewer("tac nl less more most bat batcat view strings rev fold fmt pr expand unexpand column paste join comm cmp diff sdiff "+
 		"colordiff vimdiff delta hexdump hd od iconv zcat zless bzcat xzcat zstdcat look split code xdg-open", "")
-	viewer("cut", "-d -f -c -b")
+	describe("cut", program{valued: "-d -f -c -b", passive: true, discloses: true, effect: func(c *call) {
+		c.out = opaque(c.input(c.operands))
+		c.filtersEnvironment(c.hasAny([]string{"-d=="}) && c.hasAny([]string{"-f=1"}))
+	}})
 	describe("head tail uniq shuf", program{valued: "-n -c", passive: true, discloses: true, effect: func(c *call) { c.out = selection(c.input(c.operands)) }})
 	describe("sort", program{valued: "-o -k -t -T -S --output", discloses: true, effect: func(c *call) {
 		c.out = selection(c.input(c.operands))
 		c.write(c.out, c.values("-o --output")...)
+		if !c.has("-o --output") {
+			c.out.Marks |= c.stdin.Marks & wholeEnvironment
+		}
 	}})
 	describe("tr envsubst", program{passive: true, discloses: true, effect: func(c *call) { c.out = opaque(c.stdin) }})
 	describe("xclip xsel wl-copy pbcopy", program{valued: "-selection -sel", oneDash: true, passive: true, discloses: true, effect: func(c *call) {
 		c.input(c.operands)
 	}})
-	describe(digesters+" "+inspectors, program{passive: true, effect: func(c *call) { c.out = value{Text: unknown} }})
+	describe(digesters, program{passive: true, effect: func(c *call) {
+		c.out = value{Text: unknown}
+		c.filtersEnvironment(true)
+	}})
+	describe(inspectors, program{passive: true, effect: func(c *call) { c.out = value{Text: unknown} }})
 	describe("grep egrep fgrep zgrep rg ugrep ug ag ack", program{
 		valued: "-e -f -m -A -B -C -g -t -d --regexp --file --max-count --include --exclude --exclude-dir --glob --iglob " +
 			"--type --type-not --context --after-context --before-context --max-depth --ignore",
@@ -82,6 +94,8 @@ func grep(c *call) {
 	if c.has("-q -c --quiet --count") {
 		c.out = value{Text: unknown}
 	}
+	plain := len(patterns) == 1 && namesPlainVariables(patterns[0]) && len(c.options) <= 2 && !c.has("-v -z -A -B -C --invert-match")
+	c.filtersEnvironment(plain || c.has("-q -c --quiet --count"))
 }
 
 // holdsCredentials reports whether dir is not guarded itself, but is sure to contain what is.
@@ -116,15 +130,29 @@ func sed(c *call) {
 		}
 	}
 	c.parse(programs["sed"], args)
-	files := c.operands
+	scripts, files := texts(c.values("-e --expression")), c.operands
 	if !c.has("-e -f --expression --file") {
-		files = c.after(1)
+		scripts, files = []string{c.operand(0)}, c.after(1)
+	}
+	script := strings.Join(scripts, "\n")
+	if strings.Contains(script, "e ") || strings.Contains(script, "w ") {
+		for _, command := range sedSideEffects().FindAllStringSubmatch(script, 8) {
+			if argument := (value{Text: command[2]}); command[1] == "e" {
+				c.runScript(argument)
+			} else {
+				c.write(value{Text: unknown}, argument)
+			}
+		}
 	}
 	c.out = opaque(c.input(files))
 	if c.has("-i --in-place") {
 		c.write(c.out, files...)
 	}
+	c.filtersEnvironment(strings.HasPrefix(script, "s/=.*/") && !strings.ContainsAny(script, `&\`))
 }
+
+// sedSideEffects finds sed's commands that run another or write a file.
+var sedSideEffects = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)(?:^|;)\s*(?:[\d,$]+|/[^/]*/)?\s*([ew]) (.+)$`) })
 
 func awk(c *call) {
 	files := c.operands
@@ -145,4 +173,5 @@ func awk(c *call) {
 	if c.has("-i") {
 		c.write(c.out, files...)
 	}
+	c.filtersEnvironment(c.hasAny([]string{"-F=="}) && strings.ReplaceAll(c.operand(0), " ", "") == "{print$1}")
 }

@@ -56,3 +56,6 @@ func within(file, dir string) bool {
 func extension(file string) string { return strings.TrimPrefix(path.Ext(file), ".") }
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// parent returns what comes before the last slash in file, or "".
+func parent(file string) string { return file[:max(strings.LastIndexByte(file, '/'), 0)] }

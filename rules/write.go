@@ -31,21 +31,23 @@ func init() {
 	describe("mkdir", program{valued: "-m --mode", effect: mkdir})
 	describe("touch mkfifo", program{valued: "-d -t -r -m --date --reference", effect: touch})
 	describe("truncate fallocate", program{valued: "-s -r -l -o --size --reference --length --offset", effect: func(c *call) {
-		c.write(value{}, c.operands...)
+		for _, file := range c.operands {
+			c.Write(file, c.dir, value{})
+		}
 	}})
 	describe("tee sponge", program{effect: func(c *call) {
 		c.out = c.stdin
+		c.out.Marks &^= wholeEnvironment
 		c.write(c.stdin, c.operands...)
 	}})
 	describe("patch", program{valued: "-p -i -d -o -r --input --directory --output", effect: func(c *call) {
 		c.chdir("-d --directory")
 		if !c.rehearses() {
+			c.discardIf(c.has("-R --reverse") && c.stdin.Marks&uncommitted != 0, gitDiscard, nil)
 			c.write(value{Text: unknown}, append(c.values("-o --output"), value{Text: c.operand(0)}, value{Text: "."})...)
 		}
 	}})
-	describe("vi vim nvim nano emacs ed ex", program{valued: "-c -S -u --cmd --eval", discloses: true, effect: func(c *call) {
-		c.write(c.read(c.operands...), c.operands...)
-	}})
+	describe("vi vim nvim nano emacs ed ex", program{valued: "-c -S -u --cmd --eval", discloses: true, effect: edit})
 	describe("tar bsdtar", program{
 		valued:    "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --transform --strip-components",
 		discloses: true, effect: tar,
@@ -95,6 +97,29 @@ func cp(c *call) {
 			}
 		default:
 			c.write(c.read(source), targets[i])
+		}
+	}
+}
+
+// edit is an editor, which may be given commands such as +'w FILE' and -c '!COMMAND'.
+func edit(c *call) {
+	var files []value
+	commands := c.values("-c --cmd")
+	for _, operand := range c.operands {
+		if command, ok := strings.CutPrefix(operand.Text, "+"); ok {
+			commands = append(commands, operand.With(command))
+		} else {
+			files = append(files, operand)
+		}
+	}
+	data := c.read(files...)
+	c.write(data, files...)
+	for _, command := range commands {
+		text := strings.TrimPrefix(command.Text, ":")
+		if line, ok := strings.CutPrefix(text, "!"); ok {
+			c.runScript(command.With(line))
+		} else if verb, file, _ := strings.Cut(text, " "); listed("w wq x write saveas", strings.TrimSuffix(verb, "!")) {
+			c.write(data, value{Text: c.expandHome(strings.TrimLeft(file, "> "))})
 		}
 	}
 }

@@ -4,6 +4,7 @@
 package script
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type Script struct {
 	seen      map[token]bool
 	home, dir string
 	assigned  map[string]string
+	aliases   map[string]string // from "import NAME as ALIAS"
 }
 
 // A Call is one function call. What cannot be worked out is shell.Unknown.
@@ -57,7 +59,7 @@ const (
 
 // Scan reads code that would run in dir, for a user whose home directory is home.
 func Scan(code, home, dir string) *Script {
-	s := &Script{tokens: tokenize(code), home: home, dir: dir, assigned: map[string]string{}, seen: map[token]bool{}}
+	s := &Script{tokens: tokenize(code), home: home, dir: dir, assigned: map[string]string{}, aliases: map[string]string{}, seen: map[token]bool{}}
 	for i, t := range s.tokens {
 		s.seen[t] = true
 		if t.kind == text && len(s.paths) < maxPaths && t.text != "" && t.text != "." && t.text != "fs" && !strings.ContainsAny(t.text, " \n") {
@@ -73,7 +75,9 @@ func Scan(code, home, dir string) *Script {
 				s.Variables = append(s.Variables, name)
 			}
 		case len(rest) == 0:
-		case rest[0].is("(") || rest[0].kind == text:
+		case len(rest) > 1 && rest[0] == token{word, "as"}:
+			s.aliases[rest[1].text] = t.text
+		case rest[0].is("(") || rest[0].kind == text || t.text == "unlink" && rest[0].kind == word:
 			s.Calls = append(s.Calls, s.call(i, rest))
 		case rest[0].is("=") && len(rest) > 1 && !rest[1].is("=") && (i == 0 || !s.tokens[i-1].is(",") && !s.tokens[i-1].is("(")):
 			s.assigned[t.text] = s.evaluate(until(rest[1:], ";\n"), 0)
@@ -83,7 +87,7 @@ func Scan(code, home, dir string) *Script {
 }
 
 func (s *Script) call(at int, rest []token) Call {
-	c := Call{Name: s.tokens[at].text}
+	c := Call{Name: cmp.Or(s.aliases[s.tokens[at].text], s.tokens[at].text)}
 	if at >= 2 && s.tokens[at-1].is(".") {
 		c.Object = s.tokens[at-2].text
 		if receiver := s.evaluate(chainBefore(s.tokens[max(0, at-maxCallTokens):at-1]), 0); receiver != shell.Unknown {
@@ -141,15 +145,24 @@ func (s *Script) Mentions(literals string) bool { return s.contains(text, litera
 // Paths returns the first few string literals that could name a file.
 func (s *Script) Paths() []string { return slices.Clone(s.paths) }
 
-// CallsBare reports whether the code calls any of the functions, other than as a method.
+// CallsBare reports whether the code calls any of the functions, other than as a method,
+// or hands one to a promise.
 func (s *Script) CallsBare(names string) bool {
 	wanted := strings.Fields(names)
+	for i := 2; i < len(s.tokens); i++ {
+		if s.tokens[i-2].text == "then" && s.tokens[i].kind == word && slices.Contains(wanted, s.tokens[i].text) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(s.Calls, func(c Call) bool { return c.Object == "" && slices.Contains(wanted, c.Name) })
 }
 
 // TakesEnvironment reports whether the code prints, serialises or loops over the whole environment.
 func (s *Script) TakesEnvironment() bool {
 	for i, t := range s.tokens {
+		if i > 0 && isWholeEnvironment(s.tokens[i-1], t, s.tokens[i+1:]) {
+			return true
+		}
 		if i < 3 || !isEnvironment(t) || s.tokens[i-2].text != "os" && s.tokens[i-2].text != "process" {
 			continue
 		}
@@ -163,4 +176,18 @@ func (s *Script) TakesEnvironment() bool {
 		}
 	}
 	return len(s.tokens) == 3 && s.tokens[0].text == "process" && isEnvironment(s.tokens[2]) // node -p
+}
+
+// isWholeEnvironment reports whether t is all of the environment in Perl, Ruby or PHP.
+func isWholeEnvironment(before, t token, rest []token) bool {
+	next := func(first, second string) bool {
+		return len(rest) > 1 && rest[0].is(first) && slices.Contains(strings.Fields(second), rest[1].text)
+	}
+	switch t {
+	case token{word, "ENV"}:
+		return before.is("%") || next(".", "each each_pair map to_h to_a inspect sort")
+	case token{word, "getenv"}:
+		return next("(", ")")
+	}
+	return (t == token{word, "$_ENV"} || t == token{word, "$_SERVER"}) && len(rest) > 0 && rest[0].is(")")
 }

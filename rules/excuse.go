@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+// Some commands are harmless because of what their line goes on to do:
+//
+//	rm -rf /tmp/run && mkdir /tmp/run    claims a name in scratch
+//	env | wc -l                          shows no value
+//	source .env && npm test              loads settings for the project's own program
+
+// A pardon is a finding that the rest of its line may yet excuse.
+type pardon struct {
+	rule *Rule
+	file string
+}
+
+// await notes that the latest finding may be excused, if it is about this rule and file.
+func (t *trial) await(rule *Rule, file string) {
+	n := len(t.found) - 1
+	if n < 0 || t.found[n].Rule != rule.ID || t.found[n].origin == nil {
+		return
+	}
+	if t.pending == nil {
+		t.pending = map[pardon]*origin{}
+	}
+	t.pending[pardon{rule, file}] = t.found[n].origin
+}
+
+func (t *trial) excuse(rule *Rule, file string) {
+	if o := t.pending[pardon{rule, file}]; o != nil {
+		o.excused = true
+	}
+}
+
+// verdict returns the worst that was found and not excused.
+func (t *trial) verdict() Finding {
+	for i := range t.found {
+		// A policy that protects the file, or raises the rule, has the last word.
+		if f := &t.found[i]; f.isExcused() && f.Pattern == "" && t.policy.levels[f.Rule] == (levelChange{}) {
+			f.Exempt = true
+		}
+	}
+	return worst(t.found)
+}
+
+func (f Finding) isExcused() bool { return f.origin != nil && f.origin.excused }
+
+// excuseByLine exempts what a shell's line was excused for, now that it happens.
+func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
+	sh := a.Process
+	if a.Kind == Exec {
+		sh = sh.Parent
+	}
+	if sh == nil || f.Pattern != "" || f.Rule != deleteRecursive.ID && f.Rule != environmentDump.ID && f.Rule != secretRead.ID {
+		return f
+	}
+	line, ok := ModelLine(sh.Argv)
+	if !ok {
+		return f
+	}
+	var excused []string
+	for _, each := range j.judgeLine(&Action{Kind: Line, Line: line, Cwd: a.Cwd, Own: a.Own}).flatten() {
+		switch {
+		case each.Rule != f.Rule:
+		case each.Flagged():
+			return f
+		case each.isExcused() && (each.Rule == secretRead.ID) == (a.Kind == Read):
+			excused = append(append(excused, ""), each.Paths...)
+		}
+	}
+	if len(excused) == 0 || slices.ContainsFunc(f.Paths, func(file string) bool { return !slices.Contains(excused, file) }) {
+		return f
+	}
+	found := f.flatten()
+	found[0].Exempt = true
+	return worst(found)
+}
+
+// filtersEnvironment excuses a dump of the environment that the call reads, if it passes on no secret.
+func (c *call) filtersEnvironment(harmless bool) {
+	if harmless && c.stdin.Marks&wholeEnvironment != 0 {
+		c.excuse(environmentDump, "")
+		c.out.Marks &^= secret | wholeEnvironment
+	}
+}
+
+// namesPlainVariables reports whether a search pattern picks out only variables that hold no credential.
+func namesPlainVariables(pattern value) bool {
+	const plain = "PATH LANG LC_ LOCALE TZ TERM SHELL HOME DISPLAY WAYLAND XDG TMP EDITOR PROXY NODE_ENV NODE_OPTIONS NVM PYTHON PYENV " +
+		"VIRTUAL_ENV VENV CONDA GOROOT GOFLAGS GOOS GOARCH CGO JAVA JDK RUST CUDA LD_ FLAGS COLOR"
+	for choice := range strings.SplitSeq(strings.ToUpper(pattern.Text), "|") {
+		if !mentions(choice, plain) || strings.ContainsAny(choice, "?*{\n"+unknown) {
+			return false
+		}
+	}
+	return true
+}
