@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"agentwatch/audit"
+	"agentwatch/internal/account"
 	"agentwatch/internal/review"
 	"agentwatch/internal/term"
 	"agentwatch/internal/units"
@@ -55,7 +56,7 @@ func clearLogs(c *cli.Context) error {
 	}
 	var failure error
 	for _, log := range logs {
-		if removed, err := audit.Clear(log.Path, callerUID()); err != nil {
+		if removed, err := audit.Clear(log.Path, account.InvokerUID()); err != nil {
 			fmt.Fprintln(os.Stderr, "agentwatch:", term.Escape(err.Error()))
 			failure = cli.Exit("", 1)
 		} else {

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"agentwatch/audit"
+	"agentwatch/internal/account"
 	"agentwatch/internal/report"
 	"agentwatch/internal/term"
 )
@@ -61,7 +62,7 @@ func writeReport(c *cli.Context) error {
 		out := newPrinter().Out
 		return cmp.Or(write(out), out.Flush())
 	}
-	if err := report.Save(output, callerUID(), write); err != nil {
+	if err := report.Save(output, account.InvokerUID(), write); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Wrote", term.Escape(output))

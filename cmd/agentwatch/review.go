@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -139,11 +138,3 @@ func newPrinter() *review.Printer {
 }
 
 func isTerminal(file *os.File) bool { return xterm.IsTerminal(int(file.Fd())) }
-
-// callerUID returns the uid of the person at the keyboard, even under sudo.
-func callerUID() int {
-	if uid, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil && os.Geteuid() == 0 {
-		return uid
-	}
-	return os.Getuid()
-}

@@ -159,40 +159,38 @@ type scriptRow struct {
 	Depth   int          `json:"depth,omitempty"`
 }
 
-type scriptData struct {
-	Story     []scriptRow `json:"story"`
-	Records   []scriptRow `json:"records"`
-	Processes []scriptRow `json:"processes"`
+// ScriptRows returns rows for page.js to draw.
+func (p page) ScriptRows(rows []review.Row) []scriptRow {
+	out := make([]scriptRow, len(rows))
+	for i := range rows {
+		out[i] = p.scriptRow(&rows[i], 0)
+	}
+	return out
 }
 
-// Data returns the rows that page.js draws.
-func (p page) Data() scriptData {
+// ScriptTree is like ScriptRows, for the process tree.
+func (p page) ScriptTree() []scriptRow {
+	out := make([]scriptRow, len(p.Processes.Rows))
+	for i, branch := range p.Processes.Rows {
+		out[i] = p.scriptRow(&branch.Row, branch.Depth)
+	}
+	return out
+}
+
+func (p page) scriptRow(row *review.Row, depth int) scriptRow {
 	layout := time.TimeOnly
 	if p.Summary.Last.Sub(p.Summary.First) > 12*time.Hour {
 		layout = "Jan 2 " + layout
 	}
-	convert := func(row review.Row, depth int) scriptRow {
-		out := scriptRow{
-			Clock: row.Time.Local().Format(layout), Type: row.Type, Verb: row.Verb, Text: row.Text, Note: row.Note,
-			Level: row.Level, Status: row.Status, Verdict: row.Verdict(), Flagged: row.Flagged || row.Operation == audit.Lost, Depth: depth,
-		}
-		if row.PID != 0 && row.Operation != "" {
-			out.Process = strings.TrimSpace(fmt.Sprint(row.Program, " ", row.PID))
-		}
-		if row.Nested {
-			out.Depth++
-		}
-		return out
+	out := scriptRow{
+		Clock: row.Time.Local().Format(layout), Type: row.Type, Verb: row.Verb, Text: row.Text, Note: row.Note,
+		Level: row.Level, Status: row.Status, Verdict: row.Verdict(), Flagged: row.Flagged || row.Operation == audit.Lost, Depth: depth,
 	}
-	data := scriptData{[]scriptRow{}, []scriptRow{}, []scriptRow{}}
-	for _, row := range p.Timeline.Rows {
-		data.Story = append(data.Story, convert(row, 0))
+	if row.PID != 0 && row.Operation != "" {
+		out.Process = strings.TrimSpace(fmt.Sprint(row.Program, " ", row.PID))
 	}
-	for _, row := range p.Records.Rows {
-		data.Records = append(data.Records, convert(row, 0))
+	if row.Nested {
+		out.Depth++
 	}
-	for _, branch := range p.Processes.Rows {
-		data.Processes = append(data.Processes, convert(branch.Row, branch.Depth))
-	}
-	return data
+	return out
 }

@@ -3,7 +3,8 @@
 
 const pageSize = 300;
 const levels = ["safe", "warning", "dangerous", "critical"];
-const data = JSON.parse(document.getElementById("data").textContent);
+const load = (name) => JSON.parse(document.getElementById(`${name}-data`).textContent);
+const data = { story: load("story"), processes: load("processes") }; // records wait for the first search
 const form = document.getElementById("filters");
 const root = document.documentElement;
 
@@ -69,7 +70,7 @@ function query() {
       (!level.value || levels.indexOf(row.level) >= levels.indexOf(level.value)) &&
       (!status.value || row.status === status.value) &&
       (!type.value || row.type === type.value) &&
-      mentions((row.lower ??= [row.verb, row.text, row.note, row.verdict, row.process].join(" ").toLowerCase())),
+      (!words.length || mentions((row.lower ??= [row.verb, row.text, row.note, row.verdict, row.process].join(" ").toLowerCase()))),
   };
 }
 
@@ -77,6 +78,7 @@ const timeline = new Pane("timeline", drawRow);
 
 function showTimeline({ searching, matches }) {
   if (searching || form.elements.all.checked) {
+    data.records ??= load("records");
     const rows = data.records.filter(matches);
     timeline.show(rows, `${rows.length.toLocaleString()} of ${data.records.length.toLocaleString()} records`);
   } else {

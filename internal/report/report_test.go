@@ -96,7 +96,7 @@ func TestInChromium(t *testing.T) {
 			}
 		}
 		b.open(pageOf(b.t, records...))
-		b.want("[document.images.length, document.scripts.length, document.title.includes('owned')]", "0,2,false")
+		b.want("[document.images.length, document.scripts.length, document.title.includes('owned')]", "0,4,false")
 		for _, selector := range []string{"#alerts pre", "#timeline .text", "#processes .text", "#files code"} {
 			if got := b.eval(texts(selector)); !strings.Contains(got, hostile) {
 				b.t.Errorf("%s shows %s", selector, got)
