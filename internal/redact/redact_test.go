@@ -14,9 +14,9 @@ var body = strings.Repeat("Zq7x", 9)
 
 // In a case, «» surround what must be hidden, and % stands for the body of a token.
 var cases = []string{
-	`git clone https://ghp_«%»@github.com/a/b`,
+	`git clone https://«ghp_%»@github.com/a/b`,
 	`echo github_pat_«11A_%» glpat-«%.01.x9»`,
-	`claude --key sk-ant-«api03-%»`,
+	`claude sk-ant-«api03-%»`,
 	`echo sk-«%» sk_live_«%» xoxb-«1234-%» hf_«%» npm_«%» AIza«%»`,
 	`echo AKIA«ZQ7XZQ7XZQ7XZQ7X» SG.«%.%» ya29.«%»`,
 	`echo eyJ«%.eyJ%.%-_x»`,
@@ -69,6 +69,16 @@ var cases = []string{
 	`mysql -e 'select 1; select 2' -p«hunter2» app`,
 	`out=$(curl 'https://example.com/?a&b' -u me:«hunter2»)`,
 	"curl example.com \\\n  --user \\\n  me:«hunter2»",
+	`echo «hunter2» | sudo -S ls; echo visible | cat`,
+	`echo -n '«two words»' | docker login --password-stdin`,
+	`psql -c "ALTER USER me WITH PASSWORD '«hunter2»'"`,
+	`mysql -e "create user me identified by '«hunter2»'"`,
+	`echo "machine example.com login me password «hunter2»" > .netrc`,
+	`git clone https://«%»@example.com/a.git`,
+	`KEY=«%» tool --key «%» --key client.pem --pwd=«hunter2»`,
+	`curl -b '«session=hunter2»' -b jar.txt`,
+	`PASSWORD='«it'\''s-hunter2»' make`,
+	`echo sk-ant-«test-key-of-words» xoxb-«1234-5678-abcdef»`,
 	`sshpass -p «hunter2» ssh -p 2222 host`,
 	`docker login -u me -p «hunter2» example.com`,
 	"echo '-----BEGIN OPENSSH PRIVATE KEY-----\n«%\n%==»\n-----END OPENSSH PRIVATE KEY-----' > key",

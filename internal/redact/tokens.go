@@ -15,20 +15,21 @@ type shape struct {
 	least    int    // characters after the prefix
 	also     string // what it may hold besides letters, digits, - and _
 	capitals bool
+	vague    bool // ordinary names begin this way too
 }
 
 var shapes = []shape{
 	{prefixes: []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, least: 16},         // GitHub
 	{prefixes: []string{"glpat-", "glrt-", "gldt-", "glptt-"}, least: 16, also: "."},               // GitLab
 	{prefixes: []string{"sk-ant-", "sk-proj-"}, least: 8},                                          // Anthropic, OpenAI
-	{prefixes: []string{"sk-", "xai-", "gsk_", "pplx-", "hf_", "r8_"}, least: 20},                  // other model hosts
+	{prefixes: []string{"sk-", "xai-", "gsk_", "pplx-", "hf_", "r8_"}, least: 20, vague: true},     // other model hosts
 	{prefixes: []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"}, least: 10},      // Stripe
 	{prefixes: []string{"xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"}, least: 11}, // Slack
 	{prefixes: []string{"AKIA", "ASIA"}, least: 16, capitals: true},                                // AWS
 	{prefixes: []string{"AIza", "GOCSPX-"}, least: 20},                                             // Google
-	{prefixes: []string{"ya29.", "hvs.", "SG."}, least: 24, also: "."},                             // Google, Vault, SendGrid
-	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26},                     // package registries
-	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi", "AGE-SECRET-KEY-"}, least: 24},
+	{prefixes: []string{"ya29.", "hvs.", "SG."}, least: 24, vague: true, also: "."},                // Google, Vault, SendGrid
+	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26, vague: true},        // package registries
+	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi", "AGE-SECRET-KEY-"}, least: 24, vague: true},
 	{prefixes: []string{"eyJ"}, least: 24, also: "."}, // JSON Web Tokens
 	{prefixes: []string{"hooks.slack.com/services/"}, least: 16, also: "/"},
 }
@@ -72,7 +73,7 @@ func (k *shape) length(s string) int {
 	for n+1 < len(s) && strings.IndexByte(k.also, s[n]) >= 0 && inWord[s[n+1]] {
 		n += 1 + wordLength(s[n+1:])
 	}
-	if body := s[:n]; n < k.least || k.capitals && body[:k.least] != strings.ToUpper(body[:k.least]) || isPhrase(body) {
+	if body := s[:n]; n < k.least || k.capitals && body[:k.least] != strings.ToUpper(body[:k.least]) || k.vague && isPhrase(body) {
 		return 0
 	}
 	return n
@@ -90,4 +91,9 @@ func isPhrase(s string) bool {
 		}
 	}
 	return true
+}
+
+// looksRandom reports whether s could be a token, and is no name or path.
+func looksRandom(s string) bool {
+	return len(s) >= shortestToken && wordLength(s) == len(s) && strings.ContainsAny(s, "0123456789") && !isPhrase(s)
 }

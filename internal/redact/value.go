@@ -101,9 +101,19 @@ func beforeCommand(value string) int {
 }
 
 func (s *scanner) hideValue(at int, stops string) {
-	if from, to := s.value(at, stops); from < to && !isHarmless(s.text[from:to]) && !isExpansion(s.text, at, from) {
-		s.hide(from, to)
+	from, to := s.value(at, stops)
+	if from == to || isHarmless(s.text[from:to]) || isExpansion(s.text, at, from) {
+		return
 	}
+	// A word may go on after a quote, as one with an apostrophe in it must.
+	for {
+		next := skip(s.text, to, `\"'`)
+		if next == to || !isQuote(s.text[next-1]) || wordLength(s.text[next:]) == 0 {
+			break
+		}
+		_, to = s.value(next, stops)
+	}
+	s.hide(from, to)
 }
 
 // hideUpTo hides from text[at] to the quote that closes the string it is in.
