@@ -1,15 +1,12 @@
 package main
 
 import (
-	"fmt"
-	"math"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"agentwatch/internal/snapshot"
+	"agentwatch/internal/units"
 )
 
 func storeFlag() cli.Flag {
@@ -27,7 +24,7 @@ func snapshotFlags() []cli.Flag {
 		&cli.StringFlag{
 			Name:  "snapshot-limit",
 			Usage: "let snapshots take up to `SIZE`, such as 500M",
-			Value: fmt.Sprintf("%dG", snapshot.DefaultLimit>>30),
+			Value: units.Size(snapshot.DefaultLimit),
 		},
 		storeFlag(),
 	}
@@ -35,7 +32,7 @@ func snapshotFlags() []cli.Flag {
 
 // snapshotOptions returns the options that flags set, and whether snapshots are wanted.
 func snapshotOptions(c *cli.Context) (options snapshot.Options, wanted bool, err error) {
-	limit, err := parseSize(c.String("snapshot-limit"))
+	limit, err := units.ParseSize(c.String("snapshot-limit"))
 	if err != nil {
 		return options, false, cli.Exit("--snapshot-limit: "+err.Error(), 2)
 	}
@@ -48,21 +45,4 @@ func storeDir(c *cli.Context) string {
 		return dir
 	}
 	return snapshot.DefaultDir
-}
-
-// parseSize reads a number of bytes. K, M, G and T are powers of 1024.
-func parseSize(text string) (int64, error) {
-	number := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I")
-	unit := 1.0
-	for i, suffix := range []string{"K", "M", "G", "T"} {
-		if rest, ok := strings.CutSuffix(number, suffix); ok {
-			number, unit = rest, math.Pow(1024, float64(i+1))
-			break
-		}
-	}
-	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if size := n * unit; err == nil && size >= 1 && size < math.MaxInt64 {
-		return int64(size), nil
-	}
-	return 0, fmt.Errorf("%q is not a size such as 500M or 2G", text)
 }

@@ -84,15 +84,14 @@ func TestUndoCommand(t *testing.T) {
 
 func TestSnapshotLimit(t *testing.T) {
 	for text, want := range map[string]int64{
-		"4096": 4096, "500M": 500 << 20, "1.5g": 3 << 29, "2GiB": 2 << 30, "64 KB": 64 << 10,
-		"": 0, "0": 0, "-1G": 0, "lots": 0, "NaN": 0, "1e30": 0,
+		"": snapshot.DefaultLimit, "--snapshot-limit=500M": 500 << 20, "--snapshot-limit=0": 0, "--snapshot-limit=lots": 0,
 	} {
 		var options snapshot.Options
 		app := &cli.App{Flags: snapshotFlags(), ExitErrHandler: func(*cli.Context, error) {}, Action: func(c *cli.Context) (err error) {
 			options, _, err = snapshotOptions(c)
 			return err
 		}}
-		if err := app.Run([]string{"agentwatch", "--snapshot-limit=" + text}); options.Limit != want || (err != nil) != (want == 0) {
+		if err := app.Run(strings.Fields("agentwatch " + text)); options.Limit != want || (err != nil) != (want == 0) {
 			t.Errorf("%q gave %d, %v; want %d", text, options.Limit, err, want)
 		}
 	}

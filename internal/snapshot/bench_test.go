@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const benchFiles = 50_000
@@ -26,6 +28,7 @@ func benchWorld(b *testing.B) *world {
 		_, _ = source.Read(data)
 		must(b, os.MkdirAll(filepath.Dir(benchFile(w, i)), 0o755))
 		must(b, os.WriteFile(benchFile(w, i), data, 0o644))
+		must(b, os.Chown(benchFile(w, i), w.options.UID, w.options.GID))
 	}
 	return w
 }
@@ -37,6 +40,13 @@ func heap() float64 {
 	return float64(stats.HeapAlloc) / 1e6
 }
 
+// cpu is steadier than the clock on a busy machine.
+func cpu(b *testing.B) time.Duration {
+	var usage unix.Rusage
+	must(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkWorkspace(b *testing.B) {
 	w := benchWorld(b)
 	for i := range 40 {
@@ -44,24 +54,30 @@ func BenchmarkWorkspace(b *testing.B) {
 	}
 	copies := 0
 	b.Run("FirstBaseline", func(b *testing.B) {
-		var copying time.Duration
+		var copying, copyingCPU time.Duration
+		idle := cpu(b)
 		for b.Loop() {
 			b.StopTimer()
 			copies++
 			w.options.Dir = fmt.Sprintf("%s/store%d", w.base, copies)
 			started := time.Now()
-			must(b, exec.Command("cp", "-a", w.ws, w.options.Dir+".cp").Run())
+			cp := exec.Command("cp", "-a", w.ws, w.options.Dir+".cp")
+			must(b, cp.Run())
+			copyingCPU += cp.ProcessState.UserTime() + cp.ProcessState.SystemTime()
 			copying += time.Since(started)
 			b.StartTimer()
 			w.begin().end()
 		}
 		b.ReportMetric(float64(b.Elapsed())/float64(copying), "x-cp")
+		b.ReportMetric(float64(cpu(b)-idle)/float64(copyingCPU), "x-cp-cpu")
 	})
 	w.begin().end()
 	b.Run("LaterBaseline", func(b *testing.B) {
+		idle := cpu(b)
 		for b.Loop() {
 			w.begin().end()
 		}
+		b.ReportMetric((cpu(b)-idle).Seconds()/float64(b.N), "cpu-s/op")
 	})
 	idle := heap()
 	w.begin()

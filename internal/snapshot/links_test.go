@@ -8,10 +8,10 @@ import (
 	"agentwatch/internal/snapshot"
 )
 
-// forbidden makes a file that the watched user may neither read nor write.
+// forbidden makes a file that its group may read, but not the watched user.
 func (w *world) forbidden(content string) string {
 	path := w.base + "/forbidden"
-	must(w.t, os.WriteFile(path, []byte(content), 0))
+	must(w.t, os.WriteFile(path, []byte(content), 0o040))
 	return path
 }
 

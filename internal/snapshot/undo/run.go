@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"agentwatch/internal/units"
 )
 
 // Run shows the plan, asks, carries it out and says what came of it. It fails if
@@ -17,7 +19,7 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 		return errors.New("nothing was undone; to undo something earlier, pick an ID from agentwatch undo --list")
 	}
 	if len(planned) > 0 {
-		question := fmt.Sprintf("Restore %s and remove %d?", paths(p.Count(Restore)), p.Count(Remove))
+		question := fmt.Sprintf("Restore %s and remove %s?", paths(p.Count(Restore)), units.Number(p.Count(Remove)))
 		if err := confirm(question); err != nil {
 			return err
 		}
@@ -35,7 +37,8 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 	if len(planned) == 0 {
 		fmt.Fprintln(w, "There is nothing to put back.")
 	} else if p.Count(Restore, Remove) > 0 {
-		fmt.Fprintf(w, "Restored %s and removed %d. To take this back: agentwatch undo %s\n", paths(p.Count(Restore)), p.Count(Remove), id)
+		fmt.Fprintf(w, "Restored %s and removed %s. To take this back: agentwatch undo %s\n",
+			paths(p.Count(Restore)), units.Number(p.Count(Remove)), id)
 	}
 	if left := p.Count(Leave, Fail); left > 0 {
 		return fmt.Errorf("%s not undone; to try again: agentwatch undo %s", paths(left), p.id())
@@ -57,9 +60,4 @@ func (p *Plan) discardDamaged() {
 	}
 }
 
-func paths(n int) string {
-	if n == 1 {
-		return "1 path"
-	}
-	return fmt.Sprintf("%d paths", n)
-}
+func paths(n int) string { return units.Count(n, "path") }

@@ -102,7 +102,7 @@ func (d *Dir) Readlink(name string) ([]byte, error) {
 func (d *Dir) Open(name string) (*os.File, unix.Stat_t, error) {
 	var fd int
 	var stat unix.Stat_t
-	err := d.user.do(func() (err error) {
+	open := func() (err error) {
 		fd, err = unix.Openat(d.fd, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
@@ -114,8 +114,15 @@ func (d *Dir) Open(name string) (*os.File, unix.Stat_t, error) {
 			unix.Close(fd)
 		}
 		return err
-	})
-	if err != nil {
+	}
+	// Groups have no say over the user's own files, and changing them is slow.
+	if d.listed && d.user.withUIDAlone(open) == nil {
+		if int(stat.Uid) == d.user.UID {
+			return os.NewFile(uintptr(fd), name), stat, nil
+		}
+		unix.Close(fd)
+	}
+	if err := d.user.do(open); err != nil {
 		return nil, stat, err
 	}
 	return os.NewFile(uintptr(fd), name), stat, nil

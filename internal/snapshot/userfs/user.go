@@ -49,6 +49,15 @@ func (u User) do(f func() error) error {
 	return f()
 }
 
+// withUIDAlone runs f with the user's UID, but with this process's groups.
+func (u User) withUIDAlone(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, _ := unix.SetfsuidRetUid(u.UID)
+	defer func() { _ = unix.Setfsuid(own) }()
+	return f()
+}
+
 // assume sets the thread's file-system identity. Leaving UID 0 also suspends
 // the capabilities that override file permissions.
 func (u User) assume() error {
