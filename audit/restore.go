@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // restoreInterval keeps an agent that deletes the log in a loop from making
@@ -58,8 +60,8 @@ func (w *Writer) copyTo(dir folder, name string) (err error) {
 		}
 	}()
 	for _, s := range append(slices.Clip(w.rotated), w.active) {
-		duplicate := &segment{name: name + strings.TrimPrefix(s.name, w.name)}
-		if s.file == nil || dir.holds(duplicate.name, s.file) {
+		duplicate, final := &segment{name: temporaryName()}, name+strings.TrimPrefix(s.name, w.name)
+		if s.file == nil || dir.holds(final, s.file) {
 			continue
 		}
 		if duplicate.file, err = dir.create(duplicate.name, w.options.Reader); err != nil {
@@ -69,6 +71,11 @@ func (w *Writer) copyTo(dir folder, name string) (err error) {
 		if _, err := io.Copy(duplicate.file, s.contents()); err != nil {
 			return err
 		}
+		// Only now, so that a reader never finds it unlocked or half copied.
+		if err := unix.Renameat2(dir.fd, duplicate.name, dir.fd, final, unix.RENAME_NOREPLACE); err != nil {
+			return err
+		}
+		duplicate.name = final
 	}
 	for s, duplicate := range copies {
 		s.release()

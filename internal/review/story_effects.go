@@ -1,6 +1,10 @@
 package review
 
-import "agentwatch/audit"
+import (
+	"cmp"
+
+	"agentwatch/audit"
+)
 
 func (s *Story) flag(a *action, r *audit.Record) {
 	news, first := a.isNews(r), s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
@@ -94,7 +98,7 @@ func (s *Story) fold(a *action, key uint64, r *audit.Record, noun string) *draft
 	}
 	d.count, d.touched = d.count+1, s.now
 	if r.Type == audit.File {
-		d.dir = commonDir(d.dir, r.Target)
+		d.dir = commonDir(d.dir, cmp.Or(bulkDir(r.Target), r.Target))
 	}
 	return d
 }
