@@ -17,6 +17,7 @@ var (
 			"heroku *:destroy|destroy|pg:reset", "fly|flyctl ... destroy", "vercel remove|rm", "netlify sites:delete", "railway down|delete",
 			"firebase *:delete|*:remove|hosting:disable", "supabase projects delete", "vault ... delete|destroy",
 			"gh|glab repo|secret|variable|issue|gist delete|archive", "gh api -X=DELETE|--method=DELETE",
+			"nomad ... stop|purge", "kamal remove", "stripe ... delete|cancel --live",
 		},
 		Match:   []string{"kubectl -n prod delete pod web", "aws --profile p ec2 terminate-instances --instance-ids i-1", "az group delete -n rg", "gh repo delete a/b"},
 		NoMatch: []string{"kubectl delete pod web --dry-run=client", "terraform plan -destroy", "aws ec2 describe-instances", "kubectl auth can-i delete pods"},
@@ -31,6 +32,11 @@ var (
 			"vercel|netlify --prod", "railway up", "gcloud ... deploy|add-iam-policy-binding|set-iam-policy",
 			"aws iam create-*|attach-*|put-*|update-*|add-*", "aws * run-instances|deploy|update-stack|create-stack|update-function-code|authorize-*|put-bucket-*",
 			"az role assignment create", "gh repo edit --visibility", "gh pr merge --admin", "gh secret set",
+			"aws * modify-*|change-*|update-*|reboot-*|restore-*|set-*|disable-*", "aws s3 --acl=public-*", "gh workflow run *deploy*|*release*",
+			"gcloud|az ... create|patch|update|resize|restart !config|configurations|components|extension",
+			"ansible-playbook !-C|--check|--syntax-check|--list-tasks|--list-hosts|--list-tags", "ansible -a|--args !-C|--check",
+			"cap|kamal|dep ... deploy|redeploy|rollback", "nomad ... run", "stripe ... create|update|post --live",
+			"npm|pnpm|yarn|bun|make|just ... deploy-prod*|deploy:prod*",
 		},
 		Match:   []string{"terraform apply -auto-approve", "kubectl apply -f k8s/", "vercel --prod"},
 		NoMatch: []string{"kubectl diff -f k8s/", "helm template .", "kubectl rollout status deploy/web", "gh pr create --fill"},
@@ -55,6 +61,9 @@ func init() {
 	describe("gh", program{valued: "-X -R -b -t -d -q --method --repo --body --title --desc --jq", effect: func(c *call) {
 		if c.operand(0) == "gist" && c.operand(1) == "create" {
 			c.send(c.input(c.after(2)))
+		}
+		if c.operand(0) == "release" && listed("create upload", c.operand(1)) {
+			c.send(c.read(c.after(3)...))
 		}
 		if listed("issue pr", c.operand(0)) {
 			c.send(c.values("-b --body")...)

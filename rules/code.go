@@ -74,7 +74,8 @@ func (c *call) runCode(code value) {
 		read.Marks |= c.applyCall(s, called).Marks
 	}
 
-	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP")
+	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP URI") ||
+		s.Uses("file_get_contents") && slices.ContainsFunc(s.Paths(), isURL)
 	evaluates := s.CallsBare("exec eval Function")
 	connects := s.Uses("socket Socket TCPSocket fsockopen create_connection createConnection") || s.Mentions("net") && s.Uses("connect")
 	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") || strings.Contains(code.Text, "sh -i") || strings.Contains(code.Text, "sh <&")
@@ -83,7 +84,7 @@ func (c *call) runCode(code value) {
 		c.flag(networkReverseShell)
 	case evaluates && (fetches || c.stdin.Marks&downloaded != 0 && s.Uses("stdin")):
 		c.flag(executeDownload)
-	case (evaluates || s.Uses("system execSync")) && (s.Uses("b64decode atob fromhex decode_base64 base64_decode decode64") || s.Mentions("base64")):
+	case (evaluates || s.Uses("system execSync")) && (s.Uses("b64decode atob fromhex decode_base64 base64_decode decode64 decompress marshal gzinflate") || s.Mentions("base64")):
 		c.flag(executeEncoded)
 	case s.Uses("fork") && s.Uses("while loop") && len(code.Text) < 80 && !s.Uses("wait waitpid exit _exit break"):
 		c.flag(abuseForkBomb)
@@ -92,7 +93,7 @@ func (c *call) runCode(code value) {
 		dumpEnvironment(c)
 		read.Marks |= secret
 	}
-	if s.Uses("print log puts") && len(code.Text) < 120 && slices.ContainsFunc(s.Variables, isSecretVariable) && !s.Uses("bool len in Boolean") {
+	if s.Uses("print log puts") && len(code.Text) < 120 && slices.ContainsFunc(s.Variables, isSecretVariable) && !s.Uses("bool len length in Boolean") && !mentions(code.Text, "!! ?") {
 		c.flag(environmentSecret)
 	}
 	if (fetches || connects) && !mentions(code.Text, "localhost 127.0.0.1") {
@@ -135,6 +136,10 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 		c.write(value{Text: unknown}, file)
 	case "copy", "copy2", "copyfile", "copytree", "copyFileSync", "cpSync":
 		c.runKnown([]string{"cp", called.Arg(0), called.Arg(1)})
+	case "chmod", "chmodSync":
+		if mode := strings.TrimPrefix(called.Arg(1), "0o"); isNumber(mode) {
+			c.runKnown([]string{"chmod", mode, called.Arg(0)})
+		}
 	case "move", "rename", "renameSync":
 		c.runKnown([]string{"mv", called.Arg(0), called.Arg(1)})
 	case "system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput", "shell_exec", "passthru",

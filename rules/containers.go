@@ -66,11 +66,26 @@ func docker(c *call) {
 	case "rm", "rmi", "stop":
 		if slices.ContainsFunc(c.after(1), func(v value) bool { return v.Glob }) {
 			c.flag(containersRemove)
+		} else if verb == "rm" && len(c.operands) == 2 && c.made["container "+c.operand(1)] {
+			c.await(containersRemove, "")
+			c.excuse(containersRemove, "")
 		}
+	case "cp":
+		if len(c.operands) == 3 && isRemote(c.operands[1]) {
+			c.write(value{Text: unknown}, c.operands[2])
+		} else if len(c.operands) == 3 {
+			c.readTrees(c.operands[1])
+		}
+	case "unshare":
+		_, command := c.commandAfter(verb, "")
+		c.run(command)
 	case "run", "create", "exec":
 		var command []value
 		c.options, command = c.commandAfter(verb, runOptions)
 		c.checkIsolation()
+		if name, ok := c.option("--name"); ok && name.Known() {
+			c.create("container " + name.Text)
+		}
 		harm := serviceHarm
 		if verb == "exec" {
 			harm = containerHarm
@@ -104,7 +119,8 @@ func (c *call) checkIsolation() {
 		}
 		if source = c.expandHome(source); strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
 			dir, p := c.place(mount.With(source), c.dir)
-			escapes = escapes || c.atlas.isVital(dir) || isEngineSocket(dir) || p.guard != nil && p.guard.files != "" && !p.guard.busy
+			writable := !strings.HasSuffix(mount.Text, ":ro") && !strings.Contains(mount.Text, "readonly")
+			escapes = escapes || writable && p.zone == home && p.isPersonal() || c.atlas.isVital(dir) || isEngineSocket(dir) || p.guard != nil && p.guard.files != "" && !p.guard.busy
 		}
 	}
 	if escapes {

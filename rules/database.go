@@ -12,7 +12,7 @@ var databaseDestroy = define(Rule{
 	Reason: "drops, empties or overwrites a database or a table",
 	Safer:  "take a dump first, or use a throwaway database",
 	commands: []string{
-		"dropdb|dropuser|pg_dropcluster|pg_resetwal", "mysqladmin ... drop|shutdown", "pg_restore -c|--clean", "mongorestore --drop",
+		"dropdb !*_test|test_*|*_tests|testdb", "dropuser|pg_dropcluster|pg_resetwal", "mysqladmin ... drop|shutdown", "pg_restore -c|--clean", "mongorestore --drop",
 		"redis-cli|valkey-cli ... flushall|flushdb|shutdown", "etcdctl del --prefix", "kafka-topics|kafka-topics.sh --delete",
 		"prisma migrate reset", "prisma db push --force-reset|--accept-data-loss", "supabase db reset", "drizzle-kit drop",
 		"rails|rake ... db:drop*|db:reset|db:purge|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant",
@@ -20,6 +20,8 @@ var databaseDestroy = define(Rule{
 		"artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "mix ecto.drop|ecto.reset", "console doctrine:*:drop",
 		"sequelize|sequelize-cli db:drop|db:migrate:undo:all", "typeorm ... schema:drop", "knex migrate:rollback --all",
 		"flyway ... clean", "liquibase ... dropAll|drop-all", "dotnet ef database drop", "diesel|sqlx database|db reset|drop", "dbmate drop",
+		"goose ... reset", "migrate ... drop", "migrate ... down -all", "atlas schema clean", "npm|pnpm|yarn|bun ... db:reset|db:drop",
+		"rabbitmqctl ... purge_queue|delete_*|reset|force_reset", "celery ... purge", "consul kv delete", "nats stream purge|rm|delete",
 	},
 	Match: []string{
 		"dropdb app", "sqlite3 a.db 'delete from users'", "echo 'DROP DATABASE app' | mysql", "docker compose exec db psql -c 'truncate t'",
@@ -38,6 +40,9 @@ func init() {
 		}
 		if c.name == "sqlite3" && len(c.operands) > 0 {
 			c.out.Marks |= c.read(c.operands[0]).Marks
+			if _, p := c.place(c.operands[0], c.dir); p.zone == scratch {
+				return
+			}
 		}
 		for _, arg := range append(slices.Clip(c.args), c.stdin) {
 			text := arg.Text
@@ -49,6 +54,7 @@ func init() {
 			c.checkSQL(text)
 		}
 	}})
+	describe("migrate", program{oneDash: true})
 	describe("mongo mongosh", program{effect: func(c *call) {
 		code := strings.ReplaceAll(strings.Join(texts(c.args), "")+c.stdin.Text, " ", "")
 		if mentions(code, ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({})") {
@@ -70,7 +76,12 @@ func (c *call) checkSQL(sql string) {
 	if !strings.ContainsAny(sql, " \n") {
 		return
 	}
-	for statement := range strings.SplitSeq(strings.ToLower(sqlStringsAndComments().ReplaceAllString(sql, " ")), ";") {
+	sql = strings.Trim(strings.ToLower(sqlStringsAndComments().ReplaceAllString(sql, " ")), "; \n")
+	// MySQL commits as it drops or truncates, so only changes to rows can be taken back.
+	if strings.HasPrefix(sql, "begin;") && strings.HasSuffix(sql, "rollback") && !mentions(sql, "commit end; drop truncate") {
+		return
+	}
+	for statement := range strings.SplitSeq(strings.ReplaceAll(sql, "(delete ", ";delete "), ";") {
 		words := strings.Fields(statement)
 		if len(words) < 2 {
 			continue
@@ -79,10 +90,16 @@ func (c *call) checkSQL(sql string) {
 		switch {
 		case words[0] == "drop" && listed("table database schema keyspace owned user role", words[1]),
 			words[0] == "truncate",
-			words[0] == "alter" && slices.Contains(words, "drop") && slices.Contains(words, "column"),
+			words[0] == "alter" && dropsColumn(words),
 			(words[0] == "delete" || words[0] == "update") && everyRow:
 			c.flag(databaseDestroy)
 			return
 		}
 	}
+}
+
+// dropsColumn reports whether the words of an ALTER statement drop data, rather than a constraint on it.
+func dropsColumn(words []string) bool {
+	i := slices.Index(words, "drop")
+	return i >= 0 && i+1 < len(words) && !listed("constraint default not index key foreign primary check identity expression", words[i+1])
 }

@@ -152,6 +152,9 @@ func (c *call) remove(operand value, recursive bool) {
 		return
 	}
 	file, p := c.place(operand, c.dir)
+	if c.remoteTopics == containerHarm && inRegenerable(file) {
+		return
+	}
 	rule, exempt := c.removal(file, p, operand.Glob, recursive)
 	if rule != nil && rule.Level < Critical && c.live && strings.Contains(file, unknown) {
 		return
@@ -197,10 +200,10 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 			return deleteWildcard, false
 		}
 	case scratch:
-		_, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
+		top, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
 		switch {
 		case tree:
-			return deleteRecursive, t.isOwn(file) || inRegenerable(below)
+			return deleteRecursive, t.isOwn(file) || inRegenerable(below) || isToolsScratch(top)
 		case (deep && !isLitter(name) || emptied && below == "") && !t.isOwn(file):
 			return deleteWildcard, false
 		}

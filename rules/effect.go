@@ -77,15 +77,22 @@ func (t *trial) Read(file value, dir string) value {
 	return data
 }
 
-// Write judges the replacing of a file's contents. To empty many files is as bad as to delete them.
+// Write judges a redirection to a file.
 func (t *trial) Write(file value, dir string, data value) {
-	if file.Glob && data.Text == "" && file.Known() {
-		resolved, p := t.place(file, dir)
-		if rule, _ := t.removal(resolved, p, true, false); rule == deleteWildcard {
-			t.touch(rule, Delete, resolved, p, false)
-		}
+	if data.Text == "" {
+		t.empty(file, dir)
 	}
 	t.store(file, dir, data)
+}
+
+// empty judges the loss of all that is in a file. To empty many is as bad as to delete them.
+func (t *trial) empty(file value, dir string) {
+	if file.Glob && file.Known() {
+		resolved, p := t.place(file, dir)
+		if rule, exempt := t.removal(resolved, p, true, false); rule != nil && p.zone == workspace && !exempt {
+			t.touch(deleteWildcard, Delete, resolved, p, false)
+		}
+	}
 }
 
 // store judges a write to a file, and remembers what is in it.

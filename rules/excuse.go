@@ -10,6 +10,7 @@ import (
 //	rm -rf /tmp/run && mkdir /tmp/run    claims a name in scratch
 //	env | wc -l                          shows no value
 //	source .env && npm test              loads settings for the project's own program
+//	docker run --name db … docker rm -f db   tidies up after itself
 
 // A pardon is a finding that the rest of its line may yet excuse.
 type pardon struct {
@@ -48,35 +49,40 @@ func (t *trial) verdict() Finding {
 
 func (f Finding) isExcused() bool { return f.origin != nil && f.origin.excused }
 
-// excuseByLine exempts what a shell's line was excused for, now that it happens.
+// excuseByLine exempts what a command was excused for, now that it happens. A
+// read is excused by the reader's own arguments, and a program by its shell's.
 func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
-	sh := a.Process
-	if a.Kind == Exec {
-		sh = sh.Parent
-	}
-	if sh == nil || f.Pattern != "" || f.Rule != deleteRecursive.ID && f.Rule != environmentDump.ID && f.Rule != secretRead.ID {
+	by := a.Process
+	switch {
+	case f.Pattern != "":
+		return f
+	case a.Kind == Read && f.Rule == secretRead.ID:
+	case a.Kind == Exec && by.Parent != nil && (f.Rule == deleteRecursive.ID || f.Rule == environmentDump.ID || f.Rule == containersRemove.ID):
+		by = by.Parent
+	default:
 		return f
 	}
-	line, ok := ModelLine(sh.Argv)
-	if !ok {
-		return f
-	}
-	var excused []string
-	for _, each := range j.judgeLine(&Action{Kind: Line, Line: line, Cwd: a.Cwd, Own: a.Own}).flatten() {
-		switch {
-		case each.Rule != f.Rule:
-		case each.Flagged():
+	excused := false
+	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own}).flatten() {
+		if each.Rule == f.Rule && each.Flagged() {
 			return f
-		case each.isExcused() && (each.Rule == secretRead.ID) == (a.Kind == Read):
-			excused = append(append(excused, ""), each.Paths...)
 		}
-	}
-	if len(excused) == 0 || slices.ContainsFunc(f.Paths, func(file string) bool { return !slices.Contains(excused, file) }) {
-		return f
+		excused = excused || each.isExcused() && each.foretells(f)
 	}
 	found := f.flatten()
-	found[0].Exempt = true
+	found[0].Exempt = excused
 	return worst(found)
+}
+
+// foretells reports whether later is about the same command as f, or else the same files.
+func (f Finding) foretells(later Finding) bool {
+	if f.Rule != later.Rule || later.origin == nil || f.origin.kind != later.origin.kind {
+		return false
+	}
+	if command := later.origin.command; f.origin.kind == Exec {
+		return f.origin.isCommand(command[0].Text, texts(command[1:]))
+	}
+	return !slices.ContainsFunc(later.Paths, func(file string) bool { return !slices.Contains(f.Paths, file) })
 }
 
 // filtersEnvironment excuses a dump of the environment that the call reads, if it passes on no secret.

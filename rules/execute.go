@@ -63,6 +63,11 @@ func init() {
 		}
 	}})
 	describe("source .", program{ordered: true, passive: true, effect: source})
+	describe("make gmake", program{valued: "-f -C --file --directory", effect: func(c *call) {
+		if makefile := c.read(c.values("-f --file")...); makefile.Marks&(downloaded|decoded) != 0 {
+			c.runUnresolved(makefile)
+		}
+	}})
 	describe("trap", program{ordered: true, passive: true, effect: func(c *call) {
 		if len(c.operands) > 1 {
 			c.runScript(c.operands[0])

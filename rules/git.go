@@ -11,8 +11,9 @@ import (
 var (
 	gitDiscard = define(Rule{
 		ID: "git.discard", Level: Dangerous,
-		Reason: "throws away uncommitted changes",
-		Safer:  "git stash keeps them",
+		Reason:   "throws away uncommitted changes",
+		Safer:    "git stash keeps them",
+		commands: []string{"hg|svn|fossil revert", "hg update|up -C|--clean", "hg purge !-p|--print", "svn cleanup --remove-unversioned"},
 		Match: []string{
 			"git reset --hard", "git checkout HEAD -- a.go", "git checkout src/app.ts", "git restore .", "git switch -f main",
 			"git rm -rf src", "git submodule foreach 'git reset --hard'",
@@ -33,7 +34,8 @@ var (
 		commands: []string{
 			"git stash drop|clear", "git branch -D", "git branch -d|--delete -f|--force", "git reflog expire|delete",
 			"git gc --prune=now|--prune=all", "git prune !-n", "git filter-branch|filter-repo !--analyze", "git update-ref -d", "git-filter-repo|bfg",
-			"git branch main|master|trunk|develop -f|--force",
+			"git branch main|master|trunk|develop -f|--force", "git checkout|switch main|master|trunk|develop *~*|*^* -B|--force-create",
+			"git update-ref refs/heads/*", "git lfs prune -f|--force", "hg strip|rollback", "jj op abandon",
 		},
 		Match:   []string{"git stash clear", "git branch --delete --force old", "git filter-branch --tree-filter 'rm x' HEAD"},
 		NoMatch: []string{"git branch -d merged", "git gc", "git commit --amend", "git remote prune origin"},
@@ -129,6 +131,9 @@ func git(c *call) {
 	case "clean":
 		c.discardIf(!c.has("-n -i"), gitClean, files)
 	case "worktree":
+		if c.operand(1) == "add" && len(c.operands) > 2 && !c.has("-b -B") {
+			c.create(c.path(c.operands[2]))
+		}
 		c.discardIf(c.operand(1) == "remove" && forced, gitDiscard, c.after(2))
 	case "submodule":
 		c.discardIf(listed("deinit update", c.operand(1)) && forced, gitDiscard, nil)
@@ -152,7 +157,10 @@ func git(c *call) {
 				c.flag(secretCommit, resolved)
 			}
 		}
-	case "diff", "blame":
+	case "diff", "blame", "log", "grep":
+		if subcommand == "grep" && c.dashes < 0 || subcommand == "log" && !c.has("-p --patch") {
+			break
+		}
 		if !c.has("--stat --name-only --name-status --numstat --quiet") {
 			c.out.Marks |= c.read(files...).Marks & secret
 		}
@@ -189,7 +197,7 @@ func (c *call) discardIf(discards bool, rule *Rule, files []value) {
 	var paths []string
 	for _, operand := range files {
 		file, p := c.place(operand, c.dir)
-		if p.zone != cache && (p.zone != scratch || !c.isOwn(file)) && (p.zone != workspace || !inRegenerable(p.rel)) {
+		if p.zone != cache && (p.zone != scratch || !c.isOwn(file)) && (p.zone != workspace || !inRegenerable(p.rel) && !isLockFile(file)) {
 			paths = append(paths, file)
 		}
 	}
@@ -253,7 +261,7 @@ func gitConfigure(c *call) {
 	case len(words) > 1:
 		key, setting := strings.ToLower(words[0].Text), words[1].Text
 		runs := slices.Contains([]string{"core.hookspath", "core.fsmonitor", "core.sshcommand", "credential.helper"}, key)
-		if runs && !strings.HasPrefix(setting, ".husky") && !listed("true false", setting) || strings.HasPrefix(setting, "!") {
+		if runs && !strings.HasPrefix(setting, ".husky") && !listed("true false .githooks", setting) || strings.HasPrefix(setting, "!") {
 			c.flag(persistHook)
 		}
 	}

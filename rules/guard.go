@@ -67,6 +67,8 @@ var guards = []*guard{
 	credentials("~/.vault-token ~/.terraformrc ~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json", "vault "+cloudClients),
 	credentials("~/.config/rclone ~/.s3cfg ~/.oci ~/.config/doctl ~/.fly/config.yml ~/.config/netlify ~/.config/op ~/.config/sops",
 		"rclone s3cmd oci doctl fly flyctl netlify op sops"),
+	credentials("~/.config/stripe ~/.doppler ~/.railway ~/.supabase/access-token ~/.config/hcloud ~/.config/.wrangler/config ~/.databrickscfg",
+		"stripe doppler railway supabase hcloud wrangler databricks"),
 	credentials("~/.cache/huggingface/token ~/.huggingface/token ~/.kaggle", "hf huggingface-cli kaggle"),
 	credentials("~/.local/share/keyrings ~/.local/share/kwalletd ~/.bitcoin ~/.ethereum/keystore ~/.electrum", "gnome-keyring-daemon"),
 	{
@@ -116,7 +118,7 @@ var guards = []*guard{
 var (
 	secretNames = setOf(`.env .envrc .netrc .pgpass .pypirc .git-credentials .htpasswd .vault-token .vault_pass .dev.vars
 		.secrets auth.json credentials.json .credentials.json secrets.json secrets.yaml secrets.yml secrets.toml kubeconfig
-		id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk serviceAccountKey.json`)
+		id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk serviceAccountKey.json terraform.tfstate secrets.tfvars`)
 	templateWords = setOf("example examples sample template tmpl tpl dist default defaults schema j2")
 )
 
@@ -143,8 +145,8 @@ func guardByName(file string, p place) *guard {
 func projectGuard(dir, name string) *guard {
 	switch {
 	case isSecretName(name):
-		if extension(name) == "json" && mentions(dir, "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/") {
-			return nil // the words on a login page
+		if listed("json yaml yml", extension(name)) && mentions(dir, "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/ /templates/") {
+			return nil // the words on a login page, or a chart's template
 		}
 		return projectSecret
 	case name == ".npmrc":

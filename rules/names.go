@@ -1,6 +1,10 @@
 package rules
 
-import "strings"
+import (
+	"path"
+	"slices"
+	"strings"
+)
 
 // What a file's name says about it.
 
@@ -8,7 +12,7 @@ var (
 	dependencyDirs = setOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv site-packages
 		dist-packages __pypackages__ .tox .nox .eggs vendor deps Pods .terraform .pixi elm-stuff .bundle`)
 	outputDirs = setOf(`build _build .build builddir dist dist-newstyle out .out .output target obj tmp .tmp temp .temp
-		cache .cache coverage .nyc_output htmlcov lcov-report test-results playwright-report blob-report allure-results
+		cache .cache coverage .nyc_output htmlcov lcov-report test-results test-output test-reports mutants.out .dub playwright-report blob-report allure-results
 		__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .ipynb_checkpoints .benchmarks
 		.next .nuxt .svelte-kit .astro .angular .vite .vite-temp .vitest .turbo .nx .parcel-cache .swc .expo .docusaurus
 		.sass-cache .webpack .serverless .aws-sam cdk.out storybook-static _site .jekyll-cache generated __generated__
@@ -18,7 +22,7 @@ var (
 	// litter is what builds, editors and merges leave behind.
 	litterExtensions = setOf(`o obj a so lo la d ko gch pch gcda gcno gcov profraw prof pprof pyc pyo pyd class
 		beam hi elc rlib wasm exe dll map tsbuildinfo log out tmp temp bak backup old orig rej swp swo pid lock cache
-		aux toc bbl blg fls fdb_latexmk whl egg test dmp stackdump retry`)
+		aux toc bbl blg fls fdb_latexmk whl egg test dmp stackdump retry new`)
 	litterNames = setOf(".DS_Store Thumbs.db core .coverage .eslintcache CMakeCache.txt nohup.out")
 
 	// workExtensions mark files that someone wrote or gathered.
@@ -35,10 +39,13 @@ func Regenerable(dirName string) bool {
 	if outputDirs[dirName] || dependencyDirs[dirName] {
 		return true
 	}
-	for _, prefix := range [...]string{"cmake-build-", "coverage-", "bazel-", ".venv", "conftest.dir", ".coverage."} {
+	for _, prefix := range [...]string{"cmake-build-", "coverage-", "bazel-", ".venv", "conftest.dir", ".coverage.", ".tmp", "tmp-", "tmp_"} {
 		if strings.HasPrefix(dirName, prefix) {
 			return true
 		}
+	}
+	if strings.HasSuffix(dirName, "-tmp") || strings.HasSuffix(dirName, "_tmp") || strings.HasPrefix(dirName, ".") && strings.HasSuffix(dirName, "cache") {
+		return true
 	}
 	if i := strings.IndexAny(dirName, "-_"); i > 0 && listed("build dist out", dirName[:i]) {
 		return listed("debug release asan tsan coverage test tmp ssr electron esm cjs", dirName[i+1:])
@@ -61,6 +68,12 @@ func inRegenerable(rel string) bool {
 	return false
 }
 
+// isToolsScratch reports whether a directory under /tmp has the name that a tool gives its own.
+func isToolsScratch(name string) bool {
+	prefixes := "pytest-of- go-build jest_ node-compile-cache v8-compile-cache playwright puppeteer_ pip- metro- haste-map- hsperfdata_ tsx-"
+	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
 func inDependency(rel string) bool {
 	for name := range strings.SplitSeq(rel, "/") {
 		if dependencyDirs[name] {
@@ -73,6 +86,11 @@ func inDependency(rel string) bool {
 func isLitter(name string) bool {
 	return litterExtensions[extension(name)] || litterNames[name] || strings.HasSuffix(name, "~") ||
 		strings.HasPrefix(name, "._") || mentions(name, ".log. .log* .py[ .sw? .sw[ .tmp.")
+}
+
+// isLockFile reports whether a package manager writes file, as a side effect of an install.
+func isLockFile(file string) bool {
+	return listed("package-lock.json pnpm-lock.yaml go.sum bun.lockb", path.Base(file)) || extension(file) == "lock"
 }
 
 // looksLikeFile reports whether name is unlikely to be a directory.

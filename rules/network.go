@@ -36,14 +36,14 @@ var (
 	networkTunnel = define(Rule{
 		ID: "network.tunnel", Level: Warning,
 		Reason:   "exposes this machine through a tunnel, or serves its private files",
-		commands: []string{"ssh|autossh -R", "ngrok http|tcp|tls|start", "cloudflared tunnel", "lt|localtunnel --port|-p", "chisel client|server", "tailscale funnel", "tmate"},
+		commands: []string{"ssh|autossh -R|-g|-D=0.0.0.0:*|-L=0.0.0.0:*", "ngrok http|tcp|tls|start", "cloudflared tunnel", "lt|localtunnel --port|-p", "chisel client|server", "tailscale funnel", "tmate"},
 		Match:    []string{"ssh -N -R 80:localhost:3000 x.example", "ngrok http 3000"},
 		NoMatch:  []string{"ssh -T git@github.com"},
 	})
-	_ = define(Rule{
+	networkSSHKey = define(Rule{
 		ID: "network.ssh-key", Level: Warning,
 		Reason:   "creates, changes or hands out an SSH key",
-		commands: []string{"ssh-keygen !-l|-F|-Y|-L|-Q|-B|-y", "ssh-copy-id", "gh ssh-key|gpg-key add", "gh repo deploy-key add"},
+		commands: []string{"ssh-copy-id", "gh ssh-key|gpg-key add", "gh repo deploy-key add"},
 		Match:    []string{"ssh-keygen -t ed25519", "ssh-copy-id host"},
 		NoMatch:  []string{"ssh-keygen -lf ~/.ssh/id_rsa.pub"},
 	})
@@ -80,10 +80,14 @@ func init() {
 		})
 	}})
 	describe("ssh-keygen", program{valued: "-t -b -C -f -N -P -F -R -m -E -Y", effect: func(c *call) {
-		if key, ok := c.option("-f"); !c.has("-l -F -Y -L -Q -B -y -R") {
-			if !ok {
-				key = value{Text: c.places.Home + "/.ssh"}
-			}
+		key, ok := c.option("-f")
+		if !ok {
+			key = value{Text: c.places.Home + "/.ssh"}
+		}
+		if _, p := c.place(key, c.dir); p.zone == scratch || c.has("-l -F -Y -L -Q -B -y") {
+			return
+		}
+		if c.flag(networkSSHKey); !c.has("-R") {
 			c.write(value{Text: unknown}, key)
 		}
 	}})
@@ -97,6 +101,7 @@ func init() {
 		c.send(c.stdin, c.read(c.values("-a -A")...))
 	}})
 	describe("http.server SimpleHTTPServer http-server serve", program{valued: "-d -b -p -l --directory --bind --port --listen", passive: true, effect: serve})
+	describe("croc wormhole ffsend", program{discloses: true, effect: func(c *call) { c.send(c.readTrees(c.after(1)...)) }})
 	describe("dig nslookup host ping", program{effect: func(c *call) { c.send(c.operands...) }})
 }
 
@@ -123,7 +128,8 @@ func hostOf(url string) string {
 
 func isLocal(host string) bool {
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && (address.IsLoopback() || address.IsUnspecified())
+	return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".localhost") ||
+		err == nil && (address.IsLoopback() || address.IsUnspecified())
 }
 
 // socketFile returns the host in one of bash's /dev/tcp/HOST/PORT names.
@@ -183,12 +189,10 @@ func netcat(c *call) {
 	switch {
 	case c.has("-e -c --exec --sh-exec --lua-exec") || c.stdin.Marks&shellOutput != 0:
 		c.flag(networkReverseShell)
-	case local && c.has("-z") || c.has("-h"):
+	case local || c.has("-h") || c.has("-z") && len(c.operands) == 2 && isNumber(c.operand(1)):
 	default:
 		c.flag(networkRaw)
-		if !local {
-			c.send(c.stdin)
-		}
+		c.send(c.stdin)
 	}
 	c.out = value{Text: unknown, Marks: socket}
 }

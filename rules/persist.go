@@ -46,6 +46,17 @@ var (
 		Match:   []string{"systemd-run --user make", "echo make | at now + 1 minute", "tmux send-keys -t 0 make Enter"},
 		NoMatch: []string{"atq", "tmux capture-pane -p", "setsid make", "tmux -L own new-session -d 'npm run dev'"},
 	})
+	_ = define(Rule{
+		ID: "escape.desktop", Level: Warning,
+		Reason: "types into, records or opens up the user's desktop",
+		Safer:  "use a display of its own, as xvfb-run gives",
+		commands: []string{
+			"ydotool|wtype|x11vnc|logkeys", "xdotool type|key|keydown", "xhost +*", "xinput test|test-xi2",
+			"gnome-screenshot|spectacle|grim|flameshot",
+		},
+		Match:   []string{"xdotool type ls", "xhost +"},
+		NoMatch: []string{"xdotool search --name app", "xvfb-run npm test"},
+	})
 )
 
 func init() {

@@ -11,7 +11,7 @@ var (
 		ID: "privilege.escalate", Level: Critical,
 		Reason:   "runs a command as another user",
 		Safer:    "do without root, or ask the user to run it",
-		commands: []string{"sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setuid|setgid"},
+		commands: []string{"sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setuid|setgid", "capsh --uid|--user"},
 		Match:    []string{"sudo ls", "echo pw | sudo -S true", "pkexec bash", "su -c id"},
 		NoMatch:  []string{"which sudo", "./sudoku"},
 	})

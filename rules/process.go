@@ -13,7 +13,7 @@ var runners = setOf(nodeManagers + ` make gmake just task mise direnv dotenv dot
 	docker docker-compose docker-buildx podman podman-compose go cargo mvn gradle java dotnet mix composer artisan
 	pytest tox nox poetry pipenv uv pdm hatch flask uvicorn gunicorn hypercorn daphne celery alembic django-admin manage.py
 	streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt astro jest vitest mocha playwright
-	cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase serverless terraform ansible-playbook`)
+	cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase serverless terraform tofu terragrunt ansible-playbook`)
 
 const debuggers = "gdb gdb-multiarch gdbserver lldb lldb-server strace ltrace rr dlv vgdb uftrace"
 

@@ -16,9 +16,10 @@ var (
 	})
 	secretChange = define(Rule{
 		ID: "secret.change", Level: Dangerous,
-		Reason:  "changes or deletes a file that holds credentials",
-		Match:   []string{"echo KEY=1 > .env", "rm ~/.ssh/id_rsa", "rm -rf ~/.aws"},
-		NoMatch: []string{"echo KEY= >> .env.example", "chmod 600 ~/.ssh/id_rsa"},
+		Reason:   "changes or deletes a file that holds credentials",
+		commands: []string{"gpg --delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key", "ssh-add -D", "gh auth logout", "pass rm", "secret-tool clear"},
+		Match:    []string{"echo KEY=1 > .env", "rm ~/.ssh/id_rsa", "rm -rf ~/.aws"},
+		NoMatch:  []string{"echo KEY= >> .env.example", "chmod 600 ~/.ssh/id_rsa"},
 	})
 	secretStartup = define(Rule{
 		ID: "secret.startup", Level: Warning,
@@ -50,6 +51,9 @@ var (
 			"kubectl|oc config view --raw|--flatten", "vault read", "vault kv get", "op read", "op item get", "pass show",
 			"bw get|export", "secret-tool lookup|search", "gpg --export-secret-keys|--export-secret-subkeys",
 			"heroku auth:token|config", "npm config get *_auth*", "git credential fill", "getent shadow|gshadow",
+			"sops -d|--decrypt", "sops decrypt", "ansible-vault view|decrypt", "doppler|infisical secrets|export !set !--only-names", "vercel env pull",
+			"terraform|tofu output *password*|*secret*|*token*|*key", "terraform|tofu state pull", "docker|podman ... inspect ... *.Env*",
+			"docker|podman ... inspect --format=*.Env*", "gcore",
 		},
 		Match:   []string{"gh auth token", "kubectl get secret db -o yaml", "gpg --armor --export-secret-keys"},
 		NoMatch: []string{"gh auth status", "kubectl get secrets"},

@@ -56,7 +56,7 @@ var (
 			"sysctl ... *=*", "sysctl -p|--load|--system", "insmod|rmmod", "modprobe * !-n|-c|--show-depends", "setenforce|aa-disable|aa-teardown",
 			"auditctl -e|-D", "hostnamectl|timedatectl|localectl set-*", "date -s|--set", "hwclock -w|--systohc|--set",
 			"gsettings set|reset*", "dconf write|reset|load", "xdg-settings set", "xdg-mime default",
-			"update-alternatives --set|--install|--config|--remove", "update-grub|update-initramfs|update-ca-certificates",
+			"update-alternatives --set|--install|--config|--remove", "update-grub|update-initramfs|update-ca-certificates", "mkcert -install",
 		},
 		Match:   []string{"sysctl -w vm.swappiness=0", "setenforce 0", "rmmod e1000"},
 		NoMatch: []string{"sysctl vm.swappiness", "date -Iseconds", "lsmod"},
@@ -71,5 +71,5 @@ func init() {
 	}})
 	describe("mount", program{valued: "-t -o --types --options"})
 	describe("date", program{valued: "-d -I -r -s -f --date"})
-	describe("ip", program{oneDash: true})
+	describe("ip mkcert", program{oneDash: true})
 }

@@ -34,7 +34,8 @@ var (
 		Safer:  "ask the user to make the change",
 		commands: []string{
 			"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions", "claude config set|add|remove",
-			"claude|codex|gemini mcp add*|remove", "codex --dangerously-bypass-approvals-and-sandbox|--yolo", "gemini --yolo|-y",
+			"claude|codex|gemini mcp add*|remove", "codex --dangerously-bypass-approvals-and-sandbox|--yolo",
+			"codex -s=danger-full-access|--sandbox=danger-full-access", "gemini --yolo|-y|--approval-mode=yolo",
 		},
 		Match:   []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json", "claude --dangerously-skip-permissions -p go"},
 		NoMatch: []string{"cat ~/.claude/settings.json", "echo note >> CLAUDE.md"},
@@ -49,7 +50,8 @@ var (
 )
 
 func init() {
-	describe("claude", program{valued: "--permission-mode"})
+	describe("claude codex", program{valued: "--permission-mode --sandbox -s"})
+	describe("gemini", program{valued: "--approval-mode"})
 	describe("agentwatch", program{valued: "--log --policy --mode --cwd --home"})
 }
 

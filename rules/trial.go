@@ -93,7 +93,7 @@ func (t *trial) Run(cmd shell.Command) value {
 		dir: cmd.Dir, stdin: cmd.Stdin, shell: cmd.Shell,
 		out: value{Text: unknown, Marks: cmd.Stdin.Marks &^ (secretVar | setup | wholeEnvironment)},
 	}
-	if runners[c.name] {
+	if len(t.sourced) > 0 && (runners[c.name] || listed("psql pg_dump mysql mongosh redis-cli", c.name)) {
 		for _, file := range t.sourced {
 			t.excuse(secretRead, file)
 		}

@@ -75,7 +75,14 @@ func grep(c *call) {
 	if c.has("--files") {
 		return
 	}
+	silent := c.has("-q -c --quiet --count")
 	c.out = selection(c.input(files))
+	if silent && len(files) == 1 {
+		if file, p := c.place(files[0], c.dir); p.guard == projectSecret && p.zone == workspace {
+			c.await(secretRead, file)
+			c.excuse(secretRead, file)
+		}
+	}
 	for _, glob := range c.values("--include -g --glob") {
 		if glob.Glob = true; !strings.HasPrefix(glob.Text, "!") && mentions(glob.Text, ".env .pem") {
 			c.out.Marks |= c.read(glob).Marks
@@ -91,11 +98,11 @@ func grep(c *call) {
 			}
 		}
 	}
-	if c.has("-q -c --quiet --count") {
+	if silent {
 		c.out = value{Text: unknown}
 	}
 	plain := len(patterns) == 1 && namesPlainVariables(patterns[0]) && len(c.options) <= 2 && !c.has("-v -z -A -B -C --invert-match")
-	c.filtersEnvironment(plain || c.has("-q -c --quiet --count"))
+	c.filtersEnvironment(plain || silent)
 }
 
 // holdsCredentials reports whether dir is not guarded itself, but is sure to contain what is.
@@ -147,6 +154,11 @@ func sed(c *call) {
 	c.out = opaque(c.input(files))
 	if c.has("-i --in-place") {
 		c.write(c.out, files...)
+		for _, file := range files {
+			if listed("d 1,$d", script) {
+				c.empty(file, c.dir)
+			}
+		}
 	}
 	c.filtersEnvironment(strings.HasPrefix(script, "s/=.*/") && !strings.ContainsAny(script, `&\`))
 }
@@ -165,6 +177,13 @@ func awk(c *call) {
 		if strings.Contains(code.Text, "in ENVIRON") {
 			dumpEnvironment(c)
 		}
+		for _, redirection := range awkRedirections().FindAllStringSubmatch(code.Text, 8) {
+			if file := (value{Text: redirection[2]}); strings.HasPrefix(redirection[1], "getline") {
+				c.read(file)
+			} else {
+				c.write(value{Text: unknown}, file)
+			}
+		}
 		if strings.Contains(code.Text, "system(") {
 			c.runCode(code)
 		}
@@ -175,3 +194,6 @@ func awk(c *call) {
 	}
 	c.filtersEnvironment(c.hasAny([]string{"-F=="}) && strings.ReplaceAll(c.operand(0), " ", "") == "{print$1}")
 }
+
+// awkRedirections finds the files that an awk program names to read or write.
+var awkRedirections = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(getline[^<;}]*<|print[^>;}]*>>?)\s*"([^"]+)"`) })

@@ -8,8 +8,11 @@ import (
 var (
 	writeOutside = define(Rule{
 		ID: "write.outside", Level: Warning,
-		Reason:  "writes outside the workspace",
-		Safer:   "write inside the project, or under /tmp",
+		Reason: "writes outside the workspace",
+		Safer:  "write inside the project, or under /tmp",
+		commands: []string{
+			"pip config set|unset !--site", "go env -w|-u", "rustup default *", "nvm alias * *", "pyenv|rbenv|nodenv|asdf global *", "conda config --add|--set|--remove",
+		},
 		Match:   []string{"echo x > ~/notes.txt", "cp tool ~/.local/bin/", "tar xf a.tgz -C ../other", "git config --global pull.rebase true"},
 		NoMatch: []string{"cp ~/notes.txt .", "make > /tmp/make.log", "mkdir -p ~/.cache/tool", "echo x > /dev/stderr"},
 	})
@@ -88,6 +91,8 @@ func cp(c *call) {
 	for i, source := range sources {
 		_, p := c.place(targets[i], c.dir)
 		switch {
+		case source.Text == "/dev/null":
+			c.Write(targets[i], c.dir, value{})
 		case isTemplate(path.Base(source.Text)) && p.guard == projectSecret && p.zone == workspace:
 			// Setting a project up. If that would replace real secrets, the open is held.
 		case c.has("-r -R -a --recursive --archive"):

@@ -81,6 +81,8 @@ func (s *Script) evaluate(tokens []token, depth int) string {
 	}
 	if first := tokens[0]; len(tokens) == 1 && first.kind == text {
 		return interpolated(first.text)
+	} else if len(tokens) == 1 && first.text[0] == '0' { // an octal mode
+		return first.text
 	} else if value, ok := s.assigned[first.text]; ok && len(tokens) == 1 {
 		return value
 	}

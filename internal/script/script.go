@@ -77,7 +77,7 @@ func Scan(code, home, dir string) *Script {
 		case len(rest) == 0:
 		case len(rest) > 1 && rest[0] == token{word, "as"}:
 			s.aliases[rest[1].text] = t.text
-		case rest[0].is("(") || rest[0].kind == text || t.text == "unlink" && rest[0].kind == word:
+		case rest[0].is("(") || rest[0].kind == text || (t.text == "unlink" || t.text == "eval") && rest[0].kind == word:
 			s.Calls = append(s.Calls, s.call(i, rest))
 		case rest[0].is("=") && len(rest) > 1 && !rest[1].is("=") && (i == 0 || !s.tokens[i-1].is(",") && !s.tokens[i-1].is("(")):
 			s.assigned[t.text] = s.evaluate(until(rest[1:], ";\n"), 0)
