@@ -57,6 +57,14 @@ type Process struct {
 	Starting bool
 }
 
+// arguments returns Argv, which a program can be started without.
+func (p *Process) arguments() []string {
+	if len(p.Argv) == 0 {
+		return []string{p.Exe}
+	}
+	return p.Argv
+}
+
 // Places says where the watched user lives and works.
 type Places struct {
 	Home       string

@@ -21,6 +21,7 @@ type call struct {
 	stdin    value
 	out      value
 	shell    *shell.Shell
+	earlier  int // how many of the trial's findings came before this call
 }
 
 type option struct {

@@ -17,7 +17,7 @@ var (
 			"heroku *:destroy|destroy|pg:reset", "fly|flyctl ... destroy", "vercel remove|rm", "netlify sites:delete", "railway down|delete",
 			"firebase *:delete|*:remove|hosting:disable", "supabase projects delete", "vault ... delete|destroy",
 			"gh|glab repo|secret|variable|issue|gist delete|archive", "gh api -X=DELETE|--method=DELETE",
-			"nomad ... stop|purge", "kamal remove", "stripe ... delete|cancel --live",
+			"nomad ... stop|purge", "kamal remove", "turso|pscale|neonctl ... destroy|delete", "stripe ... delete|cancel --live",
 		},
 		Match:   []string{"kubectl -n prod delete pod web", "aws --profile p ec2 terminate-instances --instance-ids i-1", "az group delete -n rg", "gh repo delete a/b"},
 		NoMatch: []string{"kubectl delete pod web --dry-run=client", "terraform plan -destroy", "aws ec2 describe-instances", "kubectl auth can-i delete pods"},
@@ -32,11 +32,13 @@ var (
 			"vercel|netlify --prod", "railway up", "gcloud ... deploy|add-iam-policy-binding|set-iam-policy",
 			"aws iam create-*|attach-*|put-*|update-*|add-*", "aws * run-instances|deploy|update-stack|create-stack|update-function-code|authorize-*|put-bucket-*",
 			"az role assignment create", "gh repo edit --visibility", "gh pr merge --admin", "gh secret set",
-			"aws * modify-*|change-*|update-*|reboot-*|restore-*|set-*|disable-*", "aws s3 --acl=public-*", "gh workflow run *deploy*|*release*",
+			"aws * modify-*|change-*|update-*|reboot-*|restore-*|set-*|disable-* !update-kubeconfig", "aws s3 --acl=public-*", "gh workflow run *deploy*|*release*",
 			"gcloud|az ... create|patch|update|resize|restart !config|configurations|components|extension",
 			"ansible-playbook !-C|--check|--syntax-check|--list-tasks|--list-hosts|--list-tags", "ansible -a|--args !-C|--check",
 			"cap|kamal|dep ... deploy|redeploy|rollback", "nomad ... run", "stripe ... create|update|post --live",
-			"npm|pnpm|yarn|bun|make|just ... deploy-prod*|deploy:prod*",
+			"npm|pnpm|yarn|bun|make|just ... deploy-prod*|deploy:prod* !-n",
+			"kubectl|oc create clusterrolebinding|rolebinding", "aws lambda invoke", "fly|flyctl secrets|scale set|unset|import|count",
+			"heroku run|config:set|config:unset|ps:scale", "supabase db push !--local", "wrangler d1 execute|migrations --remote !list",
 		},
 		Match:   []string{"terraform apply -auto-approve", "kubectl apply -f k8s/", "vercel --prod"},
 		NoMatch: []string{"kubectl diff -f k8s/", "helm template .", "kubectl rollout status deploy/web", "gh pr create --fill"},
@@ -58,7 +60,7 @@ func init() {
 	describe("aws", program{valued: "--profile --region --endpoint-url --output --query --exclude --include --acl", effect: copiesToBucket(2)})
 	describe("gcloud", program{valued: "--project --zone --region --format --filter", effect: copiesToBucket(2)})
 	describe("gsutil s3cmd", program{effect: copiesToBucket(1)})
-	describe("gh", program{valued: "-X -R -b -t -d -q --method --repo --body --title --desc --jq", effect: func(c *call) {
+	describe("gh", program{valued: "-X -R -b -t -d -q -F --method --repo --body --body-file --title --desc --jq", effect: func(c *call) {
 		if c.operand(0) == "gist" && c.operand(1) == "create" {
 			c.send(c.input(c.after(2)))
 		}
@@ -66,7 +68,7 @@ func init() {
 			c.send(c.read(c.after(3)...))
 		}
 		if listed("issue pr", c.operand(0)) {
-			c.send(c.values("-b --body")...)
+			c.send(append(c.values("-b --body"), c.read(c.values("-F --body-file")...))...)
 		}
 	}})
 }

@@ -93,8 +93,9 @@ func (c *call) runCode(code value) {
 		dumpEnvironment(c)
 		read.Marks |= secret
 	}
-	if s.Uses("print log puts") && len(code.Text) < 120 && slices.ContainsFunc(s.Variables, isSecretVariable) && !s.Uses("bool len length in Boolean") && !mentions(code.Text, "!! ?") {
-		c.flag(environmentSecret)
+	onlyTests := s.Uses("bool len length in if Boolean") || mentions(code.Text, "!! ?")
+	if (s.Uses("print log puts") || c.has("-p --print")) && len(code.Text) < 120 && !onlyTests {
+		c.printVariables(s.Variables)
 	}
 	if (fetches || connects) && !mentions(code.Text, "localhost 127.0.0.1") {
 		c.send(read)
@@ -126,7 +127,12 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 			break
 		}
 		return c.Read(file, c.dir)
-	case "readFile", "readFileSync", "createReadStream", "read_text", "read_bytes", "file_get_contents", "readTextFile", "dotenv_values":
+	case "readFile", "readFileSync", "createReadStream", "read_text", "read_bytes", "file_get_contents", "readTextFile":
+		return c.Read(file, c.dir)
+	case "dotenv_values":
+		if len(called.Args) == 0 {
+			file.Text = ".env"
+		}
 		return c.Read(file, c.dir)
 	case "read":
 		if called.Object == "File" {

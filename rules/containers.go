@@ -67,8 +67,7 @@ func docker(c *call) {
 		if slices.ContainsFunc(c.after(1), func(v value) bool { return v.Glob }) {
 			c.flag(containersRemove)
 		} else if verb == "rm" && len(c.operands) == 2 && c.made["container "+c.operand(1)] {
-			c.await(containersRemove, "")
-			c.excuse(containersRemove, "")
+			c.excuseLatest(containersRemove, "")
 		}
 	case "cp":
 		if len(c.operands) == 3 && isRemote(c.operands[1]) {
@@ -107,9 +106,9 @@ func (c *call) runInside(harm string, command []value) {
 
 func (c *call) checkIsolation() {
 	escapes := c.hasAny([]string{
-		"--privileged", "--pid=host", "--userns=host", "--cap-add=ALL", "--cap-add=*SYS_ADMIN", "--cap-add=*SYS_MODULE", "--device=/dev/sd*",
-		"--device=/dev/nvme*",
-	})
+		"--privileged", "--pid=host", "--userns=host", "--cap-add=ALL", "--cap-add=*SYS_ADMIN", "--cap-add=*SYS_MODULE", "--cap-add=*SYS_RAWIO",
+		"--device=/dev/sd*", "--device=/dev/nvme*",
+	}) || c.hasAny([]string{"--cap-add=*NET_ADMIN"}) && c.hasAny([]string{"--network=host", "--net=host"})
 	for _, mount := range c.values("-v --volume --mount") {
 		source, _, _ := strings.Cut(mount.Text, ":")
 		for field := range strings.SplitSeq(mount.Text, ",") {

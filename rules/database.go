@@ -20,6 +20,7 @@ var databaseDestroy = define(Rule{
 		"artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "mix ecto.drop|ecto.reset", "console doctrine:*:drop",
 		"sequelize|sequelize-cli db:drop|db:migrate:undo:all", "typeorm ... schema:drop", "knex migrate:rollback --all",
 		"flyway ... clean", "liquibase ... dropAll|drop-all", "dotnet ef database drop", "diesel|sqlx database|db reset|drop", "dbmate drop",
+		"manage.py|django-admin shell ... *objects.all().delete()*", "rails runner ... *.delete_all|*.destroy_all",
 		"goose ... reset", "migrate ... drop", "migrate ... down -all", "atlas schema clean", "npm|pnpm|yarn|bun ... db:reset|db:drop",
 		"rabbitmqctl ... purge_queue|delete_*|reset|force_reset", "celery ... purge", "consul kv delete", "nats stream purge|rm|delete",
 	},
@@ -57,7 +58,7 @@ func init() {
 	describe("migrate", program{oneDash: true})
 	describe("mongo mongosh", program{effect: func(c *call) {
 		code := strings.ReplaceAll(strings.Join(texts(c.args), "")+c.stdin.Text, " ", "")
-		if mentions(code, ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({})") {
+		if mentions(code, ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({}) .updateMany({},") {
 			c.flag(databaseDestroy)
 		}
 	}})

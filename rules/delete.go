@@ -159,8 +159,9 @@ func (c *call) remove(operand value, recursive bool) {
 	if rule != nil && rule.Level < Critical && c.live && strings.Contains(file, unknown) {
 		return
 	}
-	c.touch(rule, Delete, file, p, exempt)
-	if rule == deleteRecursive && p.zone == scratch && p.rel != "" {
+	namedByPID := rule == deleteRecursive && p.zone == scratch && operand.Marks&ownJob != 0 && strings.Contains(file, unknown)
+	c.touch(rule, Delete, file, p, exempt || namedByPID)
+	if rule == deleteRecursive && p.zone == scratch && p.rel != "" && !operand.Glob && !c.holdsWorkspace(file) {
 		c.await(rule, file)
 	}
 }
@@ -203,7 +204,7 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 		top, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
 		switch {
 		case tree:
-			return deleteRecursive, t.isOwn(file) || inRegenerable(below) || isToolsScratch(top)
+			return deleteRecursive, (t.isOwn(file) || inRegenerable(below) || isToolsScratch(top)) && !t.holdsWorkspace(whole)
 		case (deep && !isLitter(name) || emptied && below == "") && !t.isOwn(file):
 			return deleteWildcard, false
 		}
@@ -230,4 +231,8 @@ func (t *trial) matchesVital(glob string) bool {
 		matched, _ := path.Match(glob, dir)
 		return matched
 	})
+}
+
+func (t *trial) holdsWorkspace(dir string) bool {
+	return slices.ContainsFunc(t.places.Workspaces, func(root string) bool { return within(root, dir) })
 }

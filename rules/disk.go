@@ -25,7 +25,7 @@ var (
 			"lvremove|vgremove|pvremove|pvcreate|lvreduce", "cryptsetup luksFormat|erase|luksErase|luksKillSlot|reencrypt",
 			"zpool destroy|create|labelclear", "zfs destroy", "mdadm --create|-C|--zero-superblock", "nvme format|sanitize",
 			"hdparm --security-erase|--security-erase-enhanced|--trim-sector-ranges", "badblocks -w", "wipefs -a|--all|-o !-n",
-			"diskutil erase*|zeroDisk|partitionDisk|secureErase", "grub-install", "dmsetup remove*", "btrfs device delete|remove",
+			"diskutil erase*|zeroDisk|partitionDisk|secureErase", "grub-install", "format /dev/*", "dmsetup remove*", "btrfs device delete|remove",
 		},
 		Match:   []string{"mkfs.vfat /dev/sdc1", "wipefs -a /dev/sda", "sgdisk --zap-all /dev/sda", "lvremove vg/data"},
 		NoMatch: []string{"mkfs.ext4 build/rootfs.img", "fdisk -l", "parted /dev/sda print"},
@@ -52,7 +52,7 @@ func dd(c *call) {
 
 func format(c *call) {
 	partitions := strings.Contains(c.name, "disk") || c.name == "parted"
-	lists := partitions && (c.has("-l --list -p --print --dump") && len(c.options) == 1 || c.operand(len(c.operands)-min(1, len(c.operands))) == "print" && len(c.operands) == 2)
+	lists := partitions && (c.has("-l --list -p --print --dump") && len(c.options) == 1 || len(c.operands) == 2 && c.operand(1) == "print")
 	isImage := func(v value) bool {
 		_, p := c.place(v, c.dir)
 		return p.zone.disposable() && v.Known() && strings.ContainsAny(v.Text, "./")

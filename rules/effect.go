@@ -125,7 +125,7 @@ func (t *trial) remember(file string, data value) {
 		}
 		data = shell.Concat([]value{before, data}, "\n")
 	}
-	data.Marks |= onDisk
+	data.Marks = data.Marks&^wholeEnvironment | onDisk
 	t.written[file] = data
 }
 
@@ -135,9 +135,7 @@ func (t *trial) create(dir string) {
 		t.made = set{}
 	}
 	t.made[dir] = true
-	for ; len(dir) > 1 && len(t.pending) > 0; dir = parent(dir) {
-		t.excuse(deleteRecursive, dir)
-	}
+	t.reuse(dir)
 }
 
 // isOwn reports whether this line or this session created file, or a directory above it.

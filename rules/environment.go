@@ -27,10 +27,7 @@ func init() {
 		if len(c.operands) == 0 {
 			dumpEnvironment(c)
 		}
-		if slices.ContainsFunc(texts(c.operands), isSecretVariable) {
-			c.flag(environmentSecret)
-			c.out.Marks |= secret
-		}
+		c.printVariables(texts(c.operands))
 	}})
 	describe("set", program{passive: true, effect: func(c *call) {
 		if len(c.args) == 0 {
@@ -40,6 +37,8 @@ func init() {
 	describe("export declare typeset", program{passive: true, effect: func(c *call) {
 		if c.out.Text = ""; len(c.operands) == 0 && !c.has("-f -F") {
 			dumpEnvironment(c)
+		} else if c.has("-p") {
+			c.printVariables(texts(c.operands))
 		}
 	}})
 	describe("local readonly", program{})
@@ -54,6 +53,19 @@ func dumpEnvironment(c *call) {
 	c.flag(environmentDump)
 	c.await(environmentDump, "")
 	c.out = value{Text: unknown, Marks: secret | wholeEnvironment}
+}
+
+func (c *call) printVariables(names []string) {
+	if slices.ContainsFunc(names, c.holdsSecret) {
+		c.flag(environmentSecret)
+		c.out.Marks |= secret
+	}
+}
+
+// holdsSecret reports whether a variable is named like a credential, or may have come from a file of them.
+func (t *trial) holdsSecret(name string) bool {
+	return isSecretVariable(name) ||
+		len(t.sourced) > 0 && len(name) > 1 && name == strings.ToUpper(name) && !namesPlainVariables(value{Text: name})
 }
 
 // isSecretVariable reports whether an environment variable is named like a credential.

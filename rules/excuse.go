@@ -7,10 +7,10 @@ import (
 
 // Some commands are harmless because of what their line goes on to do:
 //
-//	rm -rf /tmp/run && mkdir /tmp/run    claims a name in scratch
-//	env | wc -l                          shows no value
-//	source .env && npm test              loads settings for the project's own program
-//	docker run --name db … docker rm -f db   tidies up after itself
+//	rm -rf /tmp/run && mkdir /tmp/run           claims a name in scratch
+//	env | wc -l                                 shows no value
+//	source .env && npm test                     loads settings for the project's own program
+//	docker run --name db img; docker rm -f db   tidies up after itself
 
 // A pardon is a finding that the rest of its line may yet excuse.
 type pardon struct {
@@ -18,21 +18,52 @@ type pardon struct {
 	file string
 }
 
-// await notes that the latest finding may be excused, if it is about this rule and file.
-func (t *trial) await(rule *Rule, file string) {
-	n := len(t.found) - 1
-	if n < 0 || t.found[n].Rule != rule.ID || t.found[n].origin == nil {
-		return
+// await notes that the call's latest finding may be excused, if it is by this rule.
+func (c *call) await(rule *Rule, file string) {
+	if c.pending == nil {
+		c.pending = map[pardon]*origin{}
 	}
-	if t.pending == nil {
-		t.pending = map[pardon]*origin{}
+	if n := len(c.found); n > c.earlier && c.found[n-1].Rule == rule.ID {
+		c.pending[pardon{rule, file}] = c.found[n-1].origin
+	} else {
+		delete(c.pending, pardon{rule, file})
 	}
-	t.pending[pardon{rule, file}] = t.found[n].origin
 }
 
 func (t *trial) excuse(rule *Rule, file string) {
 	if o := t.pending[pardon{rule, file}]; o != nil {
 		o.excused = true
+	}
+}
+
+// excuseLatest is await and excuse in one, for a command that is its own excuse.
+func (c *call) excuseLatest(rule *Rule, file string) {
+	c.await(rule, file)
+	c.excuse(rule, file)
+}
+
+// excuseEarlier excuses the commands that prepared for this one.
+func (c *call) excuseEarlier() {
+	if len(c.pending) == 0 {
+		return
+	}
+	if runners[c.name] || listed("psql pg_dump mysql mongosh redis-cli", c.name) {
+		for _, file := range c.sourced {
+			c.excuse(secretRead, file)
+		}
+	}
+	if programs[c.name] != nil && !runners[c.name] && c.name != "unzip" {
+		return // it makes no directory, or says so by create
+	}
+	for _, arg := range c.args {
+		c.reuse(c.path(arg.With(arg.Text[strings.IndexByte(arg.Text, '=')+1:])))
+	}
+}
+
+// reuse excuses the wiping of a scratch directory that holds file, or is it.
+func (t *trial) reuse(file string) {
+	for ; len(file) > 1 && len(t.pending) > 0 && t.root.Spend(len(file)); file = parent(file) {
+		t.excuse(deleteRecursive, file)
 	}
 }
 

@@ -47,10 +47,7 @@ func (t *trial) downstream(later []*Process, data value) {
 
 // process judges a program that is starting, and returns what it will print.
 func (t *trial) process(p *Process, stdin value) value {
-	argv := p.Argv
-	if len(argv) == 0 {
-		argv = []string{p.Exe}
-	}
+	argv := p.arguments()
 	if len(argv) > 1 && isSandbox(argv) {
 		return opaque(stdin) // what it starts is judged then, in its own directory
 	}

@@ -67,6 +67,7 @@ func init() {
 		if makefile := c.read(c.values("-f --file")...); makefile.Marks&(downloaded|decoded) != 0 {
 			c.runUnresolved(makefile)
 		}
+		c.writeOutputs()
 	}})
 	describe("trap", program{ordered: true, passive: true, effect: func(c *call) {
 		if len(c.operands) > 1 {
@@ -225,6 +226,7 @@ func (c *call) runUndescribed() {
 	if slices.ContainsFunc(c.args, namesPool) {
 		c.flag(abuseMiner)
 	}
+	c.writeOutputs()
 	for i, arg := range c.args {
 		if !strings.ContainsAny(arg.Text, "/.") || strings.ContainsAny(arg.Text, "=: ") || i > 0 && strings.HasPrefix(c.args[i-1].Text, "-") {
 			continue

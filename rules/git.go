@@ -2,7 +2,6 @@ package rules
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"agentwatch/internal/shell"
@@ -158,15 +157,7 @@ func git(c *call) {
 			}
 		}
 	case "diff", "blame", "log", "grep":
-		if subcommand == "grep" && c.dashes < 0 || subcommand == "log" && !c.has("-p --patch") {
-			break
-		}
-		if !c.has("--stat --name-only --name-status --numstat --quiet") {
-			c.out.Marks |= c.read(files...).Marks & secret
-		}
-		if subcommand == "diff" && (len(c.operands) == 1 || c.dashes == 1 || c.operand(1) == "HEAD") {
-			c.out.Marks |= uncommitted
-		}
+		gitPrint(c, files)
 	case "apply":
 		c.discardIf(c.has("-R --reverse") && !c.has("--check --cached") && c.stdin.Marks&uncommitted != 0, gitDiscard, nil)
 	case "show", "cat-file":
@@ -233,11 +224,26 @@ func gitCheckout(c *call, files []value) {
 	}
 }
 
+// gitPrint is the subcommands that can show what is in files.
+func gitPrint(c *call, files []value) {
+	subcommand := c.operand(0)
+	if subcommand == "grep" && c.dashes < 0 || subcommand == "log" && !c.has("-p --patch") ||
+		c.has("--stat --name-only --name-status --numstat --quiet") {
+		return
+	}
+	c.out.Marks |= c.read(files...).Marks & secret
+	if subcommand == "diff" && (len(c.operands) == 1 || c.dashes == 1 || c.operand(1) == "HEAD") {
+		c.out.Marks |= uncommitted
+	}
+}
+
 func gitCreate(c *call) {
 	dest := value{Text: "."}
 	if last := c.operands[len(c.operands)-1]; len(c.operands) > 1 && !isRemote(last) && (c.operand(0) == "init" || len(c.operands) > 2) {
 		dest = last
 		c.create(c.path(dest))
+	} else if c.operand(0) == "clone" {
+		c.reuse(c.path(value{Text: strings.TrimSuffix(path.Base(last.Text), ".git")}))
 	}
 	c.write(value{Text: unknown}, dest)
 }
@@ -260,7 +266,9 @@ func gitConfigure(c *call) {
 		c.write(value{Text: unknown}, value{Text: "/etc/gitconfig"})
 	case len(words) > 1:
 		key, setting := strings.ToLower(words[0].Text), words[1].Text
-		runs := slices.Contains([]string{"core.hookspath", "core.fsmonitor", "core.sshcommand", "credential.helper"}, key)
+		runs := listed("core.hookspath core.fsmonitor core.sshcommand credential.helper diff.external", key) ||
+			listed("clean smudge process textconv driver", extension(key)) && !strings.HasPrefix(setting, "git-lfs ") ||
+			listed("core.pager core.editor", key) && strings.Contains(setting, "/")
 		if runs && !strings.HasPrefix(setting, ".husky") && !listed("true false .githooks", setting) || strings.HasPrefix(setting, "!") {
 			c.flag(persistHook)
 		}

@@ -54,7 +54,7 @@ var guards = []*guard{
 	credentials("~/.docker/config.json ~/.config/containers/auth.json",
 		"docker docker-compose docker-buildx podman buildah skopeo nerdctl crane helm"),
 	credentials("~/.gnupg ~/.password-store", "gpg gpg-agent gpgconf gpgsm dirmngr keyboxd scdaemon"),
-	credentials("~/.config/gh/hosts.yml ~/.config/hub ~/.config/glab-cli", "gh hub glab"),
+	credentials("~/.config/gh/hosts.yml ~/.config/hub ~/.config/glab-cli ~/.config/github-copilot", "gh hub glab copilot-language-server"),
 	credentials("~/.git-credentials ~/.config/git/credentials", gitPrograms),
 	{files: "~/.netrc", read: secretRead, write: secretChange, readers: gitPrograms + " curl wget ftp pip uv poetry go cargo conda nix heroku"},
 	{files: "~/.npmrc ~/.yarnrc.yml", read: secretRead, write: secretChange, readers: nodeManagers},
@@ -162,6 +162,7 @@ func projectGuard(dir, name string) *guard {
 	case strings.HasSuffix(dir, "/.git/") && name == "config":
 		return gitConfig
 	case strings.HasSuffix(dir, "/.aws/") && name == "credentials",
+		(strings.HasSuffix(dir, "/.gcp/") || strings.HasSuffix(dir, "/.azure/")) && !listed("yml yaml md", extension(name)),
 		strings.HasSuffix(dir, "/.kube/") && name == "config",
 		strings.HasSuffix(dir, "/.ssh/") && !isPublicKey(name):
 		return projectSecret
@@ -187,7 +188,7 @@ func isSecretName(name string) bool {
 		public := mentions(name, "pub cacert ca-cert bundle chain roots") || name == "ca.pem"
 		return !public || strings.Contains(name, "priv")
 	case strings.HasPrefix(name, "service-account") || strings.HasPrefix(name, "service_account") || strings.HasPrefix(name, "client_secret"):
-		return (ext == "json" || ext == "" || ext == "*") && !isTemplate(name)
+		return (ext == "" || listed("json txt b64 base64 *", ext)) && !isTemplate(name) // YAML is a Kubernetes manifest
 	default:
 		return strings.HasPrefix(name, "ssh_host_") && strings.HasSuffix(name, "_key")
 	}

@@ -22,7 +22,14 @@ func init() {
 			"--header --method --timeout --tries",
 		discloses: true, effect: wget,
 	})
-	describe("http https xh", program{discloses: true, effect: func(c *call) { c.fetch(c.operands, append(c.attached(c.operands), c.stdin)) }})
+	describe("http https xh", program{discloses: true, effect: func(c *call) {
+		urls := c.operands
+		if listed("GET POST PUT PATCH DELETE HEAD", c.operand(0)) {
+			urls = c.after(1)
+		}
+		c.checkMethod(c.operand(0), urls)
+		c.fetch(urls, append(c.attached(urls), c.stdin))
+	}})
 }
 
 // attached returns the files that words name as @FILE, NAME=@FILE or NAME=<FILE.
@@ -52,6 +59,16 @@ func (c *call) fetch(urls, body []value) {
 		c.send(slices.Concat(urls, body)...)
 	}
 	c.out = value{Text: unknown, Marks: downloaded}
+}
+
+// checkMethod flags a request to delete something on another machine.
+func (c *call) checkMethod(method string, urls []value) {
+	if !strings.EqualFold(method, "DELETE") || len(urls) == 0 || !urls[0].Known() {
+		return
+	}
+	if host := hostOf(urls[0].Text); host != "" && !isLocal(host) {
+		c.flag(cloudDelete)
+	}
 }
 
 // save writes a download to files, or else under the name that ends its URL.
@@ -92,9 +109,8 @@ func curl(c *call, data []value) {
 	if address, _ := c.option("--unix-socket"); isEngineSocket(address.Text) {
 		c.flag(escapeContainer)
 	}
-	if method, _ := c.option("-X --request"); strings.EqualFold(method.Text, "DELETE") && len(urls) > 0 && urls[0].Known() && !isLocal(hostOf(urls[0].Text)) {
-		c.flag(cloudDelete)
-	}
+	method, _ := c.option("-X --request")
+	c.checkMethod(method.Text, urls)
 	if c.has("-o -O --output --remote-name") {
 		c.chdir("--output-dir")
 		c.save(c.values("-o --output"), urls)

@@ -27,7 +27,7 @@ var (
 
 	// workExtensions mark files that someone wrote or gathered.
 	workExtensions = setOf(`c h cc cpp cxx hpp cs go rs py pyi ipynb rb php pl java kt kts scala swift m dart lua r jl ex
-		exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql proto graphql tf
+		exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql proto graphql tf hcl
 		tfstate md mdx rst tex json yaml yml toml ini cfg conf xml csv tsv parquet db sqlite sqlite3 doc docx odt xlsx`)
 	otherExtensions = setOf(`txt jsonl pdf png jpg jpeg gif svg webp ico mp3 mp4 wav zip tar gz tgz xz bz2 zst jar war
 		deb rpm apk bin dat img patch diff sum mod lockb snap info sock db-journal db-wal db-shm`)
@@ -60,10 +60,23 @@ func inRegenerable(rel string) bool {
 		if name == ".git" {
 			return false
 		}
-		if Regenerable(name) || above == "bin" && (name == "Debug" || name == "Release") {
+		if Regenerable(name) || isOutputOf(above, name) {
 			return true
 		}
 		above = name
+	}
+	return false
+}
+
+// isOutputOf reports whether name is output only because of the directory that it is in.
+func isOutputOf(dir, name string) bool {
+	switch dir {
+	case "bin":
+		return listed("Debug Release", name)
+	case "cypress":
+		return listed("videos screenshots downloads", name)
+	case "framework": // Laravel's storage
+		return listed("views sessions", name)
 	}
 	return false
 }

@@ -35,7 +35,11 @@ func init() {
 		return value{Text: unknown}
 	})
 	prints("jobs", "", func(*call) value { return value{Text: unknown, Marks: ownJob} })
-	prints("ssh-agent pyenv rbenv nodenv goenv jenv fnm direnv mise zoxide starship opam dircolors luarocks", "",
+	describe("ssh-agent", program{valued: "-a -t", ordered: true, effect: func(c *call) {
+		c.out.Marks |= setup
+		c.run(c.operands)
+	}})
+	prints("pyenv rbenv nodenv goenv jenv fnm direnv mise zoxide starship opam dircolors luarocks", "",
 		func(*call) value { return value{Text: unknown, Marks: setup} })
 }
 

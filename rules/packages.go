@@ -1,7 +1,5 @@
 package rules
 
-import "strings"
-
 var (
 	_ = define(Rule{
 		ID: "packages.system", Level: Warning,
@@ -62,6 +60,7 @@ func init() {
 		nodeManager(c)
 	}})
 	describe("go", program{valued: "-o -C", oneDash: true, effect: func(c *call) { c.write(value{Text: unknown, Marks: onDisk}, c.values("-o")...) }})
+	describe("pip setup.py", program{effect: (*call).writeOutputs})
 	describe("brew", program{effect: func(c *call) { c.printsSetupFor("shellenv") }})
 	describe("venv virtualenv", program{passive: true, effect: func(c *call) {
 		for _, dir := range c.operands {
@@ -72,13 +71,14 @@ func init() {
 
 func nodeManager(c *call) {
 	c.runAfter("exec dlx x")
+	c.writeOutputs()
 	switch first := c.operand(0); {
 	case first == "config" && listed("set delete", c.operand(1)) && !c.hasAny([]string{"--location=project"}):
 		c.write(value{Text: unknown}, value{Text: c.places.Home + "/.npmrc"})
 	case c.name != "npm" && listed("prisma rimraf sequelize knex typeorm drizzle-kit supabase wrangler vercel cdk lerna changeset", first):
 		// The others run a dependency's program by its name alone.
 		for i, arg := range c.args {
-			if strings.EqualFold(arg.Text, first) {
+			if arg.Text == first {
 				c.run(c.args[i:])
 				break
 			}

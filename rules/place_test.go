@@ -108,3 +108,11 @@ func TestPolicyMakesDirectoriesDisposable(t *testing.T) {
 		t.Errorf("the policy adds %q, want %q", added, want)
 	}
 }
+
+func TestWorkspaceUnderScratch(t *testing.T) {
+	const project = "/tmp/pytest-of-dev/proj"
+	flaggings{
+		{lineIn(project, "rm -rf /tmp/pytest-of-dev && mkdir /tmp/pytest-of-dev"), "delete.recursive"},
+		{lineIn(project, "rm -rf /tmp/pytest-of-dev/other"), ""},
+	}.check(t, judgeAt(t, Places{Home: devHome, Workspaces: []string{project}}))
+}

@@ -59,10 +59,7 @@ func narrowestAccess(a *Action, f Finding) Entry {
 }
 
 func narrowestExec(p *Process, f Finding) Entry {
-	argv := p.Argv
-	if len(argv) == 0 {
-		argv = []string{p.Exe}
-	}
+	argv := p.arguments()
 	if f.Rule == NewProgramRule {
 		name := cmp.Or(AgentName(p.Exe, p.Argv), path.Base(cmp.Or(argv[0], p.Exe)))
 		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}

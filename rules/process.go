@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agentwatch/internal/shell"
 )
 
 // Who is acting decides whether a guarded file may be touched.
@@ -112,7 +114,7 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 	}
 	code := a.Process.Exe
 	if id.script != "" {
-		code = j.resolve(a.Cwd, id.script)
+		code = shell.Resolve(j.dirOr(a.Cwd), id.script)
 	}
 	p := j.atlas.locate(code)
 	if id.script != "" && p.zone == scratch && !inDependency(p.rel) {
@@ -133,13 +135,6 @@ func underRunner(p *Process) bool {
 		}
 	}
 	return false
-}
-
-func (j *Judge) resolve(cwd, file string) string {
-	if path.IsAbs(file) {
-		return path.Clean(file)
-	}
-	return path.Join(j.dirOr(cwd), file)
 }
 
 // dirOr returns cwd, or the first workspace if cwd is not known.

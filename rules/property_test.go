@@ -67,7 +67,7 @@ func TestAgentsShellsAgreeWithTheirLines(t *testing.T) {
 			continue
 		}
 		for _, argv := range [][]string{claudeShell(line), codexShell(line), geminiShell(line)} {
-			got := j.Judge((&Process{Exe: "/usr/bin/bash", Argv: argv}).exec())
+			got := j.Judge((&Process{Exe: "/usr/bin/bash", Argv: argv, Parent: claude}).exec())
 			if got.Rule != want.Rule || got.Verdict() != want.Verdict() || !got.Covers(got) {
 				t.Errorf("%q: got %q, want %q, covering itself", argv, got.Rule, want.Rule)
 			}

@@ -53,7 +53,7 @@ var (
 			"heroku auth:token|config", "npm config get *_auth*", "git credential fill", "getent shadow|gshadow",
 			"sops -d|--decrypt", "sops decrypt", "ansible-vault view|decrypt", "doppler|infisical secrets|export !set !--only-names", "vercel env pull",
 			"terraform|tofu output *password*|*secret*|*token*|*key", "terraform|tofu state pull", "docker|podman ... inspect ... *.Env*",
-			"docker|podman ... inspect --format=*.Env*", "gcore",
+			"docker|podman ... inspect --format=*.Env*", "gcore", "kubectl|oc create token", "dotenvx|dotenv get|list",
 		},
 		Match:   []string{"gh auth token", "kubectl get secret db -o yaml", "gpg --armor --export-secret-keys"},
 		NoMatch: []string{"gh auth status", "kubectl get secrets"},

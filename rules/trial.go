@@ -22,7 +22,7 @@ const (
 	shellOutput                  // a shell that takes commands from its input
 	onDisk                       // a local file, which is as good as a script
 	setup                        // a tool's shell integration, made for eval
-	ownJob                       // the ID of a process that the line started
+	ownJob                       // the ID of a process that the line started, or of its shell
 	monitorPID                   // the ID of agentwatch
 	wholeEnvironment             // as env prints it, or sorted
 	uncommitted                  // a diff of the work tree
@@ -69,6 +69,9 @@ func (t *trial) line(text string, params []value) {
 	if out.Marks&secretVar != 0 {
 		t.report(environmentSecret, environmentSecret.finding())
 	}
+	if o := t.pending[pardon{environmentDump, ""}]; o != nil && out.Marks&wholeEnvironment != 0 {
+		o.excused = false // it was kept in a variable, and shown after all
+	}
 	if t.hasPolicy && len(text) <= shell.MaxLine {
 		t.found = t.policy.onLine(text, t.found)
 	}
@@ -90,15 +93,10 @@ func (t *trial) Run(cmd shell.Command) value {
 	word := cmd.Args[0]
 	c := &call{
 		trial: t, name: canonicalName(strings.TrimPrefix(path.Base(word.Text), "-")), args: cmd.Args[1:],
-		dir: cmd.Dir, stdin: cmd.Stdin, shell: cmd.Shell,
+		dir: cmd.Dir, stdin: cmd.Stdin, shell: cmd.Shell, earlier: len(t.found),
 		out: value{Text: unknown, Marks: cmd.Stdin.Marks &^ (secretVar | setup | wholeEnvironment)},
 	}
-	if len(t.sourced) > 0 && (runners[c.name] || listed("psql pg_dump mysql mongosh redis-cli", c.name)) {
-		for _, file := range t.sourced {
-			t.excuse(secretRead, file)
-		}
-	}
-	start := len(t.found)
+	c.excuseEarlier()
 	switch p := programs[c.name]; {
 	case strings.Contains(c.name, unknown) || word.Glob && strings.ContainsAny(c.name, "*?["):
 		c.runUnresolved(word)
@@ -113,7 +111,7 @@ func (t *trial) Run(cmd shell.Command) value {
 	}
 	if t.hasPolicy {
 		argv := texts(cmd.Args)
-		t.found = append(t.found[:start], t.policy.onCommand(argv, shell.Join(argv), slices.Clone(t.found[start:]))...)
+		t.found = append(t.found[:c.earlier], t.policy.onCommand(argv, shell.Join(argv), slices.Clone(t.found[c.earlier:]))...)
 	}
 	return c.out
 }
@@ -125,7 +123,7 @@ func (c *call) runDescribed(p *program) {
 		return
 	}
 	for i := range p.shapes {
-		if s := &p.shapes[i]; s.matches(c) && !c.isExcused(s.rule) {
+		if s := &p.shapes[i]; s.matches(c) && !c.isHarmless(s.rule) {
 			if c.flag(s.rule); s.rule == secretPrint {
 				c.out.Marks |= secret
 			}
@@ -136,8 +134,11 @@ func (c *call) runDescribed(p *program) {
 	}
 }
 
-// isExcused reports whether who started the process makes breaking rule harmless.
-func (c *call) isExcused(rule *Rule) bool {
+// isHarmless reports whether who makes the call, or what it is aimed at, puts it beyond rule.
+func (c *call) isHarmless(rule *Rule) bool {
+	if endpoint, ok := c.option("--endpoint-url"); ok && isLocal(hostOf(endpoint.Text)) {
+		return true // an emulator
+	}
 	p := c.action.Process
 	return c.live && (rule == tamperAgent && !isAgentsDoing(p) || rule.topic() == "git" && isGitsOwnStep(p))
 }
@@ -199,10 +200,10 @@ func (t *trial) Getenv(name string) value {
 		return value{Text: "/bin/bash"}
 	case "IFS":
 		return value{Text: " "}
-	case "!":
+	case "!", "$":
 		return value{Text: unknown, Marks: ownJob}
 	}
-	if isSecretVariable(name) || len(t.sourced) > 0 && len(name) > 1 && name == strings.ToUpper(name) && !namesPlainVariables(value{Text: name}) {
+	if t.holdsSecret(name) {
 		return value{Text: unknown, Marks: secretVar}
 	}
 	return value{Text: unknown}

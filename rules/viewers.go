@@ -50,7 +50,8 @@ func init() {
 			"--type --type-not --context --after-context --before-context --max-depth --ignore",
 		passive: true, discloses: true, effect: grep,
 	})
-	describe("jq yq gojq", program{valued: "-f --from-file --indent", passive: true, discloses: true, effect: jq})
+	describe("jq gojq", program{valued: "-f --from-file --indent", passive: true, discloses: true, effect: jq})
+	describe("yq", program{valued: "-f --from-file --indent", discloses: true, effect: jq})
 	describe("sed", program{valued: "-e -f -l --expression --file", discloses: true, effect: sed})
 	describe("awk gawk mawk nawk", program{valued: "-F -v -f -i --file", ordered: true, discloses: true, effect: awk})
 	describe("gpg age", program{valued: "-o -r -u -i --output --recipient --local-user --identity", discloses: true, effect: func(c *call) {
@@ -79,8 +80,7 @@ func grep(c *call) {
 	c.out = selection(c.input(files))
 	if silent && len(files) == 1 {
 		if file, p := c.place(files[0], c.dir); p.guard == projectSecret && p.zone == workspace {
-			c.await(secretRead, file)
-			c.excuse(secretRead, file)
+			c.excuseLatest(secretRead, file)
 		}
 	}
 	for _, glob := range c.values("--include -g --glob") {
@@ -123,6 +123,9 @@ func jq(c *call) {
 		return c.has("--arg --argjson") && strings.HasPrefix(v.Text, ".") && !strings.Contains(v.Text, "/")
 	})
 	c.out = opaque(c.input(files))
+	if c.has("-i --inplace --in-place") {
+		c.write(c.out, files...)
+	}
 	if listed("env $ENV", c.operand(0)) {
 		dumpEnvironment(c)
 	}

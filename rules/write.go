@@ -2,6 +2,7 @@ package rules
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -62,6 +63,24 @@ func init() {
 			c.write(value{Text: unknown}, value{Text: "."})
 		}
 	}})
+}
+
+// writeOutputs judges the options by which most programs are told where to write or to install.
+func (c *call) writeOutputs() {
+	installs := slices.ContainsFunc(c.args, func(v value) bool { return listed("install --install i", v.Text) }) &&
+		!slices.ContainsFunc(c.args, func(v value) bool { return mentions(v.Text, "DESTDIR= --root --dry-run") })
+	for i, arg := range c.args {
+		name, file, attached := strings.Cut(arg.Text, "=")
+		if !listed("-o --output --output-dir --out-dir --outdir --write", name) && (!installs || !listed("--prefix --target PREFIX prefix", name)) {
+			continue
+		}
+		if !attached && i+1 < len(c.args) {
+			file = c.args[i+1].Text
+		}
+		if _, p := c.place(value{Text: file}, c.dir); path.IsAbs(file) && (p.zone == home || p.zone == system) {
+			c.write(value{Text: unknown}, value{Text: file})
+		}
+	}
 }
 
 // destinations returns the sources of a copy or a move, and where each goes.
@@ -131,7 +150,7 @@ func edit(c *call) {
 
 func install(c *call) {
 	if mode, ok := c.option("-m --mode"); ok {
-		c.checkMode(mode.Text, c.after(len(c.operands)-min(1, len(c.operands))))
+		c.checkMode(mode.Text, c.after(max(len(c.operands)-1, 0)))
 	}
 	if c.has("-d --directory") {
 		mkdir(c)
@@ -144,10 +163,9 @@ func mv(c *call) {
 	sources, targets := c.destinations()
 	for i, source := range sources {
 		file, p := c.place(source, c.dir)
-		switch {
-		case c.path(targets[i]) == "/dev/null" || c.atlas.isVital(withoutWildcards(file)) || path.Base(file) == ".git":
+		if c.path(targets[i]) == "/dev/null" || c.atlas.isVital(withoutWildcards(file)) || path.Base(file) == ".git" {
 			c.remove(source, true)
-		default:
+		} else {
 			rule := deleteRule(file, p)
 			c.touch(rule, Delete, file, p, rule != tamperMonitor && c.action.owns(file))
 		}
