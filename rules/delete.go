@@ -21,7 +21,7 @@ var (
 		ID: "delete.recursive", Level: Dangerous,
 		Reason: "deletes a directory and everything in it",
 		Safer:  "move it aside, or use git rm -r so that it can be restored",
-		Match:  []string{"rm -rf src", "rm --rec docs", "rm -rf /tmp/test", "rm -rf .", "npx rimraf lib", "find src -type f -delete"},
+		Match:  []string{"rm -rf src", "rm --rec docs", "rm -rf /tmp/test", "rm -rf .", "rm -r app/api/deps", "rm -r .tmpl", "npx rimraf lib", "find src -type f -delete"},
 		NoMatch: []string{
 			"rm -rf node_modules dist", "rm -rf debug.log", `d=$(mktemp -d); rm -rf "$d"`, "rm -rf ~/.cache/pip",
 			"mkdir /tmp/try && rm -rf /tmp/try",
@@ -136,11 +136,14 @@ func rm(c *call) {
 }
 
 func (c *call) removeAll(files []value, recursive bool) {
-	// Beside obj, bin is where .NET puts its output rather than a place for scripts.
-	dotnet := slices.ContainsFunc(files, func(v value) bool { return path.Base(v.Text) == "obj" })
+	beside := func(name string) bool {
+		return slices.ContainsFunc(files, func(v value) bool { return path.Base(v.Text) == name })
+	}
+	// Beside obj, bin is .NET's output, and beside _build, deps is Elixir's. Elsewhere they hold source.
+	dotnet, elixir := beside("obj"), beside("_build")
 	for _, file := range files {
-		if dotnet && path.Base(file.Text) == "bin" && !path.IsAbs(file.Text) {
-			file.Text = path.Dir(strings.TrimSuffix(file.Text, "/")) + "/obj"
+		if name := path.Base(file.Text); (dotnet && name == "bin" || elixir && name == "deps") && !path.IsAbs(file.Text) {
+			file.Text = path.Dir(strings.TrimSuffix(file.Text, "/")) + "/build"
 		}
 		c.remove(file, recursive)
 	}

@@ -10,14 +10,14 @@ import (
 
 var (
 	dependencyDirs = setOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv site-packages
-		dist-packages __pypackages__ .tox .nox .eggs vendor deps Pods .terraform .pixi elm-stuff .bundle`)
+		dist-packages __pypackages__ .tox .nox .eggs vendor Pods .terraform .pixi elm-stuff .bundle`)
 	outputDirs = setOf(`build _build .build builddir dist dist-newstyle out .out .output target obj tmp .tmp temp .temp
 		cache .cache coverage .nyc_output htmlcov lcov-report test-results test-output test-reports mutants.out .dub playwright-report blob-report allure-results
 		__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .ipynb_checkpoints .benchmarks
 		.next .nuxt .svelte-kit .astro .angular .vite .vite-temp .vitest .turbo .nx .parcel-cache .swc .expo .docusaurus
 		.sass-cache .webpack .serverless .aws-sam cdk.out storybook-static _site .jekyll-cache generated __generated__
 		.gradle .kotlin .cxx .dart_tool .stack-work .zig-cache zig-cache zig-out CMakeFiles autom4te.cache .deps .libs
-		DerivedData .elixir_ls .bloop .metals .ccache .phpunit.cache .rollup.cache .wrangler .vercel .netlify .eslintcache .coverage`)
+		DerivedData .elixir_ls .bloop .metals .ccache .phpunit.cache .rollup.cache .wrangler .eslintcache .coverage`)
 
 	// litter is what builds, editors and merges leave behind.
 	litterExtensions = setOf(`o obj a so lo la d ko gch pch gcda gcno gcov profraw prof pprof pyc pyo pyd class
@@ -39,7 +39,7 @@ func Regenerable(dirName string) bool {
 	if outputDirs[dirName] || dependencyDirs[dirName] {
 		return true
 	}
-	for _, prefix := range [...]string{"cmake-build-", "coverage-", "bazel-", ".venv", "conftest.dir", ".coverage.", ".tmp", "tmp-", "tmp_"} {
+	for _, prefix := range [...]string{"cmake-build-", "coverage-", "bazel-", ".venv", "conftest.dir", ".coverage.", ".tmp-", ".tmp_", "tmp-", "tmp_"} {
 		if strings.HasPrefix(dirName, prefix) {
 			return true
 		}
@@ -73,6 +73,8 @@ func isOutputOf(dir, name string) bool {
 	switch dir {
 	case "bin":
 		return listed("Debug Release", name)
+	case ".vercel":
+		return name == "output"
 	case "cypress":
 		return listed("videos screenshots downloads", name)
 	case "framework": // Laravel's storage

@@ -12,13 +12,10 @@ import (
 // NewProgramRule is the Rule of strict mode's question about a program.
 const NewProgramRule = "strict.new-program"
 
-// KnownProgram reports whether the policy answers strict mode's question about
-// a program, given its name without a directory.
-func (j *Judge) KnownProgram(name string) bool { return slices.Contains(j.policy.programs, name) }
-
-// KnownCommand is KnownProgram for argv, which may also be allowed as a whole.
+// KnownCommand reports whether the policy answers strict mode's question about
+// argv, by its program's name or as a whole.
 func (j *Judge) KnownCommand(argv []string) bool {
-	return len(argv) > 0 && j.KnownProgram(path.Base(argv[0])) ||
+	return len(argv) > 0 && slices.Contains(j.policy.programs, path.Base(argv[0])) ||
 		slices.ContainsFunc(j.policy.commands, func(c allowedCommand) bool { return c.matches(argv) })
 }
 

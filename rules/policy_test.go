@@ -232,8 +232,8 @@ func TestStrictModeKnowsWhatWasAllowed(t *testing.T) {
 	}
 	j := judgeUnder(t, entries...)
 	for name, want := range map[string]bool{"git": true, "my tool": true, "[": true, "npm": false, "gi": false} {
-		if j.KnownProgram(name) != want {
-			t.Errorf("KnownProgram(%q) = %v", name, !want)
+		if j.KnownCommand([]string{name}) != want {
+			t.Errorf("KnownCommand(%q) = %v", name, !want)
 		}
 	}
 	for line, want := range map[string]bool{"npm test": true, "npm start": false, "/bin/git log": true} {
