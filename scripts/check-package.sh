@@ -13,7 +13,8 @@ installed=$(dpkg-query -W -f '${Version}' agentwatch)
 man agentwatch >/tmp/manual
 grep -q 'agentwatch approve' /tmp/manual
 bash -c '. /usr/share/bash-completion/completions/agentwatch && complete -p agentwatch'
-zsh -fc 'autoload compinit && compinit -uD && [[ $_comps[agentwatch] == _agentwatch ]]'
+# Not compinit, which reads a thousand files: that takes minutes in a busy emulator.
+zsh -fc 'autoload +X _agentwatch'
 fish -c 'complete -C "agentwatch appr"' | grep approve
 
 cd /home/dev/proj

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -81,7 +82,7 @@ func cardFields(q *Question, width int) []field {
 	}
 	add(q.Kind, bold, q.Target)
 	add("in", "", q.Cwd)
-	add("from", "", strings.TrimSpace(fmt.Sprintf("%s (pid %d)", strings.Join(q.Chain, " > "), q.PID)))
+	add("from", "", cmp.Or(strings.Join(q.Chain, " > "), fmt.Sprintf("process %d", q.PID)))
 	if q.Rule == "" {
 		add("why", "", q.Reason)
 	} else {

@@ -15,14 +15,14 @@ func TestCard(t *testing.T) {
 	p := &Pending{ID: "kfq3", Session: "b41d07c2", Question: Question{
 		PID: 4321, Kind: "run", Target: "cd src\nrm -rf \x1b[2Jold", Level: rules.Dangerous,
 		Rule: "delete.recursive", Reason: "deletes a tree", Safer: "move it aside", Cwd: "/home/dev/proj",
-		Chain: []string{"claude", "bash"}, Stake: "1,204 files", Always: "allow-command rm -rf old", Late: true,
+		Chain: []string{"claude (4300)", "bash (4321)"}, Stake: "1,204 files", Always: "allow-command rm -rf old", Late: true,
 	}}
 	want := `
 DANGEROUS: question kfq3, session b41d07c2
      run | cd src\n
          | rm -rf \x1b[2Jold
       in | /home/dev/proj
-    from | claude > bash (pid 4321)
+    from | claude (4300) > bash (4321)
      why | deletes a tree (delete.recursive)
 at stake | 1,204 files
     late | Already done. The process is frozen; allowing lets it go on.
