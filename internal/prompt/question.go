@@ -23,7 +23,7 @@ type Question struct {
 	Reason string      `json:"reason"`
 	Safer  string      `json:"safer,omitempty"`
 	Cwd    string      `json:"cwd,omitempty"`
-	Chain  []string    `json:"chain,omitempty"` // the processes from the agent down to PID, each with its number
+	Chain  []string    `json:"chain,omitempty"` // the processes from the agent down, the last with its PID
 	Stake  string      `json:"stake,omitempty"`
 	// Always is the entry that the choice [Always] would save. When it is
 	// empty, neither that nor [Session] is on offer.
