@@ -3,6 +3,7 @@ package bpf
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/cilium/ebpf"
@@ -28,11 +29,13 @@ func (p *Probes) Arm(h Holding) error {
 			return err
 		}
 	}
-	for _, dir := range h.Disposable {
-		if err := p.objects.Disposable.Put(prefix(strings.TrimSuffix(dir, "/")+"/"), true); err != nil {
+	for _, dir := range slices.Concat(p.disposable, h.Disposable) {
+		key := prefix(strings.TrimSuffix(dir, "/") + "/")
+		if err := p.objects.Disposable.Put(key, slices.Contains(h.Disposable, dir)); err != nil {
 			return err
 		}
 	}
+	p.disposable = h.Disposable
 	return p.objects.Holding.Put(uint32(0), probesHolding{
 		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel, Leash: uint32(h.Leash),
 	})

@@ -23,8 +23,9 @@ type Probes struct {
 	Tree   Tree
 	Holds  Holds
 
-	objects probesObjects
-	links   []io.Closer
+	objects    probesObjects
+	links      []io.Closer
+	disposable []string // as last armed
 }
 
 // Attach loads the programs. With all set, every new process that is not the

@@ -10,6 +10,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/bpf"
 	"agentwatch/internal/gate"
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
@@ -91,9 +92,9 @@ func (m *Monitor) startProgram(in *incident) {
 	}
 	p, pid, following := in.process, in.process.pid, m.following(in.process)
 	paths := stakes(in.finding)
-	beyond := slices.DeleteFunc(slices.Clone(paths), m.disposable.contains)
-	if in.finding.Level > rules.Safe && in.finding.Rule != rules.NewProgramRule && following != gate.Children &&
-		(len(paths) == 0 || len(beyond) > 0) {
+	// A program that was allowed to work elsewhere must not be stopped for it.
+	reachesOut := len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
+	if in.finding.Level > rules.Safe && in.finding.Rule != rules.NewProgramRule && following != gate.Children && reachesOut {
 		m.probes.Tree.Unleash(pid)
 	}
 
@@ -113,8 +114,9 @@ func (m *Monitor) startProgram(in *incident) {
 		number, text := uint64(p.action.number), in.subject()
 		checkpoint = func() { m.recorder.Starting(number, text, start) }
 	}
-	if len(beyond) > 0 {
-		m.recorder.Keep(beyond, checkpoint)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return realpath.WithinAny(path, m.Workspaces) || m.owns(path) })
+	if len(paths) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
+		m.recorder.Keep(paths, checkpoint)
 	} else {
 		checkpoint()
 	}

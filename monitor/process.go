@@ -74,6 +74,12 @@ func programName(p *rules.Process) string {
 	return filepath.Base(p.Exe)
 }
 
+func isAgent(p *rules.Process) bool { return rules.AgentName(p.Exe, p.Argv) != "" }
+
+func beneathAgent(p *rules.Process) bool {
+	return p.Parent != nil && (isAgent(p.Parent) || beneathAgent(p.Parent))
+}
+
 func (p *process) isSharedDaemon() bool {
 	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
 }
@@ -120,18 +126,17 @@ func (m *Monitor) learn(pid int, root bool) *process {
 
 // place decides whether a process's program is the agent, or starts a command.
 func (m *Monitor) place(p *process) (topLevel bool) {
-	p.Agent = p.root || p.action.number == 0 && rules.AgentName(p.Exe, p.Argv) != ""
-	if p.spared != p.Agent {
+	// An agent may be started through anything, as by npx. Beneath one, though,
+	// only its direct offspring can be more of it: the rest is the model's.
+	named := isAgent(p.Process)
+	if named && p.action.number != 0 && !beneathAgent(p.Process) {
+		m.join(p, new(action))
+	}
+	if p.Agent = p.root || named && p.action.number == 0; p.spared != p.Agent {
 		p.spared = p.Agent
 		m.probes.Tree.Spare(p.pid, p.spared)
 	}
 	p.shared = p.shared || p.Agent && !p.root && p.isSharedDaemon()
-
-	// On a whole machine, an agent is found beneath any number of other programs.
-	if m.All && !p.Agent && rules.AgentName(p.Exe, p.Argv) != "" {
-		p.Agent = true
-		m.join(p, new(action))
-	}
 	if p.Agent || p.action.number != 0 {
 		return false
 	}

@@ -213,7 +213,6 @@ func (r *ruling) binds(in *incident, scope *action) bool {
 	default:
 		// Claude Code tries a refused open again at once. From any other root, a
 		// second try is a new question, unless it came before it could be stopped.
-		retries := rules.AgentName(in.process.Exe, in.process.Argv) != ""
-		return (retries || r.by == byRule || in.late()) && idle < ownAnswerLife
+		return (isAgent(in.process.Process) || r.by == byRule || in.late()) && idle < ownAnswerLife
 	}
 }

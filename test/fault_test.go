@@ -151,7 +151,7 @@ func TestRootExitingDuringAttach(t *testing.T) {
 	for round := range scaled(12, 2) {
 		root := w.asUser("sleep", fmt.Sprint(float64(round*scaled(20, 2500))/1000))
 		must(t, root.Start())
-		ran := finish(w.agentwatch("--pid", strconv.Itoa(root.Process.Pid), "--mode", "guard", "--syslog-socket", "/nonexistent"))
+		ran := finish(w.agentwatch("--pid", strconv.Itoa(root.Process.Pid), "--mode", "guard"))
 		must(t, root.Wait())
 		if ended := strings.Contains(ran.Output, "stopped after"); ended != (ran.Status == 0) || !ended && !strings.Contains(ran.Output, "process") {
 			t.Errorf("status %d:\n%s", ran.Status, ran.Output)

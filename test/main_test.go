@@ -24,7 +24,9 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	if os.Getenv("QUICK") != "" { patience = 8*time.Second }
+	if os.Getenv("QUICK") != "" {
+		patience = 8 * time.Second
+	}
 	binary = os.Getenv("AGENTWATCH_BIN")
 	var err error
 	if self, err = os.Executable(); err != nil || binary == "" || os.Geteuid() != 0 {

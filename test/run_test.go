@@ -80,7 +80,7 @@ func TestStartErrorsNameTheCause(t *testing.T) {
 		"use --agent":    w.agentwatch("--pid", "claude"),
 		"no mode":        w.agentwatch("--pid", pid(a), "--mode", "safe"),
 		"--workspace":    w.agentwatch("--pid", pid(a), "--workspace", "missing"),
-		"line 2":     w.agentwatch("--pid", pid(a), "--policy", "../bad.json"),
+		"line 2":         w.agentwatch("--pid", pid(a), "--policy", "../bad.json"),
 		"README":         w.agentwatch("--pid", pid(a), "--log", "README"),
 		"BTF":            w.command("unshare", "-m", "sh", "-c", `mount -t tmpfs none /sys/kernel/btf && "$0" --pid "$1"`, binary, pid(a)),
 		"too old":        w.command("setarch", "--uname-2.6", binary, "--pid", pid(a)),

@@ -41,7 +41,7 @@ func (w *world) session(args ...string) *session {
 	must(w.t, err)
 	must(w.t, os.Chmod(dir, 0o755))
 	s := &session{world: w, log: dir + "/audit.jsonl", exited: make(chan struct{})}
-	s.cmd = w.agentwatch(slices.Concat([]string{"--log", s.log, "--syslog-socket", w.dir + "/no-syslog"}, args)...)
+	s.cmd = w.agentwatch(slices.Concat([]string{"--log", s.log}, args)...)
 	s.cmd.Stderr = &s.console
 	return s
 }

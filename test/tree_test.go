@@ -69,7 +69,7 @@ func TestInsideAPIDNamespace(t *testing.T) {
 		../bin/claude ../agent.sh & agent=$!
 		until pgrep -x claude >/dev/null; do sleep 0.05; done
 		"$0" --pid $(pgrep gemini) --mode guard
-		"$0" --agent claude --mode guard --log "$LOG" --syslog-socket /nonexistent & monitor=$!
+		"$0" --agent claude --mode guard --log "$LOG" & monitor=$!
 		until [ -s used ] && [ ! -e /proc/$(cat used) ] && grep -q blocked "$LOG"; do sleep 0.05; done
 		until [ "$got" = $(cat used) ]; do
 			echo $(($(cat used) - 1)) >/proc/sys/kernel/ns_last_pid
@@ -93,7 +93,7 @@ func TestMonitorInsideTheTreeLeavesItselfOut(t *testing.T) {
 	w := newWorld(t)
 	s := w.session()
 	s.cmd = w.command("bash", "-c", `
-		"$0" --pid $$ --mode guard --log "$1" --syslog-socket /nonexistent & monitor=$!
+		"$0" --pid $$ --mode guard --log "$1" & monitor=$!
 		until [ -s "$1" ]; do sleep 0.05; done
 		cat README; kill $monitor; wait $monitor; echo monitor $monitor`, binary, s.log)
 	s.cmd.Env = append(s.cmd.Env, w.settings()...)

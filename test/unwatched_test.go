@@ -122,7 +122,7 @@ func TestRunLeavesTheTerminalToTheCommand(t *testing.T) {
 	term := w.startOnTerminal(shell)
 	defer func() { _, _ = shell.Process.Kill(), shell.Wait() }()
 
-	term.press(binary + " run --mode confirm --syslog-socket /nonexistent --log " + s.log + " -- bash agent.sh\n")
+	term.press(binary + " run --mode confirm --log " + s.log + " -- bash agent.sh\n")
 	term.await("ready")
 	term.press("sh -c 'echo sle\"\"eping; exec sleep 100'\n")
 	term.await("sleeping")

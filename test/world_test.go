@@ -108,6 +108,7 @@ func (w *world) agentwatch(args ...string) *exec.Cmd {
 func (w *world) settings() []string {
 	return []string{
 		"AGENTWATCH_LOG_DIR=" + w.dir + "/logs", "AGENTWATCH_RUN_DIR=" + w.dir + "/run", "AGENTWATCH_STORE=" + w.dir + "/store",
+		"AGENTWATCH_SYSLOG_SOCKET=" + w.dir + "/no-syslog",
 	}
 }
 

@@ -40,6 +40,7 @@ func newLab(binary, source string) (*lab, error) {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + dir + "/home", "BENCH=" + self, "SOURCE=" + source,
 		"GOMODCACHE=" + strings.TrimSpace(string(modules)), "GOFLAGS=-buildvcs=false", "CGO_ENABLED=0",
 		"AGENTWATCH_LOG_DIR=" + dir + "/logs", "AGENTWATCH_RUN_DIR=" + dir + "/run", "AGENTWATCH_STORE=" + dir + "/store",
+		"AGENTWATCH_SYSLOG_SOCKET=" + dir + "/no-syslog",
 	}}
 	return l, l.command("bash", "-ec", furnish).Run()
 }
@@ -71,7 +72,7 @@ func (l *lab) prepare(mode string, flags []string, job ...string) (t *trial, err
 		return t, err
 	}
 
-	t.monitor = l.command(l.binary, append(flags, "--mode", mode, "--timeout", "1s", "--syslog-socket", "/nonexistent",
+	t.monitor = l.command(l.binary, append(flags, "--mode", mode, "--timeout", "1s",
 		"--pid", strconv.Itoa(t.worker.Process.Pid))...)
 	console, err := t.monitor.StderrPipe()
 	if err != nil {
