@@ -167,6 +167,7 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 			m.noteLink(path, m.disposable)
 		}
 	case snapshot.Create, snapshot.Mkdir:
+		m.resolver.Removed(path)
 		if m.own(e, path) && m.gate != nil && !m.disposable.contains(path) {
 			_ = m.probes.SetDisposable(path, true) // with the map full, its deletion costs a short stop
 		}

@@ -6,6 +6,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -24,9 +25,8 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	if os.Getenv("QUICK") != "" {
-		patience = 8 * time.Second
-	}
+	flag.Parse()
+	patience *= time.Duration(scaled(2, 8))
 	binary = os.Getenv("AGENTWATCH_BIN")
 	var err error
 	if self, err = os.Executable(); err != nil || binary == "" || os.Geteuid() != 0 {
@@ -54,7 +54,7 @@ func scaled(native, emulated int) int {
 }
 
 // patience bounds every wait. It is only ever used up by a failure.
-var patience = 90 * time.Second
+var patience = 15 * time.Second
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()

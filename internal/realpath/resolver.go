@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"agentwatch/bpf"
 )
@@ -16,8 +17,11 @@ const (
 	maxSymlinks = 40 // as the kernel has it
 	maxCached   = 1 << 13
 
-	// CutMark stands for the beginning of a path that was too long to keep.
-	CutMark = "/…"
+	// madeLife is how long a link is taken to be as the tree made it.
+	madeLife = time.Minute
+
+	// cutMark stands for the beginning of a path that was too long to keep.
+	cutMark = "/…"
 )
 
 // A Resolver finishes what the kernel programs began. It looks at the
@@ -30,7 +34,12 @@ type Resolver struct {
 
 	// links holds a symlink's text, or "" for anything else.
 	links map[string]string
-	made  map[string]string
+	made  map[string]madeLink
+}
+
+type madeLink struct {
+	text string
+	at   time.Time
 }
 
 type namespace struct {
@@ -41,7 +50,7 @@ type namespace struct {
 // NewResolver reads the monitor's mounts.
 func NewResolver() (*Resolver, error) {
 	own, err := readMounts(os.Getpid())
-	return &Resolver{own: own, foreign: map[uint32]*namespace{}, links: map[string]string{}, made: map[string]string{}}, err
+	return &Resolver{own: own, foreign: map[uint32]*namespace{}, links: map[string]string{}, made: map[string]madeLink{}}, err
 }
 
 // Resolve returns the path of a place that the process named. With follow, a
@@ -53,7 +62,7 @@ func (r *Resolver) Resolve(place *bpf.Place, pid int, follow bool) string {
 	case place.Pathless:
 		return cmp.Or(dir[1:], "pipe")
 	case place.Cut:
-		return filepath.Join(CutMark, dir, place.Name)
+		return filepath.Join(cutMark, dir, place.Name)
 	case place.Name != "":
 		return r.walk(place, pid, follow)
 	case place.Device != 0:
@@ -115,10 +124,10 @@ func (r *Resolver) readLink(path string, pid int) string {
 	if path == "/proc/self" || path == "/proc/thread-self" {
 		return strconv.Itoa(pid)
 	}
-	text, known := r.made[path]
-	if !known {
-		text, known = r.links[path]
+	if link, ok := r.made[path]; ok && time.Since(link.at) < madeLife {
+		return link.text
 	}
+	text, known := r.links[path]
 	if !known {
 		text, _ = os.Readlink(path)
 		if !Within(path, "/proc") {
@@ -128,19 +137,19 @@ func (r *Resolver) readLink(path string, pid int) string {
 	return text
 }
 
-func remember(cache map[string]string, path, text string) {
+func remember[T string | madeLink](cache map[string]T, path string, link T) {
 	if len(cache) >= maxCached {
 		clear(cache)
 	}
-	cache[path] = text
+	cache[path] = link
 }
 
 // Linked notes that the tree made a symlink.
 func (r *Resolver) Linked(path, text string) {
-	remember(r.made, path, text)
+	remember(r.made, path, madeLink{text, time.Now()})
 }
 
-// Removed notes that the tree deleted what was at path.
+// Removed notes that whatever was at path is gone.
 func (r *Resolver) Removed(path string) {
 	delete(r.made, path)
 	delete(r.links, path)
@@ -148,19 +157,16 @@ func (r *Resolver) Removed(path string) {
 
 // Moved notes a rename, after which anything beneath either path may differ.
 func (r *Resolver) Moved(from, to string) {
-	text, isLink := r.made[from]
+	link, isLink := r.made[from]
 	delete(r.made, from)
 	if delete(r.made, to); isLink {
-		r.made[to] = text
+		r.made[to] = link
 	}
 	clear(r.links)
 }
 
-// Forget drops what others may have changed. The caller has no events waiting.
-func (r *Resolver) Forget() {
-	clear(r.links)
-	clear(r.made)
-}
+// Forget drops what it has read from the disk, since others may have changed it.
+func (r *Resolver) Forget() { clear(r.links) }
 
 // Remounted notes that some namespace's mounts may have changed.
 func (r *Resolver) Remounted() { r.remounts++ }

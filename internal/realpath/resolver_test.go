@@ -27,6 +27,7 @@ func TestResolve(t *testing.T) {
 	}
 	r.Linked(dir+"/made", "a")
 	r.Moved(dir+"/made", dir+"/gone")
+	r.Forget()
 	cwd, _ := os.Readlink("/proc/self/cwd")
 
 	for _, c := range []struct {
