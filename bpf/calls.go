@@ -27,6 +27,7 @@ const (
 	opensHow = probesCallKindCALL_OPEN_HOW
 	deletes  = probesCallKindCALL_DELETE
 	changes  = probesCallKindCALL_CHANGE
+	symlinks = probesCallKindCALL_SYMLINK
 	connects = probesCallKindCALL_CONNECT
 	execs    = probesCallKindCALL_EXEC
 	mounts   = probesCallKindCALL_MOUNT
@@ -41,7 +42,7 @@ var calls = withLegacyCalls([512]call{
 	unix.SYS_RENAMEAT:          {kind: changes, op: Rename, sourceDir: 1, sourceName: 2, dir: 3, name: 4},
 	unix.SYS_RENAMEAT2:         {kind: changes, op: Rename, sourceDir: 1, sourceName: 2, dir: 3, name: 4, flags: 5},
 	unix.SYS_LINKAT:            {kind: changes, op: Link, sourceDir: 1, sourceName: 2, dir: 3, name: 4},
-	unix.SYS_SYMLINKAT:         {kind: changes, op: Symlink, sourceName: 1, dir: 2, name: 3},
+	unix.SYS_SYMLINKAT:         {kind: symlinks, op: Symlink, sourceName: 1, dir: 2, name: 3},
 	unix.SYS_MKDIRAT:           {kind: changes, op: Mkdir, dir: 1, name: 2},
 	unix.SYS_MKNODAT:           {kind: changes, op: Mknod, dir: 1, name: 2},
 	unix.SYS_TRUNCATE:          {kind: changes, op: Truncate, name: 1, value: 2},

@@ -10,7 +10,7 @@ func withLegacyCalls(c [512]call) [512]call {
 	c[unix.SYS_RMDIR] = call{kind: deletes, op: Delete, name: 1, implied: unix.AT_REMOVEDIR}
 	c[unix.SYS_RENAME] = call{kind: changes, op: Rename, sourceName: 1, name: 2}
 	c[unix.SYS_LINK] = call{kind: changes, op: Link, sourceName: 1, name: 2}
-	c[unix.SYS_SYMLINK] = call{kind: changes, op: Symlink, sourceName: 1, name: 2}
+	c[unix.SYS_SYMLINK] = call{kind: symlinks, op: Symlink, sourceName: 1, name: 2}
 	c[unix.SYS_MKDIR] = call{kind: changes, op: Mkdir, name: 1}
 	c[unix.SYS_MKNOD] = call{kind: changes, op: Mknod, name: 1}
 	c[unix.SYS_CHMOD] = call{kind: changes, op: Chmod, name: 1, value: 2}

@@ -84,7 +84,7 @@ func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Even
 		return &Remount{header}, nil
 	case connects:
 		return decodeConnect(header, raw.Target.decode(text)), nil
-	case opens, opensHow, deletes, changes:
+	case opens, opensHow, deletes, changes, symlinks:
 		d.file = File{
 			Header: header, Op: c.op,
 			Flags: raw.Args[0], Value: raw.Args[1], Group: raw.Args[2],

@@ -20,6 +20,8 @@ type Holding struct {
 	// A process is stopped at every Leash-th deletion outside Disposable.
 	Leash      int
 	Disposable []string
+	// Home is not disposable unless listed, even inside a directory that is.
+	Home string
 }
 
 // Arm starts holding, or changes what is held.
@@ -29,7 +31,7 @@ func (p *Probes) Arm(h Holding) error {
 			return err
 		}
 	}
-	for _, dir := range slices.Concat(p.disposable, h.Disposable) {
+	for _, dir := range slices.Concat(p.disposable, h.Disposable, []string{h.Home}) {
 		key := prefix(strings.TrimSuffix(dir, "/") + "/")
 		if err := p.objects.Disposable.Put(key, slices.Contains(h.Disposable, dir)); err != nil {
 			return err
@@ -41,14 +43,20 @@ func (p *Probes) Arm(h Holding) error {
 	})
 }
 
-// SetDisposable makes an exception beneath a path, such as a new directory or a
-// symlink that leads elsewhere. The kernel sees a deletion's names, not its links.
-func (p *Probes) SetDisposable(path string, disposable bool) error {
-	err := p.objects.Disposable.Put(prefix(path+"/"), disposable)
-	if disposable {
-		err = errors.Join(err, p.objects.Disposable.Put(prefix(path+"\x00"), true))
+// maxExceptions leaves room in the map for Arm.
+const maxExceptions = 7000
+
+// SetDisposable makes an exception at and beneath a new file or directory, or
+// beneath a symlink that leads elsewhere: the kernel sees a deletion's names,
+// not its links. Without one, a deletion costs a short stop or is judged a
+// moment late, so those past a limit are left out. It is safe for concurrent use.
+func (p *Probes) SetDisposable(path string, disposable bool) {
+	if p.exceptions.Add(1) > maxExceptions {
+		return
 	}
-	return err
+	if p.objects.Disposable.Put(prefix(path+"/"), disposable) == nil && disposable {
+		_ = p.objects.Disposable.Put(prefix(path+"\x00"), true)
+	}
 }
 
 // programKey matches is_named_program in hold.h.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cilium/ebpf"
@@ -26,6 +27,7 @@ type Probes struct {
 	objects    probesObjects
 	links      []io.Closer
 	disposable []string // as last armed
+	exceptions atomic.Int64
 }
 
 // Attach loads the programs. With all set, every new process that is not the

@@ -34,10 +34,11 @@ const (
 	probesCallKindCALL_OPEN_HOW probesCallKind = 2
 	probesCallKindCALL_DELETE   probesCallKind = 3
 	probesCallKindCALL_CHANGE   probesCallKind = 4
-	probesCallKindCALL_CONNECT  probesCallKind = 5
-	probesCallKindCALL_EXEC     probesCallKind = 6
-	probesCallKindCALL_MOUNT    probesCallKind = 7
-	probesCallKindCALL_URING    probesCallKind = 8
+	probesCallKindCALL_SYMLINK  probesCallKind = 5
+	probesCallKindCALL_CONNECT  probesCallKind = 6
+	probesCallKindCALL_EXEC     probesCallKind = 7
+	probesCallKindCALL_MOUNT    probesCallKind = 8
+	probesCallKindCALL_URING    probesCallKind = 9
 )
 
 type probesEvent struct {

@@ -12,8 +12,12 @@ type Tree struct{ members *ebpf.Map }
 
 // Adopt adds a running process, and reports whether it was new. The caller must
 // then check that the process still lives, and Drop it if not.
-func (t Tree) Adopt(pid int) (bool, error) {
-	err := t.members.Update(uint32(pid), probesMember{}, ebpf.UpdateNoExist)
+func (t Tree) Adopt(pid int, spared bool) (bool, error) {
+	var member probesMember
+	if spared {
+		member.Flags = uint32(probesMemberFlagMEMBER_SPARED)
+	}
+	err := t.members.Update(uint32(pid), member, ebpf.UpdateNoExist)
 	if errors.Is(err, ebpf.ErrKeyExist) {
 		return false, nil
 	}

@@ -39,7 +39,13 @@ func (m *Monitor) carryOut(in *incident, status audit.Status, by string) {
 
 // resume lets a process go on after it acted, unless it has more to answer for.
 func (m *Monitor) resume(p *process) {
-	if p.restrained && p.waiting == 0 && !p.refused {
+	if p.waiting > 0 || p.refused {
+		return
+	}
+	if exec := p.postponed; exec != nil {
+		p.postponed = nil
+		m.startProgram(exec)
+	} else if p.restrained {
 		p.restrained = false
 		m.gate.Thaw(p.pid)
 	}

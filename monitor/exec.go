@@ -26,7 +26,9 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	// The log keeps both ends of a huge argv, but the rules must see all of it.
 	argv := e.Argv
 	if e.Omitted > 0 && e.Held {
-		argv = inspect(e.PID).Argv
+		if whole := inspect(e.PID).Argv; len(whole) > 0 {
+			argv = whole
+		}
 	}
 
 	p.become(exe, argv)
@@ -90,10 +92,15 @@ func (m *Monitor) startProgram(in *incident) {
 	if m.gate == nil {
 		return
 	}
+	if in.hold == atExec && in.process.waiting > 0 {
+		in.process.postponed = in // it has yet to answer for what it did before
+		return
+	}
 	p, pid, following := in.process, in.process.pid, m.following(in.process)
 	paths := stakes(in.finding)
 	// A program that was allowed to work elsewhere must not be stopped for it.
-	reachesOut := len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
+	permitted := in.record.Status == audit.Confirmed || in.finding.Exempt && in.finding.Pattern != ""
+	reachesOut := len(paths) == 0 && permitted || slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
 	if in.finding.Level > rules.Safe && in.finding.Rule != rules.NewProgramRule && following != gate.Children && reachesOut {
 		m.probes.Tree.Unleash(pid)
 	}

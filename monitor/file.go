@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -169,7 +170,7 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 	case snapshot.Create, snapshot.Mkdir:
 		m.resolver.Removed(path)
 		if m.own(e, path) && m.gate != nil && !m.disposable.contains(path) {
-			_ = m.probes.SetDisposable(path, true) // with the map full, its deletion costs a short stop
+			m.probes.SetDisposable(path, true)
 		}
 	default:
 	}
@@ -195,14 +196,21 @@ func (m *Monitor) onOpening(o *gate.Opening) {
 		return
 	}
 	p, does := m.process(o.PID), meaningOfOpen(o.Flags, false)
-	in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
-	in.record = m.record(p, p.header(), audit.File, does.operation, o.Path)
-	in.action = rules.Action{Kind: does.kind, Path: o.Path, Cwd: p.cwd, Process: p.Process, Own: m.owns}
-	if in.finding = m.judgeFile(in, o.Flags); !in.finding.Flagged() && o.Reported {
+	var worst *incident
+	for _, name := range slices.Backward(o.Names) {
+		in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
+		in.record = m.record(p, p.header(), audit.File, does.operation, name)
+		in.action = rules.Action{Kind: does.kind, Path: name, Cwd: p.cwd, Process: p.Process, Own: m.owns}
+		in.finding = m.judgeFile(in, o.Flags)
+		if worst == nil || in.finding.Flagged() && (!worst.finding.Flagged() || in.finding.Level > worst.finding.Level) {
+			worst = in
+		}
+	}
+	if !worst.finding.Flagged() && o.Reported {
 		o.Answer(true) // it is logged as it returns
 		return
 	}
-	m.decide(in)
+	m.decide(worst)
 }
 
 func (m *Monitor) onConnect(e *bpf.Connect) {

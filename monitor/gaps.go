@@ -29,6 +29,9 @@ func (m *Monitor) reportLosses() {
 	if m.recorder != nil {
 		m.recorder.Lost()
 	}
+	if losses.Skipped > before.Skipped { // it may have been a fork's
+		m.fail(m.adoptBelow(slices.Collect(maps.Keys(m.processes))...))
+	}
 	m.fail(m.reconcile())
 }
 
@@ -80,7 +83,7 @@ func (m *Monitor) reconcile() error {
 	}
 	for pid, hold := range held {
 		if !hold.AtExec {
-			m.gate.Refuse(pid, "agentwatch: refused: a deletion outside the workspace was lost in a flood of events, and could not be judged")
+			m.refuseUnjudged(m.process(pid))
 		} else if p := inspect(pid); m.probes.Tree.Contains(pid) {
 			exec := &bpf.Exec{Header: *p.header(), Exe: bpf.Place{Dir: p.Exe}, Cwd: bpf.Place{Dir: p.cwd}, Argv: p.Argv}
 			exec.Held = true
@@ -88,4 +91,12 @@ func (m *Monitor) reconcile() error {
 		}
 	}
 	return nil
+}
+
+func (m *Monitor) refuseUnjudged(p *process) {
+	record := m.record(p, p.header(), audit.Gap, audit.Lost, fmt.Sprintf("a deletion by %s (%d)", p.name(), p.pid))
+	record.Reason = "a deletion outside the workspace was lost in a flood of events, and could not be judged"
+	record.Status, record.DecidedBy, record.Late = audit.Blocked, byRule, true
+	p.refused = m.gate.Refuse(p.pid, "agentwatch: refused: "+record.Reason)
+	m.write(&record)
 }

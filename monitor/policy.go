@@ -70,11 +70,8 @@ func (m *Monitor) arm() error {
 	m.programs = programs
 	err := m.probes.Arm(bpf.Holding{
 		Programs: slices.Concat(programs, gate.Observers), EveryProgram: all || m.Mode == Strict,
-		TopLevel: m.recorder != nil, Leash: m.Mode.leash(), Disposable: m.disposable.dirs,
+		TopLevel: m.recorder != nil, Leash: m.Mode.leash(), Disposable: m.disposable.dirs, Home: m.places.Home,
 	})
-	if err == nil && !slices.Contains(m.disposable.dirs, m.places.Home) {
-		err = m.probes.SetDisposable(m.places.Home, false) // it may lie inside a scratch directory
-	}
 	if err != nil {
 		return fmt.Errorf("arming the gate: %w", err)
 	}
@@ -93,7 +90,7 @@ func (m *Monitor) arm() error {
 // directory unstopped. It is safe to call from any goroutine.
 func (m *Monitor) noteLink(path string, disposable disposable) {
 	if actual, err := filepath.EvalSymlinks(path); err == nil && !disposable.contains(actual) {
-		_ = m.probes.SetDisposable(path, false) // with the map full, they are stopped as soon as seen
+		m.probes.SetDisposable(path, false)
 	}
 }
 

@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ type process struct {
 	waiting int
 	// restrained is set while it needs a thaw to go on.
 	restrained bool
+	// postponed is an allowed exec that waits for those answers.
+	postponed *incident
 	// refused is set once it has been told to die.
 	refused bool
 	// judgedOpens holds the threads whose next open is in the log already.
@@ -93,7 +96,10 @@ func inspect(pid int) *process {
 		p.ppid, p.uid = stat.PPID, int(status.UIDs[0])
 		p.Exe, _ = proc.Executable()
 		p.Exe = strings.TrimSuffix(p.Exe, " (deleted)")
-		p.Argv, _ = proc.CmdLine()
+		// procfs reads only the first megabyte.
+		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); len(line) > 0 {
+			p.Argv = strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+		}
 		p.cwd, _ = proc.Cwd()
 		p.command = shell.Join(p.Argv)
 	}

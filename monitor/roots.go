@@ -163,7 +163,7 @@ func (m *Monitor) adopt(pid int, root bool) (added bool, err error) {
 	if _, alive := livingProcess(pid); !alive {
 		return false, nil
 	}
-	if added, err = m.probes.Tree.Adopt(pid); err != nil || !added {
+	if added, err = m.probes.Tree.Adopt(pid, root); err != nil || !added {
 		return false, err
 	}
 	// If it began to exit before it was added, nothing would take it out.
@@ -189,6 +189,12 @@ func (m *Monitor) coverDaemon(terminal *process) {
 		owner, err := account.Of(agent.PID)
 		if err != nil || !agents.IsSharedDaemon(agent.Name, agent.Argv) || owner.Home() != m.places.Home {
 			continue
+		}
+		if m.gate != nil && !m.probes.Tree.Contains(agent.PID) {
+			if err := m.claim(agent.PID); err != nil {
+				m.fail(err)
+				return
+			}
 		}
 		if added, err := m.adopt(agent.PID, false); added || err != nil {
 			m.fail(errors.Join(err, m.adoptBelow(agent.PID)))

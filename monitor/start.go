@@ -56,7 +56,7 @@ func (m *Monitor) start(ctx context.Context) (err error) {
 	}
 	m.onClose(m.probes.Close)
 	if m.Mode != Audit {
-		if err := m.claim(); err != nil {
+		if err := m.claim(m.Roots...); err != nil {
 			return err
 		}
 	}
@@ -80,12 +80,12 @@ func (m *Monitor) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (m *Monitor) claim() error {
-	members, err := descendants(m.Roots)
+func (m *Monitor) claim(roots ...int) error {
+	members, err := descendants(roots)
 	if err != nil {
 		return err
 	}
-	claim, err := gate.Claim(prompt.RunDir(), m.Roots, members)
+	claim, err := gate.Claim(prompt.RunDir(), roots, members)
 	if err == nil {
 		m.onClose(claim.Close)
 	}
@@ -129,6 +129,7 @@ func (m *Monitor) startEnforcing(ctx context.Context) (err error) {
 	m.gate, err = gate.Open(gate.Options{
 		Tree: m.probes.Tree, Holds: m.probes.Holds,
 		Opening: func(o *gate.Opening) { m.post(func() { m.onOpening(o) }) },
+		Warn:    m.console.Trouble,
 		Broken:  func(err error) { m.post(func() { m.fail(err) }) },
 	})
 	if err != nil {

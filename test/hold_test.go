@@ -107,6 +107,9 @@ func TestUnansweredQuestionsAreRefused(t *testing.T) {
 	a.shell("sh clean.sh").expect(t, 0, "nobody answered", "next step")
 	equal(t, "files", w.count("src"), 1)
 
+	a.shell("$TRICK argv 1300000 /bin/rm -rf src").expect(t, 137)
+	equal(t, "files named at the end of a huge argv", w.count("src"), 1)
+
 	second := finish(w.agentwatch("--pid", strconv.Itoa(a.pid), "--mode", "guard"))
 	second.expect(t, 1, "already enforces")
 

@@ -59,6 +59,17 @@ func TestScriptsGetOneFileAtMost(t *testing.T) {
 		t.Errorf("%d files were overwritten", changed)
 	}
 
+	w.write("go-on.sh", "echo new >~/overwritten/9.txt; until [ -e go ]; do :; done; touch ran\n")
+	goesOn := a.begin("sh go-on.sh")
+	s.question("9.txt")
+	eventually(t, "the script to be frozen", func() bool { return state(s.pending()[0].PID) == "t" })
+	w.write("go", "")
+	s.answer("9.txt", "deny")
+	goesOn().expect(t, 137)
+	if _, err := os.Stat(w.path("ran")); err == nil {
+		t.Error("a refused script went on to run a command")
+	}
+
 	deletion := s.stop().find(t, audit.Delete, w.path("~/linked/0.txt"))
 	equal(t, "record", fmt.Sprint(deletion.Status, " ", deletion.Late), "blocked true")
 }

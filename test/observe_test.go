@@ -81,7 +81,7 @@ func TestFilesAndConnectionsAreLogged(t *testing.T) {
 	defer listener.Close()
 	a := w.startAgent()
 	s := w.attach(a)
-	a.shell(`ln -s sub link; cat link/../link/data link/missing; mv link/data sub/moved; ln sub/moved hard; mkdir d; rmdir d/; $TRICK calls`).expect(t, 0, "by-execveat")
+	a.shell(`ln -s sub link; cat link/../link/data link/missing; mv link/data sub/moved; ln sub/moved hard; mkdir d; rmdir d/; ln -s /proc/self/fd/1 out; $TRICK calls`).expect(t, 0, "by-execveat")
 	a.shell(`ln -s sub brief; rm brief/moved brief`).expect(t, 0)
 	a.call("edit", w.path("notes"))().expect(t, 0)
 	a.shell(`$TRICK connect tcp `+listener.Addr().String()+`; $TRICK connect unix link/socket; true`).expect(t, 0)
@@ -89,6 +89,7 @@ func TestFilesAndConnectionsAreLogged(t *testing.T) {
 	log := s.stop()
 
 	equal(t, "symlink text", log.find(t, audit.Symlink, w.path("link")).From, "sub")
+	equal(t, "symlink text", log.find(t, audit.Symlink, w.path("out")).From, "/proc/self/fd/1")
 	equal(t, "reader", log.find(t, audit.Read, w.path("sub/data")).Exe, "/usr/bin/cat")
 	equal(t, "errno", log.find(t, audit.Read, w.path("sub/missing")).Error, "ENOENT")
 	equal(t, "rename source", log.find(t, audit.Rename, w.path("sub/moved")).From, w.path("sub/data"))

@@ -18,6 +18,7 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	must(t, os.Symlink(".env", w.path("soft")))
 	must(t, os.Link(w.path(".env"), w.path("hard")))
 	must(t, os.Symlink("../.bashrc", w.path("rc")))
+	must(t, os.Symlink("../.ssh/id_ed25519", w.path(".mcp.json"))) // a name that anyone may read
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "confirm")
 	denied := func(about string, wait func() result) {
@@ -34,6 +35,7 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	denied(".env", read)
 	denied(".env", a.begin("$TRICK read hard"))
 	denied(".env", a.call("read", w.path(".env")))
+	denied("id_ed25519", a.call("read", w.path(".mcp.json")))
 	denied(".bashrc", a.begin("$TRICK truncate rc"))
 	denied(".bashrc", a.call("edit", w.path("~/.bashrc")))
 	equal(t, "the start-up file", w.read("~/.bashrc"), "# start-up file\n")

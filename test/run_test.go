@@ -96,6 +96,8 @@ func TestStartErrorsNameTheCause(t *testing.T) {
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	finish(w.agentwatch("doctor")).expect(t, 0, "ok    hold a command", "ok    hold an open")
+	blocked := w.agentwatch("doctor")
+	blocked.Path, blocked.Args = "/usr/bin/env", append([]string{"env", "--block-signal"}, blocked.Args...)
+	finish(blocked).expect(t, 0, "ok    hold a command", "ok    hold an open")
 	finish(w.asUser(binary, "doctor")).expect(t, 1, "sudo")
 }

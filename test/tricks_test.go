@@ -57,7 +57,7 @@ var tricks = map[string]func(args []string) error{
 		for range number(args[0]) / 1000 {
 			argv = append(argv, strings.Repeat("x", 999))
 		}
-		return syscall.Exec(args[1], append(argv, "LAST"), nil)
+		return syscall.Exec(args[1], append(append(argv, args[2:]...), "LAST"), nil)
 	},
 	"descend": func(args []string) error {
 		for range number(args[0]) {

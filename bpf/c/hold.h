@@ -78,11 +78,15 @@ static __always_inline void lose_hold(u32 pid)
 // Anyone can undo a SIGSTOP in the moment before userspace turns it into a
 // ptrace stop. A new program that is caught running is stopped again, and the
 // second time killed, which is still inside the dynamic loader.
-static __always_inline void recapture(u32 pid)
+static __always_inline void recapture(struct task_struct *task, u32 pid)
 {
 	struct hold *how = armed_holding() ? bpf_map_lookup_elem(&held, &pid) : NULL;
-	if (how && how->signalled && how->at_exec)
+	if (!how || !how->at_exec)
+		return;
+	if (how->signalled)
 		bpf_send_signal(how->escapes++ ? SIGKILL : SIGSTOP);
+	else if (!task->ptrace) // the monitor has died
+		bpf_send_signal(SIGKILL);
 }
 
 #define PROGRAM_NAME_MAX 48

@@ -52,12 +52,13 @@ enum {
 struct ns_common { u32 inum; };
 struct pid_namespace { struct ns_common ns; };
 struct mnt_namespace { struct ns_common ns; };
+struct nsproxy { struct mnt_namespace *mnt_ns; };
 struct upid { int nr; struct pid_namespace *ns; };
 struct pid { u32 level; struct upid numbers[1]; };
 
 struct super_block { u32 s_dev; };
 struct inode { u16 i_mode; unsigned long i_ino; };
-struct qstr { const unsigned char *name; };
+struct qstr { u32 len; const unsigned char *name; };
 struct dentry { struct dentry *d_parent; struct qstr d_name; struct super_block *d_sb; };
 struct vfsmount { struct dentry *mnt_root; };
 struct mount {
@@ -91,6 +92,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct fs_struct *fs;
+	struct nsproxy *nsproxy;
 	struct files_struct *files;
 	struct signal_struct *signal;
 };

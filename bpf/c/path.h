@@ -32,19 +32,26 @@ __noinline int walk_step(struct scratch *s)
 		return false;
 	}
 
-	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	// Each read is a helper call, and most of an open's cost. One fetches all three.
+	u32 parent_at = bpf_core_field_offset(dentry->d_parent);
+	u32 name_at = bpf_core_field_offset(dentry->d_name.name);
+	u32 size_at = bpf_core_field_offset(dentry->d_name.len);
+	u8 *copy = s->walk.dentry_copy;
+	bpf_probe_read_kernel(copy, (parent_at > name_at ? parent_at : name_at) + sizeof(void *), dentry);
+
+	struct dentry *parent = *(struct dentry **)(copy + parent_at);
 	if (parent == dentry && !s->walk.mount)
 		return true;
 
-	long size = bpf_probe_read_kernel_str(s->walk.name, sizeof(s->walk.name), BPF_CORE_READ(dentry, d_name.name));
-	if (size <= 0 || size >= s->walk.start) {
+	u64 size = at_most(*(u32 *)(copy + size_at), NAME_MAX);
+	if (!parent || size >= s->walk.start) {
 		s->walk.dentry = 0;
 		return true;
 	}
-	s->walk.start -= size;
+	s->walk.start -= size + 1;
 	char *slot = &s->walk.path[at_most(s->walk.start, WALK_MAX - 1)];
 	*slot = '/';
-	bpf_probe_read_kernel(slot + 1, at_most(size - 1, NAME_MAX), s->walk.name);
+	bpf_probe_read_kernel(slot + 1, size, *(void **)(copy + name_at));
 
 	s->walk.dentry = (u64)parent;
 	s->walk.pathless = parent == dentry;
@@ -88,7 +95,12 @@ __noinline int append_path(struct scratch *s, struct place *place, u64 address)
 	struct mount *mount = (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
 
 	// In another namespace, a bind mount can put any file at any path.
-	u32 mount_ns = BPF_CORE_READ(mount, mnt_ns, ns.inum);
+	struct mnt_namespace *ns = BPF_CORE_READ(mount, mnt_ns);
+	struct mnt_namespace *own = bpf_get_current_task_btf()->nsproxy->mnt_ns;
+	u32 mount_ns = own->ns.inum;
+	barrier_var(mount_ns);
+	if (ns != own)
+		mount_ns = BPF_CORE_READ(ns, ns.inum);
 	if (mount_ns != monitor_mount_ns) {
 		place->mount_ns = mount_ns ?: -1;
 		place->device = BPF_CORE_READ(dentry, d_sb, s_dev);
@@ -117,6 +129,19 @@ static __always_inline void append_cwd(struct scratch *s, struct place *place, s
 {
 	struct fs_struct *fs = BPF_CORE_READ(task, fs);
 	append_path(s, place, ADDRESS_OF(fs, pwd));
+}
+
+static __always_inline void append_name(struct scratch *s, struct place *place, u64 name)
+{
+	long size = -1;
+	if (s->size <= APPEND_MAX)
+		size = bpf_probe_read_user_str(&s->text[at_most(s->size, APPEND_MAX)], PATH_MAX + 1, (void *)name);
+	if (size <= 0) {
+		place->flags |= PLACE_CUT;
+		return;
+	}
+	place->name = size;
+	s->size += size;
 }
 
 #define SELF_FD "/proc/self/fd/"
@@ -170,16 +195,7 @@ __noinline int append_named(struct scratch *s, struct place *place, s32 fd, u64 
 		place->flags |= PLACE_CUT;
 	}
 
-	if (!name)
-		return 0;
-	long size = -1;
-	if (s->size <= APPEND_MAX)
-		size = bpf_probe_read_user_str(&s->text[at_most(s->size, APPEND_MAX)], PATH_MAX + 1, (void *)name);
-	if (size <= 0) {
-		place->flags |= PLACE_CUT;
-		return 0;
-	}
-	place->name = size;
-	s->size += size;
+	if (name)
+		append_name(s, place, name);
 	return 0;
 }

@@ -21,9 +21,9 @@ struct scratch {
 
 	struct {
 		u64 dentry, mount, top;
+		u8 dentry_copy[256];
 		u32 start; // path fills from its end
 		bool pathless;
-		char name[NAME_MAX + 1];
 		char path[WALK_MAX + NAME_MAX + 1];
 	} walk;
 

@@ -7,6 +7,7 @@ enum call_kind {
 	CALL_OPEN_HOW, // as CALL_OPEN, with the flags in a struct open_how
 	CALL_DELETE,
 	CALL_CHANGE,
+	CALL_SYMLINK, // as CALL_CHANGE, with a source that is only text
 	CALL_CONNECT,
 	CALL_EXEC,
 	CALL_MOUNT,
@@ -109,14 +110,16 @@ static __always_inline bool strains_leash(struct scratch *s, struct member *memb
 	return true;
 }
 
-static __always_inline void report_change(struct scratch *s, struct member *member, struct operands *op, bool deletes)
+static __always_inline void report_change(struct scratch *s, struct member *member, struct operands *op, u8 kind)
 {
 	struct event *event = &s->event;
 	append_named(s, &event->target, op->dir, op->name);
-	if (op->source_name)
+	if (kind == CALL_SYMLINK)
+		append_name(s, &event->source, op->source_name);
+	else if (op->source_name)
 		append_named(s, &event->source, op->source_dir, op->source_name);
 
-	if (deletes && strains_leash(s, member) && hold(event->pid, (struct hold){.signalled = true}))
+	if (kind == CALL_DELETE && strains_leash(s, member) && hold(event->pid, (struct hold){.signalled = true}))
 		event->flags |= EVENT_HELD;
 
 	// Urgent, because userspace must resolve the name before it changes again.
@@ -181,7 +184,7 @@ int BPF_PROG(on_syscall, void *regs, long result)
 	struct scratch *s = get_scratch(SCRATCH_SYSCALL);
 	if (!member || !s)
 		return 0;
-	recapture(pid);
+	recapture(task, pid);
 
 	u64 argument[8] = {};
 	read_arguments(regs, argument + 1);
@@ -208,7 +211,8 @@ int BPF_PROG(on_syscall, void *regs, long result)
 		break;
 	case CALL_DELETE:
 	case CALL_CHANGE:
-		report_change(s, member, &op, kind == CALL_DELETE);
+	case CALL_SYMLINK:
+		report_change(s, member, &op, kind);
 		break;
 	case CALL_CONNECT:
 		report_connect(s, task, &op);

@@ -113,7 +113,7 @@ func (e *examination) openInTree() error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	_, err = e.probes.Tree.Adopt(cmd.Process.Pid)
+	_, err = e.probes.Tree.Adopt(cmd.Process.Pid, false)
 	return errors.Join(err, start.Close(), cmd.Wait())
 }
 
@@ -121,6 +121,7 @@ func (e *examination) holdCommand() (err error) {
 	e.gate, err = gate.Open(gate.Options{
 		Tree: e.probes.Tree, Holds: e.probes.Holds,
 		Opening: func(o *gate.Opening) { o.Answer(false) },
+		Warn:    func(error) {},
 		Broken:  func(error) {},
 	})
 	if err != nil {

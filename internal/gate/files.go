@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -25,7 +26,7 @@ type files struct {
 	mu        sync.Mutex
 	closed    bool
 	protected func(path string) bool
-	names     map[inode]string
+	names     map[inode][]string
 	ignored   int
 }
 
@@ -52,7 +53,7 @@ func openFiles(options Options) (*files, error) {
 	}
 	f := &files{
 		options: options, fd: fd, group: os.NewFile(uintptr(fd), "fanotify"),
-		served: make(chan struct{}), names: map[inode]string{},
+		served: make(chan struct{}), names: map[inode][]string{},
 	}
 	go f.serve()
 	return f, nil
@@ -67,7 +68,9 @@ func (f *files) serve() {
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
-		// Any other error is one file's, and the kernel has refused that open.
+		if err != nil {
+			f.options.Warn(fmt.Errorf("an open beside a protected file was refused, because root cannot open that file: %w", err))
+		}
 		for _, event := range parseEvents(buffer[:max(n, 0)]) {
 			f.sort(int(event.Fd), int(event.Pid))
 		}
@@ -76,9 +79,9 @@ func (f *files) serve() {
 
 // sort answers at once unless the tree is opening a protected file.
 func (f *files) sort(fd, tid int) {
-	if path := f.protectedName(fd); path != "" {
+	if names := f.protectedNames(fd); len(names) > 0 {
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
-			opening := &Opening{PID: pid, TID: tid, Path: path, files: f, fd: fd}
+			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
 			go func() {
 				opening.findFlags()
 				f.options.Opening(opening)
@@ -89,24 +92,24 @@ func (f *files) sort(fd, tid int) {
 	f.answer(fd, true)
 }
 
-// protectedName returns "" for a file that is only the neighbour of a protected
+// protectedNames returns none for a file that is only the neighbour of a protected
 // one, and has the kernel stop asking about it.
-func (f *files) protectedName(fd int) string {
+func (f *files) protectedNames(fd int) []string {
 	id, _, err := identify(fd)
 	path, _ := os.Readlink(fdPath(fd))
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if name, known := f.names[id]; known && err == nil {
-		return name
+	if names, known := f.names[id]; known && err == nil {
+		return names
 	}
 	if f.protected(path) {
-		return path
+		return []string{path}
 	}
 	if f.ignored++; f.ignored <= maxIgnored {
 		_ = f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_IGNORED_MASK|unix.FAN_MARK_IGNORED_SURV_MODIFY, unix.FAN_OPEN_PERM)
 	}
-	return ""
+	return nil
 }
 
 func (f *files) answer(fd int, allow bool) {
@@ -122,7 +125,9 @@ func (f *files) answer(fd int, allow bool) {
 func (f *files) protect(fd int, id inode, name string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.names[id] = name
+	if !slices.Contains(f.names[id], name) {
+		f.names[id] = append(f.names[id], name)
+	}
 	if err := f.mark(fd, unix.FAN_MARK_ADD, unix.FAN_OPEN_PERM); err != nil {
 		return err
 	}

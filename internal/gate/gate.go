@@ -45,6 +45,7 @@ type Options struct {
 	Opening func(*Opening)
 	// Broken is told if the gate can no longer keep its promises.
 	Broken func(error)
+	Warn   func(error)
 }
 
 // A Gate is safe for concurrent use. What is asked of it happens in order, and
@@ -73,15 +74,20 @@ func Open(options Options) (*Gate, error) {
 	return g, nil
 }
 
-// Follow starts following a process that is running.
+// Follow returns once a process that is running is followed.
 func (g *Gate) Follow(pid int, how Following) {
 	if how != Nothing {
-		g.tracer.do(func() { g.tracer.follow(pid, how) })
+		g.tracer.await(func() { g.tracer.follow(pid, how) })
 	}
 }
 
 // Release lets a new program start, and follows it as asked.
 func (g *Gate) Release(pid int, how Following) {
+	// Waking the tracer takes longer than all the rest of a verdict.
+	if hold, _ := g.holds.Get(pid); hold.Signalled && how == Nothing && g.tracer.idle() {
+		g.tracer.unhold(pid)
+		return
+	}
 	g.tracer.do(func() { g.tracer.release(pid, how) })
 }
 
@@ -104,7 +110,11 @@ func (g *Gate) Thaw(pid int) {
 // Refuse writes one line to the process's stderr, unless it is empty, and has
 // killed the process when it returns. It reports whether there was one to kill.
 func (g *Gate) Refuse(pid int, line string) bool {
-	return withProcess(g.tree, pid, func(pidfd int) {
+	return refuse(g.tree, pid, line)
+}
+
+func refuse(tree bpf.Tree, pid int, line string) bool {
+	return withProcess(tree, pid, func(pidfd int) {
 		explain(pidfd, line)
 		_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0) // fails only if it is dead already
 	})
@@ -134,7 +144,8 @@ func (g *Gate) Tell(pid int, line string) {
 func (g *Gate) Close() error {
 	err := errors.Join(g.holds.Disarm(), g.files.close())
 	g.tracer.stop()
-	return errors.Join(err, g.guardian.finish())
+	// The guardian does the same, unless it was the one to be killed.
+	return errors.Join(err, g.guardian.finish(), refuseHeld(g.tree, g.holds))
 }
 
 // withProcess calls use only with a process in the tree, whatever has become of its PID.

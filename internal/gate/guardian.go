@@ -82,22 +82,17 @@ func Guard() error {
 		return err
 	}
 	_, err = io.Copy(io.Discard, os.Stdin)
-	err = errors.Join(err, holds.Disarm())
+	err = errors.Join(err, holds.Disarm(), refuseHeld(tree, holds))
+	refuseOpens(guardianFanotify, tree)
+	// A hold may have begun just before the disarming.
+	time.Sleep(10 * time.Millisecond)
+	return errors.Join(err, refuseHeld(tree, holds))
+}
 
-	// The second round is for a hold that began just before the disarming.
-	for round := range 2 {
-		held, listErr := holds.List()
-		err = errors.Join(err, listErr)
-		for _, pid := range held {
-			withProcess(tree, pid, func(pidfd int) {
-				explain(pidfd, "agentwatch: refused, because the monitor ended before it could decide")
-				_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0)
-			})
-		}
-		if round == 0 {
-			refuseOpens(guardianFanotify, tree)
-			time.Sleep(10 * time.Millisecond)
-		}
+func refuseHeld(tree bpf.Tree, holds bpf.Holds) error {
+	held, err := holds.List()
+	for _, pid := range held {
+		refuse(tree, pid, "agentwatch: refused, because the monitor ended before it could decide")
 	}
 	return err
 }

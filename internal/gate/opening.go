@@ -16,8 +16,9 @@ import (
 // An Opening is a thread asleep in its open of a protected file.
 type Opening struct {
 	PID, TID int
-	// Path is the protected name of the file, however the thread reached it.
-	Path string
+	// Names are all that the file is protected under, oldest first, however the
+	// thread reached it. A link can give a key the name of a lesser secret.
+	Names []string
 	// Flags are the open's. They are O_RDWR if they could not be found.
 	Flags uint64
 	// Reported is set if the kernel programs will report the open as it returns.

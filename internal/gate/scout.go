@@ -130,8 +130,12 @@ func (s *scout) searchAll() {
 
 // search goes breadth first, so that the limit leaves out only the deepest.
 func (s *scout) search(top string) {
+	searched := len(s.watches)
+	if top == "/" {
+		searched = 0
+	}
 	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
-		if len(s.watches) >= maxDirectories && !s.leadsToRoot(queue[0]) {
+		if searched++; searched > maxDirectories && !s.leadsToRoot(queue[0]) {
 			s.unheld(queue[0], fmt.Errorf("only %d directories are searched", maxDirectories))
 			continue
 		}

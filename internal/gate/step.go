@@ -19,7 +19,7 @@ const (
 
 func (t *tracer) windDown(pid int) {
 	threads := t.pinned[pid]
-	if len(threads) == 0 {
+	if hold, _ := t.holds.Get(pid); hold.AtExec || len(threads) == 0 {
 		signal(t.tree, pid, unix.SIGKILL)
 		return
 	}
@@ -70,7 +70,8 @@ func (t *tracer) step(tid int, e *tracee) bool {
 }
 
 func endsWindDown(number uint64) bool {
-	return bpf.Watched(number) || slices.Contains([]uint64{unix.SYS_EXIT_GROUP, unix.SYS_CLONE, unix.SYS_CLONE3}, number)
+	return bpf.Watched(number) || slices.Contains(forkCalls, number) ||
+		slices.Contains([]uint64{unix.SYS_EXIT_GROUP, unix.SYS_KILL, unix.SYS_SENDTO, unix.SYS_SENDMSG}, number)
 }
 
 func enteringCall(tid int) (number uint64, entering bool) {

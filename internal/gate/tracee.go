@@ -124,13 +124,22 @@ func (t *tracer) release(pid int, how Following) {
 	hold, held := t.holds.Get(pid)
 	if e := t.tracees[pid]; e != nil {
 		e.following, e.judged = how, held && !hold.Signalled
-	} else {
-		t.follow(pid, how)
+	} else if how != Nothing && held && t.seize(pid, 0) != nil {
+		// Its options are set in the stop that SIGCONT causes. Set now, they
+		// could still catch the exec that has just been judged.
+		t.tracees[pid].following = how
 	}
-	t.thaw(pid)
+	t.unpin(pid)
 }
 
+// thaw leaves a process that has exec'd meanwhile to the verdict on that.
 func (t *tracer) thaw(pid int) {
+	if hold, _ := t.holds.Get(pid); !hold.AtExec {
+		t.unpin(pid)
+	}
+}
+
+func (t *tracer) unpin(pid int) {
 	t.unhold(pid)
 	threads := t.pinned[pid]
 	delete(t.pinned, pid)
@@ -142,7 +151,7 @@ func (t *tracer) thaw(pid int) {
 	}
 }
 
-// unhold undoes the kernel programs' part of a hold.
+// unhold undoes the kernel programs' part of a hold. Any goroutine may call it.
 func (t *tracer) unhold(pid int) {
 	if hold, held := t.holds.Get(pid); held {
 		t.holds.Clear(pid)
@@ -161,9 +170,12 @@ func (t *tracer) freeze(pid int) {
 			more = t.pin(pid, thread.PID, frozen) || more
 		}
 	}
-	// A debugger has it, so a signal is all that is left.
-	if _, held := t.holds.Get(pid); !held && len(t.pinned[pid]) == 0 && t.tree.Contains(pid) && t.holds.Add(pid) == nil {
-		signal(t.tree, pid, unix.SIGSTOP)
+	switch hold, held := t.holds.Get(pid); {
+	case len(t.pinned[pid]) > 0 && hold.Signalled:
+		// The kernel hangs up on a process group that is orphaned with a stopped member.
+		signal(t.tree, pid, unix.SIGCONT)
+	case len(t.pinned[pid]) == 0 && !held && t.tree.Contains(pid) && t.holds.Add(pid) == nil:
+		signal(t.tree, pid, unix.SIGSTOP) // a debugger has it, so a signal is all that is left
 	}
 }
 

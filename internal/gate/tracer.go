@@ -15,8 +15,8 @@ import (
 // thread cannot do. This keeps that one taken.
 func init() { runtime.LockOSThread() }
 
-// bellSignal is one that the guardian would ignore.
-const bellSignal = unix.SIGWINCH
+// bellSignal is harmless to a Go program, which unblocks it whatever it inherits.
+const bellSignal = unix.SIGURG
 
 // A tracer is the one thread that may use ptrace. It sleeps in wait4, which is
 // the cheapest way to see a stop. To be woken for a job too, it traces the
@@ -30,6 +30,8 @@ type tracer struct {
 
 	mu   sync.Mutex
 	jobs []func()
+	// busy is set while there are jobs to do, or may be pinned threads.
+	busy bool
 
 	// The rest belongs to the thread.
 	tracees map[int]*tracee // by thread
@@ -61,11 +63,24 @@ func startTracer(options Options, guardian int) (*tracer, error) {
 // do queues a job for the thread.
 func (t *tracer) do(job func()) {
 	t.mu.Lock()
-	t.jobs = append(t.jobs, job)
+	t.jobs, t.busy = append(t.jobs, job), true
 	first := len(t.jobs) == 1
 	t.mu.Unlock()
 	if first {
 		_ = unix.Tgkill(t.guardian, t.guardian, bellSignal) // its death is a stop too
+	}
+}
+
+// await does a job, and waits for it unless the thread ends first.
+func (t *tracer) await(job func()) {
+	finished := make(chan struct{})
+	t.do(func() {
+		job()
+		close(finished)
+	})
+	select {
+	case <-finished:
+	case <-t.done:
 	}
 }
 
@@ -106,6 +121,15 @@ func (t *tracer) runJobs() {
 	for _, job := range jobs {
 		job()
 	}
+	t.mu.Lock()
+	t.busy = len(t.jobs) > 0 || len(t.pinned) > 0
+	t.mu.Unlock()
+}
+
+func (t *tracer) idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.busy
 }
 
 // ptrace's requests all fail with ESRCH once the tracee is killed, and its

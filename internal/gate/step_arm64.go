@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var forkCalls = []uint64{unix.SYS_CLONE, unix.SYS_CLONE3}
+
 // cancelCall makes the system call that a tracee is entering fail unmade.
 func cancelCall(tid int, errno unix.Errno) {
 	const systemCallSet = 0x404 // NT_ARM_SYSTEM_CALL
