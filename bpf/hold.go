@@ -93,8 +93,10 @@ type Hold struct {
 // Get returns the process's hold, if it has one.
 func (h Holds) Get(pid int) (Hold, bool) {
 	var hold probesHold
-	err := h.held.Lookup(uint32(pid), &hold)
-	return Hold{hold.Signalled, hold.AtExec}, err == nil
+	if h.held.Lookup(uint32(pid), &hold) != nil || hold.Lifted {
+		return Hold{}, false
+	}
+	return Hold{hold.Signalled, hold.AtExec}, true
 }
 
 // Add notes that the caller is stopping a process with SIGSTOP.
@@ -102,12 +104,13 @@ func (h Holds) Add(pid int) error {
 	return h.held.Put(uint32(pid), probesHold{Signalled: true})
 }
 
-// Clear forgets a hold, if there is one. It must come before the process runs.
-func (h Holds) Clear(pid int) {
-	_ = h.held.Delete(uint32(pid))
+// Lift ends a hold, if there is one, and must come before the process runs. It
+// stays in List until it is seen running, in case the caller dies before then.
+func (h Holds) Lift(pid int) {
+	_ = h.held.Update(uint32(pid), probesHold{Lifted: true}, ebpf.UpdateExist)
 }
 
-// List returns the held processes.
+// List returns the processes that may be stopped.
 func (h Holds) List() ([]int, error) {
 	return keys[probesHold](h.held)
 }

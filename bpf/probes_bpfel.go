@@ -83,6 +83,7 @@ type probesHold struct {
 	Signalled   bool
 	AtExec      bool
 	Unannounced bool
+	Lifted      bool
 	Escapes     uint8
 }
 

@@ -42,7 +42,7 @@ func (m *Monitor) loop() error {
 				return nil
 			} else if !remarked && now.Sub(orphanedAt) > stragglerDelay {
 				remarked = true
-				m.console.Say(fmt.Sprintf("the agent has exited; still watching %s that it left running, until Ctrl-C", count(left, "process", "processes")))
+				m.console.Say(fmt.Sprintf("the agent has exited; still watching what it left running (%d), until Ctrl-C", left))
 			}
 		}
 		if m.ending {

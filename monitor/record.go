@@ -9,6 +9,7 @@ import (
 
 	"agentwatch/audit"
 	"agentwatch/bpf"
+	"agentwatch/internal/units"
 )
 
 func now() time.Time { return time.Now().UTC() }
@@ -87,16 +88,16 @@ func (t *tally) add(r *audit.Record) {
 }
 
 func (t *tally) String() string {
-	text := fmt.Sprintf("%s, %s, %s, %s", count(t.commands, "command", "commands"),
-		count(t.files, "file operation", "file operations"), count(t.connects, "connection", "connections"),
-		count(t.alerts, "alert", "alerts"))
+	text := fmt.Sprintf("%s, %s, %s, %s", units.Count(t.commands, "command"),
+		units.Count(t.files, "file operation"), units.Count(t.connects, "connection"),
+		units.Count(t.alerts, "alert"))
 	if t.refused > 0 {
 		text += fmt.Sprintf(" (%d refused)", t.refused)
 	}
 	if t.gaps == 0 && t.lost == 0 {
 		return text + "; nothing lost"
 	}
-	return text + fmt.Sprintf("; %s, %s lost", count(t.gaps, "gap", "gaps"), count(int(t.lost), "event", "events"))
+	return text + fmt.Sprintf("; %s, %s lost", units.Count(t.gaps, "gap"), units.Count(t.lost, "event"))
 }
 
 func (m *Monitor) summary() []string {
@@ -105,11 +106,4 @@ func (m *Monitor) summary() []string {
 		fmt.Sprintf("stopped after %s: %s", time.Since(m.tally.started).Round(time.Second), &m.tally),
 		fmt.Sprintf("log %s, chain head %s", m.log.Path(), m.log.Head()),
 	}
-}
-
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentwatch/audit"
+	"agentwatch/internal/units"
 )
 
 // account counts the reads of a file and the file operations reported lost. It
@@ -59,7 +60,7 @@ func TestFloodIsCountedAndSparesCommands(t *testing.T) {
 		t.Errorf("%d logged and %d lost, of 6,002", logged, lost)
 	}
 	s.records().find(t, audit.Exec, "/bin/echo after-the-flood")
-	contains(t, s.console.String(), fmt.Sprint(lost, " events lost"))
+	contains(t, s.console.String(), units.Count(lost, "event")+" lost")
 }
 
 func TestStormsAreAccountedFor(t *testing.T) {
@@ -179,6 +180,7 @@ func TestKilledMonitorLeavesNothingHeld(t *testing.T) {
 		// SIGABRT ends it as a panic does.
 		must(t, s.cmd.Process.Signal([]os.Signal{syscall.SIGKILL, syscall.SIGABRT}[round%2]))
 		s.wait()
+		s.console.buffer.Reset() // a hundred stack dumps would hide a failure
 
 		for _, wait := range held {
 			if r := wait(); r.Status <= 0 || strings.Contains(r.Output, "SECRET=") {

@@ -62,7 +62,7 @@ func (s *session) follow() {
 	s.t.Cleanup(func() {
 		_ = s.cmd.Process.Signal(syscall.SIGTERM) // it may have ended
 		<-s.exited
-		if s.t.Failed() {
+		if s.t.Failed() && s.console.String() != "" {
 			s.t.Logf("console:\n%.3000s", s.console.String())
 		}
 	})

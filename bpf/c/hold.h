@@ -13,6 +13,7 @@ struct hold {
 	bool signalled; // otherwise it stops for the monitor's ptrace
 	bool at_exec;
 	bool unannounced; // its event found the ring full
+	bool lifted;      // allowed, though it may still be stopped
 	u8 escapes;
 };
 
@@ -81,9 +82,13 @@ static __always_inline void lose_hold(u32 pid)
 static __always_inline void recapture(struct task_struct *task, u32 pid)
 {
 	struct hold *how = armed_holding() ? bpf_map_lookup_elem(&held, &pid) : NULL;
-	if (!how || !how->at_exec)
+	if (!how)
 		return;
-	if (how->signalled)
+	if (how->lifted)
+		bpf_map_delete_elem(&held, &pid);
+	else if (!how->at_exec)
+		return;
+	else if (how->signalled)
 		bpf_send_signal(how->escapes++ ? SIGKILL : SIGSTOP);
 	else if (!task->ptrace) // the monitor has died
 		bpf_send_signal(SIGKILL);

@@ -92,7 +92,11 @@ func Guard() error {
 func refuseHeld(tree bpf.Tree, holds bpf.Holds) error {
 	held, err := holds.List()
 	for _, pid := range held {
-		refuse(tree, pid, "agentwatch: refused, because the monitor ended before it could decide")
+		if _, undecided := holds.Get(pid); undecided {
+			refuse(tree, pid, "agentwatch: refused, because the monitor ended before it could decide")
+		} else {
+			signal(tree, pid, unix.SIGCONT)
+		}
 	}
 	return err
 }

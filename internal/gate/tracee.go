@@ -154,7 +154,7 @@ func (t *tracer) unpin(pid int) {
 // unhold undoes the kernel programs' part of a hold. Any goroutine may call it.
 func (t *tracer) unhold(pid int) {
 	if hold, held := t.holds.Get(pid); held {
-		t.holds.Clear(pid)
+		t.holds.Lift(pid)
 		if hold.Signalled {
 			signal(t.tree, pid, unix.SIGCONT)
 		}

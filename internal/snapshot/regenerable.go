@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentwatch/internal/snapshot/gitindex"
+	"agentwatch/internal/gitindex"
 	"agentwatch/internal/snapshot/userfs"
 )
 
@@ -61,8 +61,8 @@ func (r *regenerables) load(top string) (*repository, error) {
 	}
 	repo := &repository{stat.Ino, stat.Ctim, map[string]bool{}}
 	previous := ""
-	_, err = gitindex.Read(file, func(path []byte) {
-		dir := filepath.Dir(string(path))
+	_, err = gitindex.Read(file, func(entry gitindex.Entry) {
+		dir := filepath.Dir(string(entry.Path))
 		if dir == previous {
 			return
 		}

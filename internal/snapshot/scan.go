@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"agentwatch/internal/snapshot/dirwatch"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/snapshot/userfs"
@@ -71,9 +73,21 @@ func (t *tracker) soilUnwatched() {
 	for dir := range t.unwatched {
 		t.soil(dir, dirwatch.Activity{Replaced: true})
 	}
+	// Most roots are absent, and reading them all would be most of a checkpoint.
 	for _, root := range t.coverage.rootsUnder("/") {
-		t.soil(root, dirwatch.Activity{})
+		var stat unix.Stat_t
+		_ = unix.Lstat(root, &stat) // absent is a stamp too
+		if now := (stamp{stat.Ino, stat.Ctim}); now != t.rootStamps[root] {
+			t.rootStamps[root] = now
+			t.soil(root, dirwatch.Activity{})
+		}
 	}
+}
+
+// A stamp changes whenever its file does.
+type stamp struct {
+	inode   uint64
+	changed unix.Timespec
 }
 
 // scanAll reads a batch of dirty paths, parents first.

@@ -44,8 +44,9 @@ type tracker struct {
 
 	index        *index
 	regenerables regenerables
-	skipped      map[string]bool // regenerables.is, for directories not yet indexed
-	unwatched    map[string]bool // directories that inotify refused
+	skipped      map[string]bool  // regenerables.is, for directories not yet indexed
+	unwatched    map[string]bool  // directories that inotify refused
+	rootStamps   map[string]stamp // as of the last checkpoint
 	dirty        map[string]dirwatch.Activity
 	readings     []reading                    // not yet in the index, oldest first
 	beingRead    map[string]dirwatch.Activity // the writes that led to them
@@ -70,7 +71,8 @@ func newTracker(options Options) (*tracker, error) {
 		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker},
 		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
-		dirty: map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
+		rootStamps: map[string]stamp{},
+		dirty:      map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
 	}
 	for _, dir := range options.Workspaces {
 		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))

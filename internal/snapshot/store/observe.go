@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentwatch/internal/snapshot/gitindex"
+	"agentwatch/internal/gitindex"
 	"agentwatch/internal/snapshot/userfs"
 )
 
@@ -106,7 +106,7 @@ func (e *Entry) read(dir *userfs.Dir, name string, sink Sink) error {
 	}
 	if name == "index" && strings.Contains(dir.Path+"/", "/.git/") {
 		// One that cannot be parsed is compared byte for byte, like any other file.
-		e.Staged, _ = gitindex.Read(io.NewSectionReader(file, 0, math.MaxInt64), func([]byte) {})
+		e.Staged, _ = gitindex.Read(io.NewSectionReader(file, 0, math.MaxInt64), func(gitindex.Entry) {})
 	}
 	return nil
 }

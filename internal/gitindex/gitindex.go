@@ -13,7 +13,9 @@ import (
 
 // The layout of an entry, from gitformat-index(5). Only SHA-1 repositories are read.
 const (
+	modifiedAt = 8
 	modeAt     = 24
+	sizeAt     = 36
 	objectAt   = 40
 	flagsAt    = 60
 	fixedSize  = 62
@@ -23,10 +25,17 @@ const (
 
 var errFormat = errors.New("not a git index of a known format")
 
-// Read passes each tracked path to visit, which must not keep it. It returns a
+// An Entry is a tracked file as it was when it was staged.
+type Entry struct {
+	Path []byte
+	// Modified is in seconds. Both are cut to 32 bits.
+	Modified, Size uint32
+}
+
+// Read passes each entry to visit, which must not keep its path. It returns a
 // fingerprint of what is staged, which stays the same when a command such as git
 // status rewrites the index only to refresh its cache of file times.
-func Read(index io.Reader, visit func(path []byte)) (fingerprint uint64, err error) {
+func Read(index io.Reader, visit func(Entry)) (fingerprint uint64, err error) {
 	in := bufio.NewReaderSize(index, 8<<10)
 	var header struct {
 		Magic          [4]byte
@@ -67,7 +76,7 @@ func Read(index io.Reader, visit func(path []byte)) (fingerprint uint64, err err
 		sum.Write(entry[modeAt : modeAt+4])
 		sum.Write(entry[objectAt:])
 		sum.Write(path)
-		visit(path)
+		visit(Entry{path, binary.BigEndian.Uint32(entry[modifiedAt:]), binary.BigEndian.Uint32(entry[sizeAt:])})
 	}
 	return sum.Sum64(), nil
 }

@@ -26,7 +26,7 @@ func read(t *testing.T, dir string) (data []byte, paths string, fingerprint uint
 	if err != nil {
 		t.Fatal(err)
 	}
-	fingerprint, err = Read(bytes.NewReader(data), func(path []byte) { paths += string(path) + "\n" })
+	fingerprint, err = Read(bytes.NewReader(data), func(e Entry) { paths += string(e.Path) + "\n" })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestAgreesWithGit(t *testing.T) {
 			}
 
 			for cut := range len(data) / 2 {
-				if _, err := Read(bytes.NewReader(data[:cut]), func([]byte) {}); err == nil {
+				if _, err := Read(bytes.NewReader(data[:cut]), func(Entry) {}); err == nil {
 					t.Fatalf("the first %d bytes passed for an index", cut)
 				}
 			}
@@ -68,7 +68,7 @@ func TestAgreesWithGit(t *testing.T) {
 func TestRefusesASHA256Index(t *testing.T) {
 	dir := t.TempDir()
 	index := sh(t, dir, "git init -q --object-format=sha256; touch a b; git add .; cat .git/index")
-	if _, err := Read(strings.NewReader(index), func([]byte) {}); err == nil {
+	if _, err := Read(strings.NewReader(index), func(Entry) {}); err == nil {
 		t.Error("it was read as SHA-1")
 	}
 }
