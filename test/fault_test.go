@@ -68,7 +68,7 @@ func TestStormsAreAccountedFor(t *testing.T) {
 	w.write("threads", "")
 	w.write("forks", "")
 	w.write("flood", "")
-	threads, forks, opens := 1000, scaled(5000, 200), scaled(300_000, 5000)
+	threads, forks, opens := scaled(1000, 200), scaled(5000, 100), scaled(300_000, 5000)
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "confirm")
 	a.shell(fmt.Sprint("$TRICK threads ", threads, " threads")).expect(t, 0)

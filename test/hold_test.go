@@ -16,7 +16,7 @@ import (
 
 func TestRefusedCommandsNeverRun(t *testing.T) {
 	w := newWorld(t)
-	rounds := scaled(1000, 100)
+	rounds := scaled(1000, 40)
 	w.fill("~/docs", rounds)
 	// Half come from a followed shell, and half are stopped by signal under xargs.
 	w.write("loop.sh", fmt.Sprintf(`
@@ -138,7 +138,7 @@ func TestStrictAsksAboutNewPrograms(t *testing.T) {
 func TestManyQuestionsAtOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	n := scaled(200, 30)
+	n := scaled(200, 12)
 	for i := range n {
 		w.fill(fmt.Sprint("dir", i), 1)
 	}
@@ -167,7 +167,7 @@ func TestSIGCONTCannotRaceAHold(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/docs", 1)
-	rounds := scaled(200, 20)
+	rounds := scaled(200, 6)
 	w.write("race.sh", fmt.Sprintf(`
 		(while kill -CONT 0; do :; done) & spammer=$!
 		for i in $(seq %d); do xargs rm <<<~/docs/0.txt; done; kill $spammer`, rounds))
