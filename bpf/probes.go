@@ -61,7 +61,7 @@ func Attach(all bool) (_ *Probes, err error) {
 	}()
 	p.Tree = Tree{p.objects.Tree}
 	p.Holds = Holds{p.objects.Holding, p.objects.Held}
-	if p.Events, err = newReader(p.objects.Events, p.objects.ReaderAsleep); err != nil {
+	if p.Events, err = newReader(p.objects.Events, p.objects.WakeAt); err != nil {
 		return nil, err
 	}
 	for _, program := range p.programs() {

@@ -170,7 +170,6 @@ const (
 	probesVarMonitorMountNs   = "monitor_mount_ns"
 	probesVarMonitorPid       = "monitor_pid"
 	probesVarMonitorPidNs     = "monitor_pid_ns"
-	probesVarReaderAsleep     = "reader_asleep"
 	probesVarUnusedCallKind   = "unused_call_kind"
 	probesVarUnusedEvent      = "unused_event"
 	probesVarUnusedEventFlag  = "unused_event_flag"
@@ -178,6 +177,7 @@ const (
 	probesVarUnusedLoss       = "unused_loss"
 	probesVarUnusedMemberFlag = "unused_member_flag"
 	probesVarUnusedPlaceFlag  = "unused_place_flag"
+	probesVarWakeAt           = "wake_at"
 	probesVarWatchAll         = "watch_all"
 )
 
@@ -252,7 +252,6 @@ type probesVariableSpecs struct {
 	MonitorMountNs   *ebpf.VariableSpec `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.VariableSpec `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.VariableSpec `ebpf:"monitor_pid_ns"`
-	ReaderAsleep     *ebpf.VariableSpec `ebpf:"reader_asleep"`
 	UnusedCallKind   *ebpf.VariableSpec `ebpf:"unused_call_kind"`
 	UnusedEvent      *ebpf.VariableSpec `ebpf:"unused_event"`
 	UnusedEventFlag  *ebpf.VariableSpec `ebpf:"unused_event_flag"`
@@ -260,6 +259,7 @@ type probesVariableSpecs struct {
 	UnusedLoss       *ebpf.VariableSpec `ebpf:"unused_loss"`
 	UnusedMemberFlag *ebpf.VariableSpec `ebpf:"unused_member_flag"`
 	UnusedPlaceFlag  *ebpf.VariableSpec `ebpf:"unused_place_flag"`
+	WakeAt           *ebpf.VariableSpec `ebpf:"wake_at"`
 	WatchAll         *ebpf.VariableSpec `ebpf:"watch_all"`
 }
 
@@ -313,7 +313,6 @@ type probesVariables struct {
 	MonitorMountNs   *ebpf.Variable `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.Variable `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.Variable `ebpf:"monitor_pid_ns"`
-	ReaderAsleep     *ebpf.Variable `ebpf:"reader_asleep"`
 	UnusedCallKind   *ebpf.Variable `ebpf:"unused_call_kind"`
 	UnusedEvent      *ebpf.Variable `ebpf:"unused_event"`
 	UnusedEventFlag  *ebpf.Variable `ebpf:"unused_event_flag"`
@@ -321,6 +320,7 @@ type probesVariables struct {
 	UnusedLoss       *ebpf.Variable `ebpf:"unused_loss"`
 	UnusedMemberFlag *ebpf.Variable `ebpf:"unused_member_flag"`
 	UnusedPlaceFlag  *ebpf.Variable `ebpf:"unused_place_flag"`
+	WakeAt           *ebpf.Variable `ebpf:"wake_at"`
 	WatchAll         *ebpf.Variable `ebpf:"watch_all"`
 }
 

@@ -13,8 +13,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxSample is more than any event: each is built in a per-CPU map value.
-const maxSample = 32 << 10
+const (
+	// maxSample is more than any event: each is built in a per-CPU map value.
+	maxSample = 32 << 10
+
+	gatherTime = 50 * time.Millisecond
+	gatherSize = 256 << 10
+)
 
 // A Reader reads the ring of events. Only Wake is safe for concurrent use.
 //
@@ -25,13 +30,14 @@ type Reader struct {
 	consumer, producer []byte // the kernel's mappings: a position each, and the data
 	data               []byte
 	mask               uint64
-	asleep             *ebpf.Variable
+	wakeAt             *ebpf.Variable
+	busy               bool // events were drained since the last wait
 	epoll, bell        int
 }
 
-func newReader(ring *ebpf.Map, asleep *ebpf.Variable) (r *Reader, err error) {
+func newReader(ring *ebpf.Map, wakeAt *ebpf.Variable) (r *Reader, err error) {
 	size, page := int(ring.MaxEntries()), os.Getpagesize()
-	r = &Reader{mask: uint64(size - 1), asleep: asleep, epoll: -1, bell: -1}
+	r = &Reader{mask: uint64(size - 1), wakeAt: wakeAt, epoll: -1, bell: -1}
 	if r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
 		return r, err
 	}
@@ -54,11 +60,21 @@ func newReader(ring *ebpf.Map, asleep *ebpf.Variable) (r *Reader, err error) {
 	)
 }
 
-// Wait blocks until an urgent event, a filling ring, a Wake or the timeout.
+// Wait blocks until there is reason to Drain, or a Wake, or the timeout. While
+// events keep coming, those that are not urgent are left to gather, since waking
+// the reader costs a process more than the event does.
 func (r *Reader) Wait(timeout time.Duration) error {
-	if err := r.asleep.Set(uint32(1)); err != nil {
+	backlog := uint32(0)
+	if r.busy {
+		backlog, timeout = gatherSize, min(timeout, gatherTime)
+	}
+	if err := r.wakeAt.Set(backlog); err != nil {
 		return err
 	}
+	if !r.busy && counter(r.producer).Load() != counter(r.consumer).Load() {
+		return nil
+	}
+	r.busy = false
 	var ready [2]unix.EpollEvent
 	if _, err := unix.EpollWait(r.epoll, ready[:], int(timeout.Milliseconds())); !errors.Is(err, unix.EINTR) {
 		return err
@@ -75,14 +91,13 @@ func (r *Reader) Wake() {
 // Drain passes on, in order, every event that happened before it was called.
 // An event is valid until handle returns, and its strings for good.
 func (r *Reader) Drain(handle func(Event)) error {
-	consumed := (*atomic.Uint64)(unsafe.Pointer(&r.consumer[0]))
-	end := (*atomic.Uint64)(unsafe.Pointer(&r.producer[0])).Load()
+	consumed, end := counter(r.consumer), counter(r.producer).Load()
 	position := consumed.Load()
 	if position == end {
 		return nil
 	}
 	defer func() { consumed.Store(position) }()
-	r.boot = bootTime()
+	r.boot, r.busy = bootTime(), true
 
 	for acknowledged := position; position < end; {
 		record := r.data[position&r.mask:]
@@ -107,6 +122,9 @@ func (r *Reader) Drain(handle func(Event)) error {
 	}
 	return nil
 }
+
+// counter returns the position at the start of one of the kernel's mappings.
+func counter(mapping []byte) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&mapping[0])) }
 
 // bootTime is read again for each batch, because the wall clock can be set.
 func bootTime() time.Time {

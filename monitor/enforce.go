@@ -37,20 +37,6 @@ func (m *Monitor) carryOut(in *incident, status audit.Status, by string) {
 	m.write(&in.record)
 }
 
-// resume lets a process go on after it acted, unless it has more to answer for.
-func (m *Monitor) resume(p *process) {
-	if p.waiting > 0 || p.refused {
-		return
-	}
-	if exec := p.postponed; exec != nil {
-		p.postponed = nil
-		m.startProgram(exec)
-	} else if p.restrained {
-		p.restrained = false
-		m.gate.Thaw(p.pid)
-	}
-}
-
 // catch stops a process that has acted, or makes its stop one that SIGCONT cannot end.
 func (m *Monitor) catch(in *incident) {
 	switch p := in.process; {

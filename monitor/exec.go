@@ -2,15 +2,12 @@ package monitor
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"agentwatch/audit"
 	"agentwatch/bpf"
-	"agentwatch/internal/gate"
-	"agentwatch/internal/realpath"
 	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
@@ -61,7 +58,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
 		in.finding = newProgramFinding(judge, in)
 	}
-	if paths := stakes(in.finding); len(paths) > 0 && !slices.Contains(m.programs, rules.ProgramKey(filepath.Base(exe))) {
+	if paths := stakes(in.finding); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
 		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
 	}
 	m.decide(in)
@@ -80,62 +77,11 @@ func (m *Monitor) onFailedExec(p *process, e *bpf.Exec, exe, cwd string) {
 // newProgramFinding is strict mode's question, for a program that needs one.
 func newProgramFinding(judge *rules.Judge, in *incident) rules.Finding {
 	p := in.process
-	// A shell is judged by what it runs, and the agent's wrappers are not the model's choice.
-	if _, wraps := rules.ModelLine(p.Argv); wraps || in.finding.Exempt || judge.KnownCommand(p.Argv) {
+	// A shell is judged by what it runs.
+	if _, wraps := rules.ModelLine(p.Argv); wraps || isMachinery(p.Process) || in.finding.Exempt || judge.KnownCommand(p.Argv) {
 		return in.finding
 	}
 	return rules.Finding{Level: rules.Warning, Rule: rules.NewProgramRule, Reason: p.name() + " has not been allowed before"}
-}
-
-// startProgram lets an exec go ahead, once what it may destroy has been saved.
-func (m *Monitor) startProgram(in *incident) {
-	if m.gate == nil {
-		return
-	}
-	if in.hold == atExec && in.process.waiting > 0 {
-		in.process.postponed = in // it has yet to answer for what it did before
-		return
-	}
-	p, pid, following := in.process, in.process.pid, m.following(in.process)
-	paths := stakes(in.finding)
-	// A program that was allowed to work elsewhere must not be stopped for it.
-	permitted := in.record.Status == audit.Confirmed || in.finding.Exempt && in.finding.Pattern != ""
-	reachesOut := len(paths) == 0 && permitted || slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
-	if in.finding.Level > rules.Safe && in.finding.Rule != rules.NewProgramRule && following != gate.Children && reachesOut {
-		m.probes.Tree.Unleash(pid)
-	}
-
-	start := func() {}
-	if in.hold == atExec {
-		p.restrained, start = false, func() { m.gate.Release(pid, following) }
-	} else {
-		m.gate.Follow(pid, following)
-		m.resume(p)
-	}
-	if m.recorder == nil || m.ending {
-		start()
-		return
-	}
-	checkpoint := start
-	if in.topLevel {
-		number, text := uint64(p.action.number), in.subject()
-		checkpoint = func() { m.recorder.Starting(number, text, start) }
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return realpath.WithinAny(path, m.Workspaces) || m.owns(path) })
-	if len(paths) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
-		m.recorder.Keep(paths, checkpoint)
-	} else {
-		checkpoint()
-	}
-}
-
-// stakes lists the paths that a finding and its companions name.
-func stakes(f rules.Finding) []string {
-	paths := slices.Clone(f.Paths)
-	for _, other := range f.Others {
-		paths = append(paths, other.Paths...)
-	}
-	return paths
 }
 
 func (m *Monitor) onExit(e *bpf.Exit) {

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// pollInterval is how long an event that is not urgent can wait in the ring.
-	pollInterval = 50 * time.Millisecond
 	// upkeepInterval is how often losses and the policy are looked at.
 	upkeepInterval = 200 * time.Millisecond
 	// stragglerDelay is how long the tree may outlive its roots unremarked.
@@ -48,7 +46,7 @@ func (m *Monitor) loop() error {
 		if m.ending {
 			return nil
 		}
-		if err := m.probes.Events.Wait(pollInterval); err != nil {
+		if err := m.probes.Events.Wait(upkeepInterval); err != nil {
 			return err
 		}
 	}

@@ -1,10 +1,8 @@
 package monitor
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +10,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"agentwatch/bpf"
-	"agentwatch/internal/agents"
 	"agentwatch/internal/gate"
 	"agentwatch/internal/launch"
 	"agentwatch/internal/shell"
@@ -60,31 +57,6 @@ type action struct {
 	ended     time.Time
 	lineShown bool
 	rulings   []*ruling
-}
-
-func (p *process) name() string { return programName(p.Process) }
-
-func programName(p *rules.Process) string {
-	if launch.Is(p.Argv) {
-		return filepath.Base(p.Argv[1])
-	}
-	if name := rules.AgentName(p.Exe, p.Argv); name != "" {
-		return name
-	}
-	if len(p.Argv) > 0 && p.Argv[0] != "" {
-		return filepath.Base(p.Argv[0])
-	}
-	return filepath.Base(p.Exe)
-}
-
-func isAgent(p *rules.Process) bool { return rules.AgentName(p.Exe, p.Argv) != "" }
-
-func beneathAgent(p *rules.Process) bool {
-	return p.Parent != nil && (isAgent(p.Parent) || beneathAgent(p.Parent))
-}
-
-func (p *process) isSharedDaemon() bool {
-	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
 }
 
 // inspect describes a process from /proc, as far as it is still there.
@@ -212,25 +184,13 @@ func (m *Monitor) gone(p *process) bool { return m.processes[p.pid] != p }
 
 // following says how the gate must follow a process to hold what it runs.
 func (m *Monitor) following(p *process) gate.Following {
-	key := rules.ProgramKey(filepath.Base(p.Exe))
 	switch {
-	case slices.Contains(gate.Observers, key):
+	case observesStops(p.Process):
 		return gate.Children
 	// A native root is left alone, since a sanitizer needs to trace itself.
-	case p.spared && (launch.Is(p.Argv) || slices.Contains(m.programs, key)):
+	case p.spared && (launch.Is(p.Argv) || slices.Contains(m.programs, programKey(p.Process))):
 		return gate.Execs
 	default:
 		return gate.Nothing
 	}
-}
-
-// chain names the programs from the agent down to p.
-func (p *process) chain() (names []string) {
-	for program := p.Process; program != nil; program = program.Parent {
-		names = append(names, cmp.Or(programName(program), "?"))
-	}
-	slices.Reverse(names)
-	names = slices.Compact(names)
-	names[len(names)-1] += fmt.Sprintf(" (%d)", p.pid)
-	return names
 }

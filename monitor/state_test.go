@@ -87,3 +87,19 @@ func TestHomeInsideScratchIsNotDisposable(t *testing.T) {
 		}
 	}
 }
+
+func TestMachineryIsWhatNoShellStarted(t *testing.T) {
+	start := func(parent *rules.Process, exe string) *rules.Process {
+		return &rules.Process{Exe: exe, Argv: []string{exe}, Parent: parent}
+	}
+	sandbox := start(start(nil, "/usr/bin/codex"), "/usr/bin/bwrap")
+	if !isMachinery(start(sandbox, "/usr/bin/true")) {
+		t.Error("the sandbox's probe is not machinery")
+	}
+	if isMachinery(start(start(sandbox, "/usr/bin/bash"), "/usr/bin/true")) {
+		t.Error("a shell's command is machinery")
+	}
+	if isMachinery(start(start(nil, "/usr/bin/other-agent"), "/usr/bin/true")) {
+		t.Error("an unknown root's command is machinery")
+	}
+}

@@ -118,3 +118,23 @@ func TestWholeMachine(t *testing.T) {
 	log := s.stop()
 	equal(t, "uid", log.find(t, audit.Read, w.path("README")).UID, userID)
 }
+
+func TestCodexDaemonIsCoveredToo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	shell, err := os.ReadFile("/bin/dash")
+	must(t, err)
+	w.write("../bin/codex", string(shell))
+	// To dash, the subcommand is a script's name.
+	w.write("app-server", `touch daemon-up; until [ -s "$LOG" ]; do sleep 0.05; done; cat README; touch done; sleep 1000`)
+	w.write("resume", `touch terminal-up; until [ -e done ]; do sleep 0.05; done`)
+	s := w.session()
+	s.cmd = w.command("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", `
+		../bin/codex app-server --managed-daemon &
+		../bin/codex resume & terminal=$!
+		until [ -e daemon-up ] && [ -e terminal-up ]; do sleep 0.05; done
+		"$0" --pid $terminal --log "$LOG"`, binary)
+	s.cmd.Env = append(append(s.cmd.Env, "LOG="+s.log), w.settings()...)
+	finish(s.cmd).expect(t, 0, "also watching Codex's shared daemon", "stopped after")
+	s.records().find(t, audit.Read, w.path("README"))
+}

@@ -62,8 +62,8 @@ struct {
 
 u64 lost[LOSSES];
 
-// Set by the reader before it sleeps. A filling ring wakes it once, not per event.
-u32 reader_asleep;
+// The backlog at which the reader asked to be woken as it went to sleep.
+u32 wake_at;
 
 static __always_inline void count_loss(enum loss loss)
 {
@@ -76,8 +76,8 @@ static __always_inline bool publish(void *event, u64 size, enum share share, boo
 	u64 backlog = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
 	if (backlog > RING_SIZE / 16 * share)
 		return false;
-	if (backlog > RING_SIZE / 64 && reader_asleep) {
-		reader_asleep = false;
+	if (backlog >= wake_at) {
+		wake_at = RING_SIZE; // once is enough
 		urgent = true;
 	}
 	return !bpf_ringbuf_output(&events, event, size, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);

@@ -90,19 +90,17 @@ var losses = regexp.MustCompile(`nothing lost|[\d,]+ events? lost`)
 func memory(job string, counts ...string) func(*lab, int) (string, error) {
 	return func(l *lab, _ int) (string, error) {
 		var readings []string
-		for _, mode := range []string{"audit", "confirm"} {
-			for _, count := range counts {
-				t, err := l.prepare(mode, nil, job, count)
-				if err != nil {
-					return "", err
-				}
-				_, console, err := t.run()
-				if err != nil {
-					return "", err
-				}
-				peak := t.monitor.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
-				readings = append(readings, fmt.Sprintf("%s, %s: peak %d MB, %s", mode, count, peak, losses.FindString(console)))
+		for _, count := range counts {
+			t, err := l.prepare("confirm", nil, job, count)
+			if err != nil {
+				return "", err
 			}
+			_, console, err := t.run()
+			if err != nil {
+				return "", err
+			}
+			peak := t.monitor.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+			readings = append(readings, fmt.Sprintf("%s in confirm mode: peak %d MB, %s", count, peak, losses.FindString(console)))
 		}
 		return strings.Join(readings, "\n"+strings.Repeat(" ", 19)), nil
 	}

@@ -1,0 +1,59 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"agentwatch/internal/agents"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/launch"
+	"agentwatch/rules"
+)
+
+func (p *process) name() string { return programName(p.Process) }
+
+func programName(p *rules.Process) string {
+	if launch.Is(p.Argv) {
+		return filepath.Base(p.Argv[1])
+	}
+	if name := rules.AgentName(p.Exe, p.Argv); name != "" {
+		return name
+	}
+	if len(p.Argv) > 0 && p.Argv[0] != "" {
+		return filepath.Base(p.Argv[0])
+	}
+	return filepath.Base(p.Exe)
+}
+
+func isAgent(p *rules.Process) bool { return rules.AgentName(p.Exe, p.Argv) != "" }
+
+func beneathAgent(p *rules.Process) bool {
+	return p.Parent != nil && (isAgent(p.Parent) || beneathAgent(p.Parent))
+}
+
+// isMachinery reports whether a known agent started p without a shell between,
+// as it does its sandbox. What the model chooses always goes through one.
+func isMachinery(p *rules.Process) bool {
+	return p.Parent != nil && !observesStops(p.Parent) && (isAgent(p.Parent) || isMachinery(p.Parent))
+}
+
+func observesStops(p *rules.Process) bool { return slices.Contains(gate.Observers, programKey(p)) }
+
+func programKey(p *rules.Process) string { return rules.ProgramKey(filepath.Base(p.Exe)) }
+
+func (p *process) isSharedDaemon() bool {
+	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
+}
+
+// chain names the programs from the agent down to p.
+func (p *process) chain() (names []string) {
+	for program := p.Process; program != nil; program = program.Parent {
+		names = append(names, cmp.Or(programName(program), "?"))
+	}
+	slices.Reverse(names)
+	names = slices.Compact(names)
+	names[len(names)-1] += fmt.Sprintf(" (%d)", p.pid)
+	return names
+}

@@ -1,0 +1,92 @@
+package monitor
+
+import (
+	"slices"
+
+	"agentwatch/audit"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/realpath"
+	"agentwatch/rules"
+)
+
+// resume lets a process go on after it acted, unless it has more to answer for.
+func (m *Monitor) resume(p *process) {
+	if p.waiting > 0 || p.refused {
+		return
+	}
+	if exec := p.postponed; exec != nil {
+		p.postponed = nil
+		m.startProgram(exec)
+	} else if p.restrained {
+		p.restrained = false
+		m.gate.Thaw(p.pid)
+	}
+}
+
+// startProgram lets an exec go ahead.
+func (m *Monitor) startProgram(in *incident) {
+	p := in.process
+	if m.gate == nil {
+		return
+	}
+	if in.hold == atExec && p.waiting > 0 {
+		p.postponed = in // it has yet to answer for what it did before
+		return
+	}
+	following := m.following(p)
+	if following != gate.Children && m.worksElsewhere(in) {
+		m.probes.Tree.Unleash(p.pid)
+	}
+	if in.hold == atExec {
+		p.restrained = false
+		m.saveFirst(in, func() { m.gate.Release(p.pid, following) })
+		return
+	}
+	m.gate.Follow(p.pid, following)
+	m.resume(p)
+	m.saveFirst(in, func() {})
+}
+
+// worksElsewhere reports whether a program has been let through for what it
+// does outside the disposable directories, and so must not be stopped there.
+func (m *Monitor) worksElsewhere(in *incident) bool {
+	f := in.finding
+	if f.Level == rules.Safe || f.Rule == rules.NewProgramRule {
+		return false
+	}
+	paths := stakes(f)
+	if len(paths) == 0 { // as for a package manager
+		return in.record.Status == audit.Confirmed || f.Exempt && f.Pattern != ""
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
+}
+
+// saveFirst calls start, on any goroutine, once undo has what a command may destroy.
+func (m *Monitor) saveFirst(in *incident, start func()) {
+	if m.recorder == nil || m.ending {
+		start()
+		return
+	}
+	checkpoint := start
+	if in.topLevel {
+		number, text := uint64(in.process.action.number), in.subject()
+		checkpoint = func() { m.recorder.Starting(number, text, start) }
+	}
+	outside := slices.DeleteFunc(stakes(in.finding), func(path string) bool {
+		return realpath.WithinAny(path, m.Workspaces) || m.owns(path)
+	})
+	if len(outside) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
+		m.recorder.Keep(outside, checkpoint)
+	} else {
+		checkpoint()
+	}
+}
+
+// stakes lists the paths that a finding and its companions name.
+func stakes(f rules.Finding) []string {
+	paths := slices.Clone(f.Paths)
+	for _, other := range f.Others {
+		paths = append(paths, other.Paths...)
+	}
+	return paths
+}
