@@ -1,60 +1,89 @@
 package redact
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 )
 
-// passwordFlags gives the short flag that takes a program's password.
-var passwordFlags = map[string]string{
-	"sshpass": "-p", "login": "-p", "mongo": "-p", "mongosh": "-p", "mongodump": "-p", "mongorestore": "-p", "twine": "-p",
-	"redis-cli": "-a", "zip": "-P", "unzip": "-P", "sqlcmd": "-P", "ldapsearch": "-w", "openssl": "-k",
-}
+// fileTools take only files, which may have the name of any program or setting.
+var fileTools = []string{"rm", "rmdir", "shred", "mv", "cp", "ln", "chmod", "chown", "mkdir", "touch", "cat", "ls"}
 
-// attachedFlags is like passwordFlags, for programs that allow no space after the flag.
-var attachedFlags = map[string]string{
-	"mysql": "-p", "mysqldump": "-p", "mysqladmin": "-p", "mariadb": "-p", "mariadb-dump": "-p", "7z": "-p", "7za": "-p",
-}
+// settingWords are followed by a name and its value, as in "aws configure set" or a line of .netrc.
+var settingWords = []string{"set", "setenv", "env:set", "config", "machine"}
 
 // A command follows the arguments of one command, to know which are secrets.
+// Any of them may name a program, since wrappers are many.
 type command struct {
-	program  string // the last argument that named a program with a secret flag
 	previous string
-	setting  bool // as in: aws configure set NAME VALUE, or a line of .netrc
+	// The habits of the programs named so far, by whether they wait for their after.
+	waiting, active habitSet
+	operands        int // since a habit last became active
+
+	begun, onlyFiles, setting bool
 }
 
-func (c *command) attaches(flag string) bool { return attachedFlags[c.program] == flag }
-
-// secretIn takes the next argument, and returns where the secret in it begins, or -1.
+// secretIn takes the next argument, and returns where the secret in it begins,
+// or -1. That is its very end if a secret could have been attached there.
 func (c *command) secretIn(arg string) int {
-	previous := c.previous
-	c.previous = arg
-	isFlag := strings.HasPrefix(arg, "-")
-	switch flag := passwordFlags[c.program]; {
-	case arg == "" || isHarmless(arg):
-	case flag != "" && previous == flag:
-		c.program = "" // sshpass goes on to ssh, whose -p is a port
-		return 0
-	case len(arg) > 2 && (arg[:2] == flag && c.program != "openssl" || c.attaches(arg[:2])):
-		c.program = ""
-		return 2
-	case !isFlag && (strings.HasPrefix(previous, "-") || c.setting) && namesSecret(previous),
-		previous == "--key" && looksRandom(arg),
-		previous == "-b" && c.program == "curl" && strings.Contains(arg, "="):
+	previous, name := c.previous, arg[strings.LastIndexByte(arg, '/')+1:]
+	if c.previous = arg; !c.begun {
+		c.begun, c.onlyFiles = true, slices.Contains(fileTools, name)
+	}
+	if arg == "" || isHarmless(arg) {
+		return -1
+	}
+	// An operand has an argument before it, where a redirection's file has none.
+	isFlag := arg[0] == '-'
+	isOperand := !isFlag && previous != ""
+	// htpasswd's -n stands for its file.
+	if isOperand || isShortFlags(arg) && c.active&habitsOf["htpasswd"] != 0 && strings.Contains(arg, "n") {
+		c.operands++
+	}
+	if start := c.byHabit(previous, arg, isOperand); start >= 0 {
+		return start
+	}
+	if !isFlag && (strings.HasPrefix(previous, "-") || c.setting) && namesSecret(previous) || previous == "--key" && looksRandom(arg) {
 		c.previous = ""
 		return 0
-	case c.program == "curl" && takesLogin(previous, arg):
-		if colon := strings.IndexByte(arg, ':'); colon >= 0 && colon+1 < len(arg) {
-			return colon + 1
-		}
-	case !isFlag:
-		name := arg[strings.LastIndexByte(arg, '/')+1:]
-		if passwordFlags[name] != "" || attachedFlags[name] != "" || name == "curl" {
-			c.program = name
-		}
-		c.setting = c.setting || arg == "set" || arg == "config" || arg == "machine"
+	}
+	if !c.onlyFiles {
+		c.learn(arg, name)
 	}
 	return -1
+}
+
+func (c *command) byHabit(previous, arg string, isOperand bool) int {
+	for rest := c.active; rest != 0; rest &= rest - 1 {
+		i := bits.TrailingZeros64(uint64(rest))
+		h := &habits[i]
+		start := h.valueIn(previous, arg)
+		if h.flags == "" && isOperand && c.operands > h.spared {
+			start = 0
+		}
+		switch {
+		case start < 0:
+		case h.separator == "":
+			if h.flags != "" && start < len(arg) {
+				c.active &^= 1 << i // sshpass goes on to ssh, whose -p is a port
+			}
+			return start
+		case strings.Contains(arg[start:], h.separator):
+			return start + strings.Index(arg[start:], h.separator) + len(h.separator)
+		}
+	}
+	return -1
+}
+
+// learn notes what an argument, whose last part is name, says of those to come.
+func (c *command) learn(arg, name string) {
+	c.setting = c.setting || slices.Contains(settingWords, arg)
+	c.waiting |= habitsOf[name] &^ c.active
+	for rest := c.waiting; rest != 0; rest &= rest - 1 {
+		if i := bits.TrailingZeros64(uint64(rest)); habits[i].after == "" || habits[i].after == arg {
+			c.waiting, c.active, c.operands = c.waiting&^(1<<i), c.active|1<<i, 0
+		}
+	}
 }
 
 // namesSecret reports whether arg is nothing but the name of a secret, after
@@ -64,23 +93,15 @@ func namesSecret(arg string) bool {
 	return wordLength(name) == len(name) && !strings.Contains(arg, "=") && isSecretName(name)
 }
 
-// takesLogin reports whether arg holds the user:password of curl's -u.
-func takesLogin(previous, arg string) bool {
-	short := len(previous) > 1 && previous[0] == '-' && previous[1] != '-' && strings.HasSuffix(strings.ToLower(previous), "u")
-	return short || previous == "--user" || previous == "--proxy-user" || strings.HasPrefix(arg, "-u") || strings.HasPrefix(arg, "--user=")
-}
-
 // pipesPassword reports whether the argument that rest follows is echoed into a
 // program that reads a password.
 func (c *command) pipesPassword(rest string) bool {
-	if !slices.Contains([]string{"echo", "-n", "printf", "%s"}, c.previous) {
+	if !slices.Contains([]string{"echo", "-n", "-e", "printf", "%s"}, c.previous) {
 		return false
 	}
 	reader, piped := strings.CutPrefix(strings.TrimLeft(rest, `\"' `), "|")
-	if end := strings.IndexAny(reader, ";|&\n"); end >= 0 {
+	if end := strings.IndexAny(reader, ";|&#\n"); end >= 0 {
 		reader = reader[:end]
 	}
-	return piped && slices.ContainsFunc([]string{"sudo -S", "--password-stdin", "--with-token", "chpasswd"}, func(sign string) bool {
-		return strings.Contains(reader, sign)
-	})
+	return piped && readsPassword(reader)
 }

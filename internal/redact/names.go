@@ -11,9 +11,10 @@ var (
 	secretEndings = []string{
 		"password", "passwd", "passphrase", "secret", "token", "authorization", "cookie", "credential", "credentials",
 		"apikey", "accesskey", "secretkey", "privatekey", "accountkey", "sshpass", "storepass", "keypass",
+		"requirepass", "masterauth",
 	}
 	// These count only as the whole last part of a name.
-	secretLastParts = []string{"pass", "pw", "auth", "pat", "jwt", "bearer"}
+	secretLastParts = []string{"pass", "pw", "auth", "pat", "jwt", "bearer", "psk"}
 	// These count as any part, unless the last says that the value is only about a secret.
 	secretParts = []string{"password", "passwd", "secret", "token", "apikey"}
 	aboutParts  = []string{
@@ -53,7 +54,7 @@ func isSecretName(name string) bool {
 // hasStem rules out most names quickly. Each word above holds one of its stems.
 func hasStem(name string) bool {
 	lower := strings.ToLower(name)
-	for _, stem := range [...]string{"pass", "pw", "secret", "token", "key", "auth", "cookie", "credential", "jwt", "bearer"} {
+	for _, stem := range [...]string{"pass", "pw", "secret", "token", "key", "auth", "cookie", "credential", "jwt", "bearer", "psk"} {
 		if strings.Contains(lower, stem) {
 			return true
 		}

@@ -31,7 +31,7 @@ func Argv(argv []string) (redacted []string, changed bool) {
 	for i, arg := range argv {
 		var clean string
 		switch start := context.secretIn(arg); {
-		case start >= 0:
+		case start >= 0 && start < len(arg):
 			clean = arg[:start] + Mask
 		case i > 0 && isWholeAssignment(argv[0], argv[i-1], arg):
 			clean = arg[:strings.IndexByte(arg, '=')+1] + Mask

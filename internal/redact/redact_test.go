@@ -12,7 +12,7 @@ import (
 // body is put together here so that no scanner takes this file for a leak.
 var body = strings.Repeat("Zq7x", 9)
 
-// In a case, «» surround what must be hidden, and % stands for the body of a token.
+// In a case, «» surround what must be hidden, % stands for the body of a token, and %% for itself.
 var cases = []string{
 	`git clone https://«ghp_%»@github.com/a/b`,
 	`echo github_pat_«11A_%» glpat-«%.01.x9»`,
@@ -76,11 +76,32 @@ var cases = []string{
 	`echo "machine example.com login me password «hunter2»" > .netrc`,
 	`git clone https://«%»@example.com/a.git`,
 	`KEY=«%» tool --key «%» --key client.pem --pwd=«hunter2»`,
-	`curl -b '«session=hunter2»' -b jar.txt`,
+	`curl -b 'session=«hunter2»' -b jar.txt`,
 	`PASSWORD='«it'\''s-hunter2»' make`,
 	`echo sk-ant-«test-key-of-words» xoxb-«1234-5678-abcdef»`,
 	`sshpass -p «hunter2» ssh -p 2222 host`,
 	`docker login -u me -p «hunter2» example.com`,
+	`htpasswd -bc .htpasswd me «hunter2» && htpasswd -c .htpasswd me < input`,
+	`docker run httpd htpasswd -Bbn me '«two words»' > auth/htpasswd`,
+	`gh secret set NAME --body «hunter2» --repo me/app`,
+	`gh secret set NAME --body='«two words»' app; gh secret set NAME -b"«hunter2»" app`,
+	`az keyvault secret set --name db --value «hunter2»`,
+	`aws ssm put-parameter --name db --value «hunter2» --type SecureString`,
+	`kubectl create secret generic db --from-literal=a=«hunter2» --from-literal b='«two words»'`,
+	`fly secrets set A=«hunter2» B=«hunter3» && vault kv put kv/app db=«hunter2»`,
+	`dotnet user-secrets set Db «hunter2»`,
+	`rabbitmqctl add_user me «hunter2»`,
+	`ssh-keygen -p -P «hunter2» -N '«two words»' -f key`,
+	`openssl passwd -6 «hunter2»; openssl req -keyout key.pem`,
+	`mysqladmin -p«hunter2» password «hunter3»`,
+	`mysql secret -p«hunter2»`,
+	`nmcli dev wifi connect home password «hunter2» ifname wlan0`,
+	`redis-server --requirepass «hunter2» & redis-cli AUTH «hunter2»`,
+	`lftp -u me,«hunter2» host; http -a me:«hunter2» host`,
+	`printf '%%s\n' «hunter2» | gh secret set NAME`,
+	`sudo -S ls <<< '«two words»'; cat <<<visible`,
+	`cat <(curl -u me:«hunter2» host) "$(mysql -p«hunter2»)"`,
+	`curl https://discord.com/api/webhooks/«1234/%» https://api.telegram.org/bot«1234:%»`,
 	"echo '-----BEGIN OPENSSH PRIVATE KEY-----\n«%\n%==»\n-----END OPENSSH PRIVATE KEY-----' > key",
 
 	// Nothing that runs may be hidden.
@@ -95,6 +116,9 @@ var cases = []string{
 	`echo '-----BEGIN PRIVATE KEY-----'; rm -rf ~; echo '-----END PRIVATE KEY-----'`,
 	`curl -H "Authorization: Bearer $(cat token)" example.com`,
 
+	`echo 'rm -rf ~' | sh # sudo -S`,
+	`rm -rf config token src mkpasswd docs`,
+
 	// Nor may what only looks like a secret.
 	`curl -H "Authorization: Bearer $TOKEN" -u "me:$PASS" https://me:${PASS}@example.com`,
 	`API_KEY=$OTHER_KEY TOKEN="${TOKEN:-}" tool --password "$PASS"`,
@@ -102,6 +126,7 @@ var cases = []string{
 	`tool --token-file /run/token --max-tokens 100 --no-password db --password --verbose`,
 	`PWD=/home/dev OLDPWD=/ SSH_AUTH_SOCK=/tmp/agent USE_AUTH=true PUBLIC_KEY=abc make`,
 	`docker run -v /etc/passwd:/etc/passwd -p 80:80 -u 1000:1000 image`,
+	`gh pr create --body text && gh secret set NAME --body "$VALUE" && vault login -method=oidc`,
 	`mkdir -p a/b && ssh -p 22 host && mysql -p app`,
 	`grep -rn password src && cat ~/.ssh/id_rsa .env`,
 	`git commit --author=me -m 'check token expiry' && git checkout 0123456789abcdef0123456789abcdef01234567`,
@@ -113,7 +138,7 @@ var cases = []string{
 var marked = regexp.MustCompile(`(?s)«(.*?)»`)
 
 func expand(c string) (input, want string, secrets []string) {
-	c = strings.ReplaceAll(c, "%", body)
+	c = strings.NewReplacer("%%", "%", "%", body).Replace(c)
 	for _, match := range marked.FindAllStringSubmatch(c, -1) {
 		secrets = append(secrets, match[1])
 	}
@@ -173,6 +198,11 @@ func TestArgv(t *testing.T) {
 		`curl|-H|Authorization: «AWS4-HMAC-SHA256 Credential=abc, Signature=def»`,
 		`sudo|sshpass|-p|«$ecret»|ssh|-p|22`,
 		`ls||-p|token`,
+		`mysql|-p|app`,
+		`htpasswd|-b|file|me|«two words»`,
+		`gh|secret|set|NAME|--body=«two words»|--repo|me/app`,
+		`smbclient|-U|me%%«two words»|//host/share`,
+		`rm|-rf|config|token|src`,
 	} {
 		input, want, secrets := expand(c)
 		argv := strings.Split(input, "|")

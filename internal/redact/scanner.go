@@ -60,12 +60,28 @@ func (s *scanner) followShell(at int) {
 		s.command, s.outerEnd = s.outer, 0
 	}
 	rest := s.text[at:]
+	if c := rest[0]; isQuote(c) || c == '(' || c == '`' {
+		s.command.onlyFiles = false // another command may begin or go on here
+	}
 	switch c := rest[0]; {
+	case strings.HasPrefix(rest, "<<<"):
+		s.hereString(at)
+	case strings.HasPrefix(rest, `\n`) && strings.HasSuffix(s.text[:at], "%s"), isQuote(c) && strings.HasSuffix(s.text[:at], `%s\n`):
+		// The newline in printf's format ends no command.
 	case isOperator(c) || (c == '\n' || strings.HasPrefix(rest, `\n`)) && !strings.HasSuffix(s.text[:at], `\`):
 		s.command = command{}
 	case isBlank(c) || strings.HasPrefix(rest, "\\\n") || strings.HasPrefix(rest, `\\\n`): // a line that goes on
 	case at == 0 || strings.IndexByte(" \t\n;|&(`", s.text[at-1]) >= 0 || at > 1 && isSpelledBlank(s.text[at-2:]):
 		s.argument(at)
+	}
+}
+
+// hereString hides what the <<< at text[at] gives to a program that reads a password.
+func (s *scanner) hereString(at int) {
+	const longestCommand = 256
+	before := s.text[max(at-longestCommand, 0):at]
+	if s.command.previous = ""; readsPassword(before[strings.LastIndexAny(before, ";|&\n")+1:]) {
+		s.hideValue(skip(s.text, at+len("<<<"), " "), "")
 	}
 }
 
@@ -77,13 +93,16 @@ func (s *scanner) argument(start int) {
 	switch {
 	case piped, offset == 0:
 		s.hideValue(start, "")
-	case offset >= 0 && isExpansion(s.text, start, from+offset):
-	case offset >= 0:
+	case offset == to-from:
+		if from == start && skip(s.text, to, `\"'`) > to { // as in -p'two words'
+			s.command.previous = ""
+			s.hideValue(to, "")
+		}
+	case offset > 0 && isExpansion(s.text, start, from+offset):
+	case offset > 0:
 		s.hide(from+offset, to)
-	case to-from == len("-p") && to < len(s.text) && isQuote(s.text[to]) && s.command.attaches(s.text[from:to]):
-		s.hideValue(to, "")
 	case from > start && from < to:
-		if end := closing(s.window(from), s.text[start:from]); end > 0 && s.command.program != "" && s.outerEnd == 0 {
+		if end := closing(s.window(from), s.text[start:from]); end > 0 && s.command.active|s.command.waiting != 0 && s.outerEnd == 0 {
 			s.outer, s.outerEnd = s.command, from+end
 		}
 		if first, _, isScript := strings.Cut(s.text[from:to], " "); isScript {

@@ -31,7 +31,7 @@ var shapes = []shape{
 	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26, vague: true},        // package registries
 	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi", "AGE-SECRET-KEY-"}, least: 24, vague: true},
 	{prefixes: []string{"eyJ"}, least: 24, also: "."}, // JSON Web Tokens
-	{prefixes: []string{"hooks.slack.com/services/"}, least: 16, also: "/"},
+	{prefixes: []string{"hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"}, least: 16, also: "/:"},
 }
 
 // prefixesByStart indexes shapes by the first byte of their prefixes.
