@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,6 +95,7 @@ func (m *Monitor) claim(roots ...int) error {
 
 func (m *Monitor) openLog() (err error) {
 	m.Log.Reader, m.Log.Warn = account.InvokerUID(), m.console.Trouble
+	m.Log.Limits.MaxEntries = cmp.Or(m.Log.Limits.MaxEntries, m.policy.MaxLogEntries())
 	if m.log, err = audit.Create(m.Log); err != nil {
 		return err
 	}
@@ -171,6 +173,9 @@ func (m *Monitor) announce() {
 	})
 
 	line := fmt.Sprintf("watching %s in %s mode; logging to %s", m.describeRoots(), m.Mode, m.log.Path())
+	if records := m.Log.Limits.MaxEntries; records > 0 {
+		line += ", which keeps at most " + units.Count(records, "record")
+	}
 	if m.user.UID == 0 && !m.All {
 		line += "; the agent is root, so L3 is not tamper-proof"
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // Read returns the entries of one file, in any format, and a notice for each of
-// its settings that has no effect.
+// its settings that they leave out.
 func Read(path string) (entries []rules.Entry, notices []error, err error) {
 	f, err := safefile.Read(path)
 	if err != nil {
@@ -24,6 +24,9 @@ func Read(path string) (entries []rules.Entry, notices []error, err error) {
 	d, err := parse(f.Data)
 	if err != nil {
 		return nil, nil, inFile(path, err)
+	}
+	if d.logCap > 0 {
+		d.notices = append(d.notices, fmt.Errorf("%q is not imported, since it removes records; add it by hand if you want that", logCapKey))
 	}
 	for _, notice := range d.notices {
 		notices = append(notices, inFile(path, notice))

@@ -57,6 +57,7 @@ var (
 const (
 	versionKey    = "version"
 	levelsKey     = "levels"
+	logCapKey     = "maxLogEntries"
 	exactKey      = "exact"
 	securityKey   = "security"
 	extensionsKey = "extensions"
@@ -66,6 +67,8 @@ const (
 type document struct {
 	root  *jsondoc.Value
 	items []item
+	// logCap is the most records that a log may keep, or zero.
+	logCap int64
 	// notices name the settings that are understood but have no effect.
 	notices []error
 }
@@ -127,6 +130,8 @@ func (d *document) readTop(member *jsondoc.Value) error {
 		return nil
 	case levelsKey:
 		return d.readLevels(member)
+	case logCapKey:
+		return d.readLogCap(member)
 	case securityKey:
 		return d.readCatui(member)
 	case extensionsKey:
@@ -135,7 +140,7 @@ func (d *document) readTop(member *jsondoc.Value) error {
 	if l, ok := findList(topLists, member.Key); ok {
 		return d.readList(member, l)
 	}
-	known := append(keysOf(topLists), levelsKey, securityKey, versionKey)
+	known := append(keysOf(topLists), levelsKey, logCapKey, securityKey, versionKey)
 	if _, inside := findList(catuiLists, member.Key); inside {
 		return member.Fault(fmt.Errorf("key %q belongs inside %q", member.Key, securityKey))
 	}
@@ -152,12 +157,16 @@ func (d *document) readCatui(section *jsondoc.Value) error {
 	if err := section.Want(jsondoc.Object); err != nil {
 		return err
 	}
-	settings := []string{"enabled", "mode", "enableInterception", "maxLogEntries"}
+	settings := []string{"enabled", "mode", "enableInterception", logCapKey}
 	for _, member := range section.Children {
 		l, isList := findList(catuiLists, member.Key)
 		switch {
 		case isList:
 			if err := d.readList(member, l); err != nil {
+				return err
+			}
+		case member.Key == logCapKey:
+			if err := d.readLogCap(member); err != nil {
 				return err
 			}
 		case !slices.Contains(settings, member.Key):
@@ -218,6 +227,16 @@ func (d *document) readLevels(levels *jsondoc.Value) error {
 		if err := d.keep(item{entry, levels, member}); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (d *document) readLogCap(member *jsondoc.Value) (err error) {
+	if member.Kind == jsondoc.Null {
+		return nil
+	}
+	if d.logCap, err = strconv.ParseInt(member.Text, 10, 64); err != nil || d.logCap < 0 || member.Kind != jsondoc.Number {
+		return member.Fault(fmt.Errorf("%q must be a whole number of records, or 0 for no cap", logCapKey))
 	}
 	return nil
 }

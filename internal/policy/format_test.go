@@ -97,10 +97,11 @@ func TestSpaceAroundAnEntryCountsOnlyWhereItCanBeMeant(t *testing.T) {
 func TestSettingsWithoutEffectAreReported(t *testing.T) {
 	_, notices, err := Read("testdata/catui.json")
 	must(t, err)
-	if len(notices) != 3 {
-		t.Fatalf("got %v, want three notices", notices)
+	if len(notices) != 4 {
+		t.Fatalf("got %v, want four notices", notices)
 	}
 	wantError(t, notices[0], `testdata/catui.json: line 3, column 37: "enabled" has no effect`)
+	wantError(t, notices[3], `"maxLogEntries" is not imported`)
 }
 
 func TestFaults(t *testing.T) {

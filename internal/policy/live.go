@@ -81,6 +81,10 @@ func (l *Live) Policy() rules.Policy {
 	return rules.Policy{}.With(all...)
 }
 
+// MaxLogEntries returns the cap on the log's records that the main file set at
+// the start, or zero.
+func (l *Live) MaxLogEntries() int64 { return l.sources[0].logCap }
+
 // Notices returns what has not yet been reported about the files, such as
 // entries that were ignored. Refresh returns any that are not collected.
 func (l *Live) Notices() []error {

@@ -176,3 +176,19 @@ func TestEditsKeepAnotherToolsSettings(t *testing.T) {
 		t.Errorf("after a reset: %s", text)
 	}
 }
+
+func TestOnlyTheMainFileCapsTheLogAndOnlyAtTheStart(t *testing.T) {
+	for main, want := range map[string]int64{`{}`: 0, `{"maxLogEntries":500}`: 500, `{"security":{"maxLogEntries":1000}}`: 1000} {
+		s := begin(t, main, `{"maxLogEntries":1}`, true)
+		s.expect(false, WorkspaceFile+`: ignoring "maxLogEntries"`)
+		s.write(s.main, `{"maxLogEntries":2}`)
+		s.expect(false, `policy.json: ignoring "maxLogEntries"`)
+		if got := s.MaxLogEntries(); got != want {
+			t.Errorf("%s: the cap is %d, want %d", main, got, want)
+		}
+	}
+	for _, bad := range []string{`-1`, `1.5`, `"10"`, `[]`} {
+		_, err := parse([]byte(`{"maxLogEntries":` + bad + `}`))
+		wantError(t, err, `line 1, column 2: "maxLogEntries" must be a whole number`)
+	}
+}

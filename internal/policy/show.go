@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentwatch/internal/jsondoc"
 	"agentwatch/internal/term"
+	"agentwatch/internal/units"
 	"agentwatch/rules"
 )
 
@@ -29,6 +31,9 @@ func (l *Live) Show(w io.Writer) error {
 		for _, e := range slices.SortedStableFunc(slices.Values(s.entries), byEffect) {
 			fmt.Fprintln(&out, " ", term.Escape(e.String()))
 		}
+		if s.logCap > 0 {
+			fmt.Fprintln(&out, "  a log keeps at most", units.Count(s.logCap, "record"))
+		}
 	}
 	_, err := fmt.Fprintf(w, "%s\nThe built-in rules are always on; agentwatch rules lists them.\n", &out)
 	return err
@@ -43,6 +48,9 @@ func (l *Live) ShowJSON(w io.Writer) error {
 			e.Level = p.Level(e.Text)
 		}
 		d.add(e)
+	}
+	if records := l.MaxLogEntries(); records > 0 {
+		d.root.Set(logCapKey, jsondoc.Number, strconv.FormatInt(records, 10))
 	}
 	data, err := d.format()
 	if err == nil {

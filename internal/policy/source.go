@@ -28,6 +28,7 @@ type source struct {
 	loaded bool
 
 	entries  []rules.Entry
+	logCap   int64
 	stamp    stamp
 	data     []byte
 	reported []string
@@ -126,6 +127,13 @@ func (s *source) adopt(f *safefile.File) ([]error, error) {
 			return nil, fmt.Errorf("a file that the agent can write may add at most %d entries", maxUntrustedEntries)
 		}
 		notices = append(notices, ignored(loosening, "a file that the agent can write may only tighten")...)
+	}
+	switch {
+	case d.logCap == s.logCap:
+	case s.loaded || s.tightensOnly: // a cap would let the agent push its own deeds out of the log
+		notices = append(notices, fmt.Errorf("ignoring %q, which counts only in the main policy as a session starts", logCapKey))
+	default:
+		s.logCap = d.logCap
 	}
 	s.entries, s.tightensOnly = entries, s.tightensOnly || exposed
 	return notices, nil
