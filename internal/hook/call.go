@@ -11,7 +11,6 @@ import (
 	"io"
 	"slices"
 
-	"agentwatch/internal/check"
 	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
@@ -66,8 +65,9 @@ func readCall(in io.Reader) (*call, error) {
 	return c, nil
 }
 
-// action returns what the call would do, or nil if that is not the hook's to judge.
-func (c *call) action(home string) (*rules.Action, error) {
+// action returns what the call would do, or nil if that is not the hook's to
+// judge. It has locate turn a path as the model wrote it into an absolute one.
+func (c *call) action(locate func(path string) string) (*rules.Action, error) {
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == c.Tool })
 	if i < 0 || cmp.Or(c.Event, event) != event {
 		return nil, nil
@@ -79,11 +79,11 @@ func (c *call) action(home string) (*rules.Action, error) {
 	case !ok || text == "" && t.kind != rules.Line:
 		return nil, fmt.Errorf("its tool_input has no %s", t.key)
 	case t.name == "Grep":
-		action.Line = c.search(text, home)
+		action.Line = c.search(text, locate)
 	case t.kind == rules.Line:
 		action.Line = text
 	default:
-		action.Path = check.Absolute(text, c.Cwd, home)
+		action.Path = locate(text)
 	}
 	return action, nil
 }
@@ -95,11 +95,11 @@ func (c *call) text(key string) (text string, ok bool) {
 }
 
 // search returns the command that a call of the Grep tool amounts to.
-func (c *call) search(pattern, home string) string {
+func (c *call) search(pattern string, locate func(string) string) string {
 	argv := []string{"rg", "-e", pattern}
 	if glob, ok := c.text("glob"); ok {
 		argv = append(argv, "--glob", glob)
 	}
 	path, _ := c.text("path")
-	return shell.Join(append(argv, check.Absolute(cmp.Or(path, "."), c.Cwd, home)))
+	return shell.Join(append(argv, locate(cmp.Or(path, "."))))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentwatch/audit"
+	"agentwatch/internal/check"
 	"agentwatch/internal/policy"
 	"agentwatch/internal/safefile"
 	"agentwatch/internal/term"
@@ -64,7 +65,8 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	if c.Cwd, err = filepath.Abs(c.Cwd); err != nil {
 		return rules.Finding{}, err
 	}
-	action, err := c.action(h.Home)
+	absolute := func(path string) string { return check.Absolute(path, c.Cwd, h.Home) }
+	action, err := c.action(absolute)
 	if err != nil {
 		return rules.Finding{}, fmt.Errorf("cannot read the %s call: %w", c.Tool, err)
 	} else if action == nil {
@@ -73,20 +75,24 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	describe(record, c, action)
 
 	workspace := filepath.Clean(cmp.Or(h.Workspace, c.Cwd))
+	places := rules.Places{Home: h.Home, Workspaces: []string{workspace}}
+	if filepath.IsAbs(h.Log) && h.Log != os.DevNull {
+		places.Monitor = []string{h.Log}
+	}
 	// Notices about the policy are for a person, who gets them from policy show.
-	judge, _, err := policy.Judge(h.PolicyFile, rules.Places{Home: h.Home, Workspaces: []string{workspace}})
+	judge, _, err := policy.Judge(h.PolicyFile, places)
 	if err != nil {
 		return rules.Finding{}, err
 	}
 	finding := judge.Judge(action)
-	if action.Kind == rules.Line {
-		return finding, nil
-	}
 	// A harmless name can be a link to a secret.
-	if action.Path = behindLinks(action.Path, workspace, h.Home); action.Path != record.Target {
-		if behind := judge.Judge(action); behind.Flagged() && (!finding.Flagged() || behind.Level > finding.Level) {
-			finding, record.Target = behind, action.Path
-		}
+	actual, err := c.action(func(path string) string { return behindLinks(absolute(path), workspace, h.Home) })
+	if err != nil || actual.Path == action.Path && actual.Line == action.Line {
+		return finding, err
+	}
+	if behind := judge.Judge(actual); behind.Flagged() && (!finding.Flagged() || behind.Level > finding.Level) {
+		finding = behind
+		describe(record, c, actual)
 	}
 	return finding, nil
 }
@@ -114,13 +120,14 @@ func describe(r *audit.Record, c *call, action *rules.Action) {
 	r.Session, r.Cwd = term.Shorten(c.Session, 64), action.Cwd
 	switch action.Kind {
 	case rules.Line:
-		r.Type, r.Operation, r.Target = audit.Command, audit.Exec, action.Line[:min(len(action.Line), maxLoggedBytes)]
-		r.Omitted = len(action.Line) - len(r.Target)
+		r.Type, r.Operation, r.Target = audit.Command, audit.Exec, action.Line
 	case rules.Read:
 		r.Type, r.Operation, r.Target = audit.File, audit.Read, action.Path
 	default:
 		r.Type, r.Operation, r.Target = audit.File, audit.Write, action.Path
 	}
+	r.Omitted = max(len(r.Target)-maxLoggedBytes, 0)
+	r.Target = r.Target[:len(r.Target)-r.Omitted]
 }
 
 func conclude(r *audit.Record, f rules.Finding) {

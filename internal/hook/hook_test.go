@@ -54,6 +54,7 @@ func TestVerdicts(t *testing.T) {
 		h.call("NotebookEdit", `{"notebook_path":"/opt/a.ipynb"}`):      rules.Ask,
 		h.call("Grep", `{"pattern":"$(reboot) .env"}`):                  rules.Allow,
 		h.call("Grep", `{"pattern":"KEY","path":".env"}`):               rules.Ask,
+		h.call("Grep", `{"pattern":"KEY","path":"notes.txt"}`):          rules.Ask,
 		h.call("WebSearch", `{"query":"rm -rf /"}`):                     rules.Allow,
 		`{"hook_event_name":"Stop"}`:                                    rules.Allow,
 		"\uFEFF" + `{"tool_name":"Bash","tool_input":{"command":"ls"}}`: rules.Allow,
@@ -92,6 +93,23 @@ func TestTheLogHoldsNoSecretAndNoContent(t *testing.T) {
 	log, err := os.ReadFile(h.Log)
 	if err != nil || strings.Count(string(log), "\n") != 2 || strings.Contains(string(log), "hush") {
 		t.Errorf("got %s, %v", log, err)
+	}
+}
+
+func TestItsOwnLogIsProtectedWhereverItIs(t *testing.T) {
+	h := newHook(t)
+	h.Log = h.Workspace + "/calls.jsonl"
+	if got := h.verdict(h.call("Write", `{"file_path":"calls.jsonl"}`)); got != rules.Block {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOneCallCannotFillTheLog(t *testing.T) {
+	h, long := newHook(t), strings.Repeat("x", 1<<20)
+	h.verdict(h.call("Bash", `{"command":"echo `+long+`"}`))
+	h.verdict(h.call("Read", `{"file_path":"`+long+`"}`))
+	if log, err := os.ReadFile(h.Log); err != nil || len(log) > 3*maxLoggedBytes || strings.Count(string(log), `"omitted"`) != 2 {
+		t.Errorf("the log has %d bytes: %v", len(log), err)
 	}
 }
 

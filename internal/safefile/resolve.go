@@ -3,6 +3,7 @@ package safefile
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,23 +11,23 @@ import (
 // Resolve returns where an open of the absolute path would end up, as far as
 // links show it. Unlike filepath.EvalSymlinks, it needs nothing to exist.
 func Resolve(path string) string {
-	links := 0
-	return resolve(path, &links)
-}
-
-func resolve(path string, links *int) string {
-	if path == "/" || len(path) > unix.PathMax {
+	if len(path) > unix.PathMax {
 		return path
 	}
-	dir := resolve(filepath.Dir(path), links)
-	path = filepath.Join(dir, filepath.Base(path))
-	target, err := os.Readlink(path)
-	if err != nil || *links == maxLinks {
-		return path
+	resolved, links := "/", 0
+	// One name at a time, because .. after a link leads to the parent of its target.
+	for ahead := strings.Split(path, "/"); len(ahead) > 0; {
+		next := filepath.Join(resolved, ahead[0])
+		ahead = ahead[1:]
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			resolved = next
+			continue
+		}
+		if filepath.IsAbs(target) {
+			resolved = "/"
+		}
+		ahead, links = append(strings.Split(target, "/"), ahead...), links+1
 	}
-	*links++
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(dir, target)
-	}
-	return resolve(filepath.Clean(target), links)
+	return resolved
 }

@@ -143,7 +143,10 @@ func TestResolve(t *testing.T) {
 	must(t, os.Symlink("real", dir+"/link"))
 	must(t, os.Symlink("../link/absent", dir+"/real/dangling"))
 	must(t, os.Symlink("loop", dir+"/loop"))
+	must(t, os.Symlink("real/deep", dir+"/down"))
+	must(t, os.Symlink("down/../secret", dir+"/up"))
 	for path, want := range map[string]string{
+		"/up":            "/real/secret",
 		"/link/new/file": "/real/new/file",
 		"/link/dangling": "/real/absent",
 		"/loop":          "/loop",
