@@ -31,9 +31,18 @@ type Counter struct {
 type command struct {
 	pid          int
 	text, gist   string
+	handsOn      uint64 // its lastArgument
 	counted      *Count
 	hasLine      bool
 	housekeeping bool
+}
+
+// givesWayTo reports whether the later exec r says better what the action is.
+func (c *command) givesWayTo(r *audit.Record) bool {
+	if r.Line == "" {
+		return !c.hasLine && isAgentsOwn(r) && r.PID == c.pid
+	}
+	return !c.hasLine && (c.housekeeping || lastArgument(r) == c.handsOn)
 }
 
 // Add takes the next record.
@@ -105,7 +114,7 @@ func (c *Counter) exec(r *audit.Record) {
 		c.programs.add(programOf(r), "")
 	}
 	known, found := c.actions.get(r.Action)
-	if found && (known.hasLine || r.Line == "" && (!isAgentsOwn(r) || r.PID != known.pid)) {
+	if found && !known.givesWayTo(r) {
 		return
 	}
 	if found && known.counted != nil { // what was counted was the agent's wrapper
@@ -114,7 +123,7 @@ func (c *Counter) exec(r *audit.Record) {
 			c.commands.remove(known.text)
 		}
 	}
-	known = &command{pid: r.PID, gist: gist(r.Line), text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: isAgentsOwn(r)}
+	known = &command{pid: r.PID, gist: gist(r.Line), handsOn: lastArgument(r), text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: isAgentsOwn(r)}
 	if !known.housekeeping {
 		c.stats.CommandCount++
 		known.counted = c.commands.add(known.text, "")
@@ -144,12 +153,12 @@ func (c *Counter) file(r *audit.Record) {
 	if !r.Changes() || !succeeded(r) || c.routine.includes(r) {
 		return
 	}
-	if known, found := c.actions.get(r.Action); found && known.housekeeping && !r.Flagged() && bulkDir(r.Target) != "" {
+	if known, found := c.actions.get(r.Action); found && known.housekeeping && !r.Flagged() && bulkDirOf(r) != "" {
 		return
 	}
 	c.changed.budget = 4 * smallBudget
 	file, how := r.Target, string(r.Operation)
-	switch dir := bulkDir(file); {
+	switch dir := bulkDirOf(r); {
 	case dir != "" && !r.Flagged():
 		file = dir
 	case r.Created:

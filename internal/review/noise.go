@@ -24,11 +24,13 @@ type routine struct {
 // includes reports whether the change r is to a terminal, to /proc, to a
 // sandbox's scaffolding or to the agent's own state.
 func (n *routine) includes(r *audit.Record) bool {
-	file := r.Target
+	// A rename also takes a file away from where it was.
+	return !r.Flagged() && (n.isScaffolding(r) || n.covers(r.Target) && (r.Operation != audit.Rename || n.covers(r.From)))
+}
+
+func (n *routine) covers(file string) bool {
 	switch {
-	case r.Flagged():
-		return false
-	case n.isScaffolding(r), !strings.HasPrefix(file, "/"), strings.HasPrefix(file, "/proc/"), // pipe:[1234], or uid_map
+	case !strings.HasPrefix(file, "/"), strings.HasPrefix(file, "/proc/"), // pipe:[1234], or uid_map
 		strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/"):
 		return true
 	case n.setup == nil || n.inWorkspace(file):
@@ -87,6 +89,10 @@ func wraps(r *audit.Record, gist string) bool {
 	return gist != "" && n >= 3 && r.Argv[n-2] == "-c" && strings.Contains(unquote.Replace(r.Argv[n-1]), gist)
 }
 
+// lastArgument identifies what a wrapper hands on to the shell that it starts.
+// A program such as make starts shells too, but with commands of its own.
+func lastArgument(r *audit.Record) uint64 { return fingerprint(r.Argv[max(len(r.Argv)-1, 0):]...) }
+
 // bulkNames are directories that tools fill by the thousand.
 var bulkNames = []string{"/.git/", "/node_modules/", "/__pycache__/", "/.cache/", "/.npm/", "/site-packages/", "/go/pkg/mod/", "/target/debug/", "/target/release/"}
 
@@ -101,6 +107,14 @@ func bulkDir(file string) (dir string) {
 		}
 	}
 	return dir
+}
+
+// bulkDirOf is the bulkDir of a change, unless it takes a file from elsewhere.
+func bulkDirOf(r *audit.Record) string {
+	if r.Operation == audit.Rename && bulkDir(r.From) == "" {
+		return ""
+	}
+	return bulkDir(r.Target)
 }
 
 // commonDir returns the deepest directory that holds both dir and file, with its final slash.

@@ -118,6 +118,47 @@ func TestAWrappersAlertGoesToTheModelsCommand(t *testing.T) {
 	}
 }
 
+func TestAnAlertDoesNotRepeatItsCommand(t *testing.T) {
+	s := newScript()
+	for _, level := range []audit.Level{audit.Safe, audit.Warning, audit.Critical} {
+		r := s.exec(1, 11, "bash -lc ...")
+		if r.Line = "cat $F"; level != audit.Safe {
+			flag(r, level, true)
+		}
+	}
+	inner := s.exec(1, 111, "sh -c ...")
+	inner.Line = "cat .env"
+	flag(inner, audit.Warning, true)
+	s.want(t, story,
+		"warning   $ cat $F  <- [secret.read]",
+		"critical      flagged again  <- [secret.read]",
+		"warning       $ cat .env  <- [secret.read]")
+}
+
+func TestAShellThatACommandStartsDoesNotReplaceIt(t *testing.T) {
+	s := newScript()
+	for action, argv := range [][]string{{"make", "all"}, {"sandbox", "sh", "-c", "cc a.c"}} {
+		s.exec(action+1, 11, strings.Join(argv, " ")).Argv = argv
+		r := s.exec(action+1, 111, "sh -c 'cc a.c'")
+		r.Argv, r.Line = []string{"sh", "-c", "cc a.c"}, "cc a.c"
+	}
+	s.want(t, story, "$ make all", "$ cc a.c")
+	if got := fmt.Sprint(s.stats().Commands.Top); got != "[{cc a.c 1 []} {make all 1 []}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAFileMovedOutOfSightIsStillAChange(t *testing.T) {
+	s := newScript()
+	s.file(0, audit.Rename, "/h/.claude/a").From = "/h/p/a"
+	s.file(0, audit.Rename, "/h/p/.git/b").From = "/h/p/b"
+	s.file(0, audit.Rename, "/h/.claude/c").From = "/h/.claude/c.tmp"
+	s.want(t, story, "rename /h/p/a -> /h/.claude/a", "rename /h/p/b -> /h/p/.git/b")
+	if got := s.stats().Changed; got.Distinct != 4 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestNothingFlaggedIsLeftOut(t *testing.T) {
 	s := newScript()
 	r := s.exec(1, 11, "env")

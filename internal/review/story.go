@@ -54,6 +54,8 @@ type action struct {
 	pid          int
 	headline     *draft
 	gist         string
+	line         uint64 // the fingerprint of the headline's Line
+	handsOn      uint64 // its lastArgument
 	brief        string // enough of the command to know it again
 	hasLine      bool
 	housekeeping bool

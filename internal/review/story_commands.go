@@ -26,13 +26,13 @@ func (s *Story) exec(r *audit.Record) {
 		a.pid = r.PID
 		s.headline(a, r)
 		s.actions.forget(0)
-	case r.Line != "" && !a.hasLine:
+	case r.Line != "" && !a.hasLine && (a.housekeeping || lastArgument(r) == a.handsOn):
 		if a.headline.Flagged {
 			a.headline = nil // a flagged wrapper stays
 		}
 		s.headline(a, r)
-	case news && !a.headline.done && !a.headline.Flagged && wraps(r, a.gist):
-		a.headline.judge(r)
+	case news && a.hasLine && (fingerprint(r.Line) == a.line || wraps(r, a.gist)):
+		s.rejudge(a, r)
 	case news:
 		s.nest(a, RowOf(r))
 	case isAgentsOwn(r) && r.PID == a.pid && !a.hasLine && !a.headline.Flagged:
@@ -47,6 +47,22 @@ func (s *Story) headline(a *action, r *audit.Record) {
 	a.hasLine, a.housekeeping, a.brief = r.Line != "", isAgentsOwn(r), printable(cmp.Or(r.Line, r.Target), briefLength)
 	a.headline.Row, a.headline.withdrawn = RowOf(r), a.housekeeping && !r.Flagged()
 	a.shown, a.gist = !a.headline.withdrawn, gist(r.Line)
+	a.line, a.handsOn = fingerprint(r.Line), lastArgument(r)
+}
+
+// rejudge tells a verdict on an action's own command, without telling that command again.
+func (s *Story) rejudge(a *action, r *audit.Record) {
+	row := RowOf(r)
+	switch {
+	case a.headline.done:
+		row.Verb, row.Text = "flagged", a.brief // other rows may have come between
+	case a.headline.Flagged:
+		row.Verb, row.Text = "flagged", "again"
+	default:
+		a.headline.judge(r)
+		return
+	}
+	s.nest(a, row)
 }
 
 // isNews reports whether the flag on r differs from those told so far, and notes it as told.

@@ -34,7 +34,7 @@ func (s *Story) connect(a *action, r *audit.Record) {
 }
 
 func (s *Story) change(a *action, r *audit.Record) {
-	dir := bulkDir(r.Target)
+	dir := bulkDirOf(r)
 	if dir != "" && a.housekeeping {
 		return
 	}
