@@ -91,15 +91,10 @@ var sessionName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl$`)
 // defaultPlace returns the default directory, made if need be, and a name for
 // this session that sorts by time.
 func (w *Writer) defaultPlace() (folder, string, error) {
-	if err := os.Mkdir(w.options.Dir, 0o755); err == nil {
-		// Despite any umask, people must be able to find their own logs.
-		if err := os.Chmod(w.options.Dir, 0o755); err != nil {
-			return folder{}, "", err
-		}
-	} else if !errors.Is(err, fs.ErrExist) {
-		return folder{}, "", err
-	}
 	dir, err := openFolder(w.options.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		dir, err = makeFolder(w.options.Dir)
+	}
 	return dir, time.Now().UTC().Format(nameLayout) + "-" + w.session + extension, err
 }
 
@@ -115,7 +110,7 @@ func (w *Writer) openActive() error {
 	case stat.Mode&unix.S_IFMT == unix.S_IFLNK:
 		return errors.New("it is a symbolic link")
 	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
-		return errors.New("it is not a regular file")
+		return errNotRegular
 	case stat.Nlink != 1:
 		return errors.New("it is a hard link to another file")
 	case stat.Size > 0:

@@ -37,6 +37,29 @@ func TestCreateRefusesWhatTheAgentCouldPlant(t *testing.T) {
 	}
 }
 
+func TestTheDefaultDirectoryIsNotMadeThroughAPlantedLink(t *testing.T) {
+	dir, victim := t.TempDir(), t.TempDir()
+	must(t, cmp.Or(os.Chmod(dir, 0o777), os.Symlink(victim, dir+"/state")))
+	_, err := Create(Options{Dir: dir + "/state/logs"})
+	wantError(t, err, "could have planted")
+	if names, _ := namesIn(victim); len(names) > 0 {
+		t.Errorf("the victim's directory holds %q", names)
+	}
+}
+
+func TestASessionThatNeverStartedLeavesNoLog(t *testing.T) {
+	dir := t.TempDir()
+	earlier := start(t, Options{Dir: dir}).stop()
+	for _, path := range []string{"", earlier} {
+		w, err := Create(Options{Dir: dir, Path: path})
+		must(t, err)
+		must(t, w.Close())
+	}
+	if logs, err := List(dir); len(logs) != 1 || logs[0].Path != earlier {
+		t.Errorf("got %+v, %v", logs, err)
+	}
+}
+
 func TestCreateFollowsTrustedLinksAndRelativePaths(t *testing.T) {
 	dir := t.TempDir()
 	must(t, cmp.Or(os.Chmod(dir, 0o755), os.Mkdir(dir+"/real", 0o755), os.Symlink("real", dir+"/near"), os.Symlink(dir+"/near", dir+"/far"), os.Symlink("loop", dir+"/loop")))

@@ -52,6 +52,26 @@ func openFolder(path string) (folder, error) {
 	return at, err
 }
 
+// makeFolder makes a directory that all can search, so that people find their own logs.
+func makeFolder(path string) (folder, error) {
+	above, name := filepath.Split(strings.TrimRight(path, "/"))
+	parent, err := openFolder(above)
+	if err != nil {
+		return folder{}, err
+	}
+	defer parent.close()
+	if err := unix.Mkdirat(parent.fd, name, 0o755); errors.Is(err, unix.EEXIST) {
+		return parent.enter(name) // another session has just made it
+	} else if err != nil {
+		return folder{}, fmt.Errorf("%s: %w", parent.join(name), err)
+	}
+	made, err := parent.enter(name)
+	if err == nil {
+		_ = unix.Fchmodat(made.fd, ".", 0o755, 0) // despite any umask; at worst, reviewing takes sudo
+	}
+	return made, err
+}
+
 func (f folder) enter(name string) (folder, error) {
 	path := name
 	if name != "/" {

@@ -2,13 +2,14 @@ package audit
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Log is an active file and its rotated segments.
@@ -60,10 +61,7 @@ func Describe(path string) (Log, error) {
 }
 
 func describe(path string, neighbours []string) (Log, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return Log{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
+	file, err := openRegular(path)
 	if err != nil {
 		return Log{}, err
 	}
@@ -81,6 +79,17 @@ func describe(path string, neighbours []string) (Log, error) {
 	log.Reader, err = readerOf(path)
 	return log, err
 }
+
+// openRegular opens a file that was found rather than asked for, and so may be
+// a pipe or a device that the agent planted.
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotRegular}
+	}
+	return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+}
+
+var errNotRegular = errors.New("it is not a regular file")
 
 func namesIn(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)

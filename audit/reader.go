@@ -116,7 +116,7 @@ func (r *Reader) between() bool {
 	if len(segments) == 0 {
 		return false
 	}
-	newest, err := os.Open(r.beside(segments[len(segments)-1].name))
+	newest, err := openRegular(r.beside(segments[len(segments)-1].name))
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist) // it has just been compressed
 	}
@@ -202,8 +202,8 @@ func (r *Reader) openNext() (err error) {
 		}
 		r.rotated, r.number = r.rotated[1:], s.number
 		path := r.beside(s.name)
-		if r.file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && !s.compressed() {
-			r.file, err = os.Open(path + gzipExtension)
+		if r.file, err = openRegular(path); errors.Is(err, fs.ErrNotExist) && !s.compressed() {
+			r.file, err = openRegular(path + gzipExtension)
 		}
 		if err != nil {
 			return &Fault{Place{File: path}, "cannot read this segment: " + cause(err).Error()}

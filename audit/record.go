@@ -112,7 +112,7 @@ type Record struct {
 	// Omitted counts the bytes cut from the middle of an overlong Argv.
 	Omitted int `json:"omitted,omitempty"`
 	// Line is the command as the model wrote it, on the first exec of an
-	// action that shows it.
+	// action that shows it, and on any later one that raises an alert.
 	Line string `json:"line,omitempty"`
 	// Action numbers the top-level command that the record belongs to. It is
 	// zero for what the agent does in its own process.

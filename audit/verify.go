@@ -14,6 +14,8 @@ type Integrity struct {
 	Records uint64 `json:"records"`
 	Head    Hash   `json:"head"`
 	Running bool   `json:"running"`
+	// AfterHead counts the records after an expected head, which cannot vouch for them.
+	AfterHead uint64 `json:"after_head,omitempty"`
 	// Removed counts the records that caps or clear took, leaving a trace.
 	Removed uint64 `json:"removed"`
 	// Faults holds the first of FaultCount faults.
@@ -39,6 +41,7 @@ type Verifier struct {
 	previousID  string
 	session     string
 	open        bool // session has started and not stopped
+	stopped     bool // the previous record ended a session
 	explained   bool // a fault has just been reported that would also break the chain here
 	lastSegment int
 }
@@ -76,9 +79,16 @@ func (v *Verifier) Add(r *Record) {
 	case !v.explained:
 		v.breakAt(place, r)
 	}
+	if v.stopped && !v.explained && r.Operation != Start {
+		v.fail(place, "this record was added after session %s had stopped", v.session)
+	}
+	if v.met {
+		v.found.AfterHead++
+	}
 	if r.isTrace() {
 		v.found.Removed += r.Count
-		if v.unanchored != nil && v.follows(v.unanchored, r.Anchor) {
+		// Anyone who can write the file can add a trace after the head.
+		if v.unanchored != nil && !v.met && v.follows(v.unanchored, r.Anchor) {
 			v.unanchored = nil
 		}
 	}
@@ -86,7 +96,7 @@ func (v *Verifier) Add(r *Record) {
 		v.endSession()
 	}
 	v.open = r.opensSession() || v.open && r.Operation != Stop
-	v.met = v.met || chain == v.Expect
+	v.stopped, v.met = r.Operation == Stop, v.met || chain == v.Expect
 	v.found.Records++
 	v.found.Head, v.previous, v.previousID, v.session, v.explained = chain, place, r.ID, r.Session, false
 	v.lastSegment = v.reader.number
@@ -133,7 +143,9 @@ func (v *Verifier) Finish() Integrity {
 	v.found.Running = v.reader.Running()
 	if v.unanchored != nil {
 		problem := "the chain does not begin here: this record was changed, or earlier ones were removed without a trace"
-		if _, number, ok := splitSegmentName(v.firstPlace.File); ok && number > 1 {
+		if v.found.AfterHead > 0 {
+			problem = "earlier records are gone, and the head vouches for no trace of their removal"
+		} else if _, number, ok := splitSegmentName(v.firstPlace.File); ok && number > 1 {
 			problem = fmt.Sprintf("segment %s is missing, and no cap left a trace of removing it",
 				segmentName(v.reader.path, number-1)+gzipExtension)
 		}

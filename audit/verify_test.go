@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func linesOf(t testing.TB, path string) []string {
@@ -128,5 +130,49 @@ func TestHeadCatchesARewrittenLog(t *testing.T) {
 			t.Errorf("%s: %v", path, found.Faults)
 		}
 		reader.Close()
+	}
+}
+
+func TestForgeriesAfterTheHead(t *testing.T) {
+	l := start(t, Options{}).reads(5)
+	path := l.stop()
+	lines, records := linesOf(t, path), intact(t, path)
+	check := func(kept []string, added ...Record) Integrity {
+		text, head := []byte(strings.Join(kept, "")), l.Head()
+		for _, r := range added {
+			r.stamp("000000000001", "later")
+			text = new(Encoder).appendSealed(text, &r, head)
+			head = r.Chain
+		}
+		reader, err := Open(save(t, string(text)))
+		must(t, err)
+		defer reader.Close()
+		verifier := NewVerifier(reader)
+		verifier.Expect = l.Head()
+		drain(reader, verifier)
+		return verifier.Finish()
+	}
+	begin, end := Record{Type: Session, Operation: Start}, Record{Type: Session, Operation: Stop}
+	if found := check(lines, begin, end); found.FaultCount > 0 || found.AfterHead != 2 {
+		t.Errorf("with a later session: %+v", found)
+	}
+	for mention, found := range map[string]Integrity{
+		"line 8: this record was added after": check(lines, Record{Type: Command, Operation: Exec, Target: "framed"}),
+		"line 1: earlier records are gone":    check(lines[3:], begin, Record{Type: Gap, Operation: Removed, Anchor: records[2].Chain}, end),
+	} {
+		if found.FaultCount != 1 || !strings.Contains(found.Faults[0].Error(), mention) {
+			t.Errorf("found %v, want %q", found.Faults, mention)
+		}
+	}
+}
+
+func TestAPlantedSegmentCannotHangAReader(t *testing.T) {
+	for _, plant := range []func(string) error{
+		func(name string) error { return unix.Mkfifo(name, 0o600) },
+		func(name string) error { return os.Symlink("/dev/zero", name) },
+	} {
+		path := start(t, Options{}).stop()
+		must(t, plant(path+".000001"))
+		wantFault(t, path, "not a regular file")
 	}
 }

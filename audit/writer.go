@@ -218,7 +218,8 @@ func (w *Writer) recoverFrom(cause error, n int) {
 }
 
 // Close flushes the log, and waits for its rotated segments to be compressed.
-// It returns an error if some loss could not be recorded in the log itself.
+// It removes a log that was never given a record, and returns an error if some
+// loss could not be recorded in the log itself.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	if w.closed {
@@ -239,6 +240,9 @@ func (w *Writer) Close() error {
 		s.release()
 	}
 	w.freeReserve()
+	if w.head == (Hash{}) && w.active.size == 0 && !w.loss.pending() {
+		_ = w.dir.remove(w.name) // it would pass for the newest session
+	}
 	err := w.active.file.Close()
 	if w.loss.pending() {
 		return fmt.Errorf("%d records could not be written to %s: %w", w.loss.unreported, w.path(), w.loss.cause)

@@ -68,6 +68,9 @@ func printIntegrity(out io.Writer, path string, found *audit.Integrity) {
 	if found.Running {
 		fmt.Fprintln(out, "Its session is still running.")
 	}
+	if found.AfterHead > 0 {
+		fmt.Fprintf(out, "The head that you gave does not vouch for the last %s.\n", units.Count(found.AfterHead, "record"))
+	}
 	if found.Removed > 0 {
 		fmt.Fprintf(out, "A cap or agentwatch clear removed %s, and left a trace.\n", units.Count(found.Removed, "earlier record"))
 	}

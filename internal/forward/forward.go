@@ -95,8 +95,11 @@ func (f *Forwarder) Send(r *audit.Record) {
 }
 
 // SendHead sends the head of a finished session's chain to the local syslog,
-// if there is one, whether or not alerts go there.
+// if there is one, whether or not alerts go there. An empty log has no head.
 func (f *Forwarder) SendHead(session, path string, head audit.Hash) {
+	if head == (audit.Hash{}) {
+		return
+	}
 	f.syslog.add(message{Host: f.host, Session: session, Operation: audit.Stop, Target: term.Escape(path), Head: head})
 }
 

@@ -97,6 +97,7 @@ func TestWithoutTheFlagSyslogGetsTheHeadAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.Send(alert(audit.Critical, "sudo"))
+	f.SendHead("b41d07c2", "/empty", audit.Hash{})
 	f.SendHead("b41d07c2", "/log", audit.Hash{1})
 	if err := f.Close(); err != nil {
 		t.Fatal(err)
