@@ -1,12 +1,15 @@
 package snapshot_test
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"agentwatch/internal/snapshot"
+	"agentwatch/internal/snapshot/undo"
 )
 
 func TestAPersonsEditComesBackAsTheyLeftIt(t *testing.T) {
@@ -57,6 +60,56 @@ func TestAPersonsEditsDuringACommandAreNotTheCommands(t *testing.T) {
 	w.end()
 	w.undoPartly(latest, "generated  (changed since)")
 	w.holds(map[string]string{"source": "mine\n", "generated": "mine\n", "other": ""})
+}
+
+// inotify cannot report that the file was closed, as its directory is not yet watched.
+func TestAPersonsEditToAFileInANewDirectoryIsTheirs(t *testing.T) {
+	for _, by := range []string{"the agent", "a server"} {
+		t.Run(by, func(t *testing.T) {
+			w := newWorld(t, "").begin()
+			var action uint64
+			if by == "a server" {
+				action = w.start("server")
+			}
+			w.as(action, "mkdir d; echo agent > d/f")
+			w.checkpoint()
+			w.checkpoint()
+			w.sh("echo mine >> d/f")
+			w.end()
+			w.undoPartly(latest, "d/f  (changed since)")
+			w.holds(map[string]string{"d/f": "agent\nmine\n"})
+		})
+	}
+}
+
+func TestAnEditMadeWhileUndoAsksIsLeftAlone(t *testing.T) {
+	w := newWorld(t, "echo old > written; echo old > chmodded").begin()
+	w.run("echo agent > written; chmod 700 chmodded; echo agent > created")
+	w.end()
+	snapshots, history := w.history()
+	var mine map[string]file
+	err := undo.NewPlan(snapshots, history.Entries).Run(io.Discard, func(string) error {
+		w.sh("echo mine | tee written chmodded created")
+		mine = w.tree()
+		return nil
+	})
+	contains(t, fmt.Sprint(err), "3 paths not undone")
+	w.expect(timeless(w, mine))
+}
+
+func TestUndoWaitsForARunningSessionToCatchUp(t *testing.T) {
+	w := newWorld(t, "echo a > a; echo b > b").begin()
+	w.run("rm a")
+	last := w.start("rm b")
+	w.reporting.Lock()
+	w.sh("rm b")
+	removed := time.Now()
+	time.AfterFunc(100*time.Millisecond, func() {
+		defer w.reporting.Unlock()
+		w.report(last, removed, change(snapshot.Delete, "b"))
+	})
+	w.undo(latest)
+	w.holds(map[string]string{"a": "", "b": "b\n"})
 }
 
 func TestWritesThroughAnOpenFileAreItsOpeners(t *testing.T) {
@@ -113,6 +166,18 @@ func TestAVersionThatWasMissedIsReported(t *testing.T) {
 	w.end()
 	w.undoPartly(latest, "f  (may be stale", "brief  (no snapshot: gone before it could be copied)")
 	w.holds(map[string]string{"f": "old\n"})
+}
+
+func TestAMissedSaveByRenameIsReported(t *testing.T) {
+	for script, edit := range map[string]snapshot.Change{"rm f": change(snapshot.Delete, "f"), "mv new f": rename("new", "f")} {
+		w := newWorld(t, "echo old > f; echo agent > new").begin()
+		resume := w.stall()
+		w.sh("echo mine > t; mv t f; " + script)
+		w.report(0, time.Now().Add(time.Minute), edit)
+		resume()
+		w.end()
+		contains(t, w.undo(latest), "f  (may be stale")
+	}
 }
 
 func TestACallThatReturnsLongAfterItsEffect(t *testing.T) {

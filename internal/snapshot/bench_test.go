@@ -98,3 +98,11 @@ func BenchmarkWorkspace(b *testing.B) {
 		b.ReportMetric(heap()-idle, "heap-MB")
 	})
 }
+
+func BenchmarkChmodOfHardLinkedFiles(b *testing.B) {
+	w := newWorld(b, "mkdir a; cd a; touch $(seq 5000); cp -al . ../b").begin()
+	for i := 0; b.Loop(); i++ {
+		w.sh(fmt.Sprintf("chmod -R %d a", 700+i%2))
+		w.checkpoint()
+	}
+}

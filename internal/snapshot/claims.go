@@ -11,8 +11,12 @@ import (
 	"agentwatch/internal/snapshot/store"
 )
 
-// clockSlack allows for the error in converting the kernel's timestamps.
-const clockSlack = time.Millisecond
+const (
+	// clockSlack allows for the error in converting the kernel's timestamps.
+	clockSlack = time.Millisecond
+	// longCall is how long before a call returns an event may still be its own.
+	longCall = 100 * time.Millisecond
+)
 
 // claim means that what is next read at a path is a step's doing.
 type claim struct {
@@ -122,7 +126,9 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.journal.Result(held.span, before, "")
 		stale = true
 	} else if held == nil || held.step != s {
-		stale = c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
+		// Where inotify is blind, only a checkpoint vouches for a copy.
+		blind := s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
+		stale = blind || c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
 	}
 	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
 	if held != nil && held.step == s {
@@ -135,7 +141,9 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 func unsavedBefore(c Change, activity dirwatch.Activity) bool {
 	earlier := func(t time.Time, by time.Duration) bool { return !t.IsZero() && c.Time.Sub(t) > by }
 	// inotify can report the call itself before it returns, but no such call closes a file.
-	return earlier(activity.Written, clockSlack) || activity.Writing && earlier(activity.First, 100*time.Millisecond)
+	return earlier(activity.Written, clockSlack) ||
+		activity.Writing && earlier(activity.First, longCall) ||
+		earlier(activity.Arrived, longCall) || c.Op != Rename && earlier(activity.Arrived, clockSlack)
 }
 
 func (t *tracker) claim(s *step, path string, at time.Time, before store.State, stale bool) *claim {

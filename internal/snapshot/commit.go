@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"agentwatch/internal/snapshot/dirwatch"
 	"agentwatch/internal/snapshot/store"
 )
 
@@ -21,7 +22,7 @@ type replacement struct {
 func (t *tracker) commitUntil(then time.Time) {
 	for len(t.readings) > 0 && !t.readings[0].ended.After(then) {
 		r := t.readings[0]
-		t.readings = t.readings[1:]
+		t.readings, t.growth = t.readings[1:], t.growth-r.growth
 		t.commit(r)
 	}
 	if len(t.readings) == 0 {
@@ -44,11 +45,17 @@ func (t *tracker) commit(r reading) {
 		// A reading that began before the step's last call may show only part of its work.
 		claim.read = r.started.After(claim.at)
 		closed := claim.opened.IsZero() || !r.activity.Writing && r.activity.Closed.After(claim.opened.Add(-clockSlack))
-		if claim.read && (closed || !r.entry.Exists()) {
+		switch {
+		case !claim.read:
+		case closed || !r.entry.Exists():
 			delete(t.claims, r.path)
+		case !claim.step.finished && t.user.Idle(r.path):
+			// inotify missed the close, as it does in a new directory. One more reading is the result.
+			claim.opened = time.Time{}
+			t.soil(r.path, dirwatch.Activity{})
 		}
 	}
-	if r.entry.Linked && r.entry.Inode == known.Inode && !r.entry.Like(known.State) {
+	if r.changesOtherNames(known) {
 		t.commitOtherNames(r, known, claim)
 	}
 }
@@ -79,10 +86,33 @@ func (t *tracker) claimant(r reading, known store.Entry) *claim {
 	return held
 }
 
+func (r reading) changesOtherNames(known store.Entry) bool {
+	return r.entry.Linked && r.entry.Inode == known.Inode && !r.entry.Like(known.State)
+}
+
+// findOtherNames serves all the readings with one pass over the index.
+func (t *tracker) findOtherNames() {
+	t.names = map[uint64][]string{}
+	for _, r := range t.readings {
+		if r.changesOtherNames(t.index.get(r.path)) {
+			t.names[r.entry.Inode] = nil
+		}
+	}
+	if len(t.names) == 0 {
+		return
+	}
+	for path, entry := range t.index.all() {
+		if names, wanted := t.names[entry.Inode]; wanted {
+			t.names[entry.Inode] = append(names, path)
+		}
+	}
+}
+
 // commitOtherNames updates the hard links of a file that changed in place,
 // of which neither inotify nor the monitor says anything.
 func (t *tracker) commitOtherNames(r reading, known store.Entry, by *claim) {
-	for path, other := range t.index.all() {
+	for _, path := range t.names[known.Inode] {
+		other := t.index.get(path)
 		if other.Inode != known.Inode || other.State != known.State || t.claims[path] != nil {
 			continue
 		}

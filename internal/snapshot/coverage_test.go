@@ -137,6 +137,20 @@ func TestAFullStoreDropsSupersededVersions(t *testing.T) {
 	w.expect(before)
 }
 
+func TestALargeFileThatKeepsChangingIsCopiedOnlyBeforeACommand(t *testing.T) {
+	w := newWorld(t, "truncate -s 30M database").begin()
+	size := w.storeSize()
+	w.sh("echo row >> database; echo later > marker")
+	eventually(t, "the next pass", func() bool { return exists(w.object("later\n")) })
+	if grown := w.storeSize() - size; grown > store.LargeFile {
+		t.Errorf("the store grew by %d bytes", grown)
+	}
+	want := w.object(read(t, w.path("database")))
+	if w.checkpoint(); !exists(want) {
+		t.Error("the checkpoint did not copy it")
+	}
+}
+
 func TestAStoreInTheWorkspaceIsNotCopiedIntoItself(t *testing.T) {
 	w := newWorld(t, "echo f > f; echo record > audit.log")
 	w.options.Dir, w.options.Exclude = w.path("store"), []string{w.path("audit.log")}
@@ -201,16 +215,51 @@ func TestASweepSparesARunningSession(t *testing.T) {
 }
 
 func TestAnEditIsNotMissedInAFloodOfEvents(t *testing.T) {
-	w := newWorld(t, "echo old > f; : > 0").begin()
+	w := newWorld(t, "echo old > f; echo old > g; : > 0").begin()
 	resume := w.stall()
 	for i := range 60_000 {
 		must(t, os.Rename(w.path(strconv.Itoa(i)), w.path(strconv.Itoa(i+1))))
 	}
-	w.sh("echo mine > f")
+	w.sh("echo mine > f; echo mine > g; rm g")
+	w.report(0, time.Now(), change(snapshot.Delete, "g"))
 	resume()
 	w.run("rm f")
 	w.undo(latest)
 	w.holds(map[string]string{"f": "mine\n"})
+	contains(t, w.undo(latest), "g  (may be stale")
+}
+
+func TestThePathsThatAreCoveredAreBounded(t *testing.T) {
+	w := newWorld(t, "mkdir big grows; echo f > f; cd big; touch $(seq 50)")
+	w.options.MaxPaths = 40
+	warnings := make(chan error, 10)
+	w.options.Warn = func(err error) { warnings <- err }
+	w.begin()
+	contains(t, w.notices(), w.path("big")+": too many files")
+	w.run("cd grows; touch $(seq 50)")
+	w.run("echo over > grows/over; echo new > f")
+	contains(t, w.recorder.Uncovered([]string{w.path("grows")}), "grows (too many files)")
+	if len(warnings) != 1 || exists(w.object("over\n")) {
+		t.Errorf("%d warnings, and the entries are:\n%s", len(warnings), w.list())
+	}
+	w.undo(latest)
+	w.holds(map[string]string{"f": "f\n", "grows/over": "over\n"})
+}
+
+func TestARenamedDirectoryCountsOnce(t *testing.T) {
+	w := newWorld(t, "mkdir a; cd a; touch $(seq 30); echo f > f")
+	w.options.MaxPaths = 40
+	w.begin().run("mv a b", rename("a", "b"))
+	w.run("rm b/f")
+	w.undo(latest)
+	w.holds(map[string]string{"b/f": "f\n"})
+}
+
+func TestAJournalThatRanOutOfRoomSaysSo(t *testing.T) {
+	w := newWorld(t, `d=$(printf %0200d 0); mkdir -p $d/$d/$d/$d/$d; cd $d/$d/$d/$d/$d; touch $(seq 1000)`)
+	w.options.Limit, w.options.Warn = 8<<20, nil
+	w.begin().run("rm -r 0*")
+	contains(t, w.list(), "recording stopped here")
 }
 
 func TestASlowBaselineShowsProgress(t *testing.T) {

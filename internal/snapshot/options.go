@@ -5,13 +5,18 @@
 // a path, the copy from before goes into the session's journal, for package undo.
 package snapshot
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// DefaultDir is where snapshots are stored.
 	DefaultDir = "/var/lib/agentwatch"
 	// DefaultLimit caps the size of the store, in bytes.
 	DefaultLimit = 5 << 30
+	// defaultMaxPaths bounds the index, at about 160 bytes a path.
+	defaultMaxPaths = 200_000
 )
 
 // Options says what a Recorder covers. Paths are absolute, and any function may be nil.
@@ -21,6 +26,9 @@ type Options struct {
 	Session string // names the session in the store; letters and digits
 	Invoker string // SUDO_UID, by which undo tells one person's sessions from another's
 
+	// MaxPaths is where new directories stop being covered. Those that are
+	// covered already can grow by a quarter of it more.
+	MaxPaths   int
 	Workspaces []string
 	Protected  []string // files and directories elsewhere to cover; they need not exist
 	Exclude    []string // never covered, such as the audit log
@@ -40,6 +48,19 @@ type Options struct {
 	Progress func(files int, bytes int64)
 	// Warn is told, from any goroutine, of trouble that leaves something uncovered.
 	Warn func(error)
+}
+
+func (o *Options) setDefaults() {
+	o.Dir, o.Limit, o.MaxPaths = cmp.Or(o.Dir, DefaultDir), cmp.Or(o.Limit, DefaultLimit), cmp.Or(o.MaxPaths, defaultMaxPaths)
+	if o.Regenerable == nil {
+		o.Regenerable = func(string) bool { return false }
+	}
+	if o.Sync == nil {
+		o.Sync = func() {}
+	}
+	if o.Warn == nil {
+		o.Warn = func(error) {}
+	}
 }
 
 // Op is a way of changing a path.

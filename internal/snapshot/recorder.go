@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"sync"
@@ -20,6 +21,7 @@ const (
 // Recorder records one session. Its methods are safe for concurrent use, and
 // none but Uncovered and Close waits for the disk.
 type Recorder struct {
+	options  Options
 	coverage *coverage
 	notices  []string
 	inbox    *inbox
@@ -33,6 +35,7 @@ type Recorder struct {
 
 // Begin takes the baseline and starts recording. ctx bounds the baseline alone.
 func Begin(ctx context.Context, options Options) (*Recorder, error) {
+	options.setDefaults()
 	t, err := newTracker(options)
 	if err != nil {
 		return nil, fmt.Errorf("start snapshots: %w", err)
@@ -42,11 +45,20 @@ func Begin(ctx context.Context, options Options) (*Recorder, error) {
 		return nil, fmt.Errorf("take the first snapshot: %w", err)
 	}
 	r := &Recorder{
-		coverage: t.coverage, notices: t.notices(), inbox: t.inbox,
+		options: options, coverage: t.coverage, notices: t.notices(), inbox: t.inbox,
 		finished: make(chan struct{}), seed: maphash.MakeSeed(), made: map[uint64]struct{}{},
+	}
+	answering, err := t.journal.AnswerCatchUps(func(done func()) {
+		r.options.Sync()
+		r.checkpoint(done, func(*tracker) {})
+	})
+	if err != nil {
+		_ = t.close()
+		return nil, fmt.Errorf("listen for undo: %w", err)
 	}
 	go func() {
 		defer close(r.finished)
+		defer answering.Close()
 		t.run()
 		r.err = t.close()
 	}()
@@ -70,7 +82,10 @@ func (r *Recorder) Keep(paths []string, done func()) {
 
 func (r *Recorder) checkpoint(done func(), prepare func(*tracker)) {
 	done = sync.OnceFunc(done)
-	timeout := time.AfterFunc(patience, done)
+	timeout := time.AfterFunc(patience, func() {
+		done()
+		r.options.Warn(errors.New("a command went ahead after waiting a minute for its snapshot, so undo may not cover it"))
+	})
 	release := func() {
 		timeout.Stop()
 		done()

@@ -232,7 +232,7 @@ func TestUndoAfterTheMonitorIsKilled(t *testing.T) {
 	w.end()
 	journal := read(t, w.journal())
 	must(t, os.WriteFile(w.journal(), []byte(journal[:strings.Index(journal, `{"result"`)+20]), 0o600))
-	contains(t, w.undo(latest), "b  (the monitor did not see how the agent left it)")
+	contains(t, w.undo(latest), "recording stopped here", "b  (the monitor did not see how the agent left it)")
 	w.expect(before)
 }
 

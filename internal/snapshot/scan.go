@@ -15,15 +15,13 @@ import (
 	"agentwatch/internal/snapshot/userfs"
 )
 
-// maxEntries bounds the index, at about 160 bytes an entry.
-const maxEntries = 200_000
-
 // reading is one look at a path.
 type reading struct {
 	path           string
 	entry          store.Entry
 	activity       dirwatch.Activity // what led to it
 	started, ended time.Time
+	growth         int // of the index, once this is in it
 }
 
 // cover makes roots of paths, and of what they lead to if they are links.
@@ -42,8 +40,22 @@ func (t *tracker) cover(paths []string) {
 	}
 }
 
-// covered reports whether path is under a root, and in no directory that is left out.
-func (t *tracker) covered(path string) bool {
+// covered reports whether changes to path are recorded.
+func (t *tracker) covered(path string) bool { return t.inCoveredDir(path) && t.admit(path) }
+
+// admit reports whether the index has path or can take it, and says so if it cannot.
+func (t *tracker) admit(path string) bool {
+	limit := t.options.MaxPaths + t.options.MaxPaths/4
+	if t.index.size+t.growth < limit || t.index.get(path).Exists() || t.claims[path] != nil {
+		return true
+	}
+	t.coverage.omit(parent(path), store.TooMany)
+	t.warn("keep a copy of new files", fmt.Errorf("%s: %s", parent(path), store.TooMany))
+	return false
+}
+
+// inCoveredDir reports whether path is under a root, and in no directory that is left out.
+func (t *tracker) inCoveredDir(path string) bool {
 	root := t.coverage.rootOf(path)
 	if root == "" || root == path {
 		return root != ""
@@ -172,7 +184,7 @@ func (t *tracker) scanDir(r reading, indexed bool, batch map[string]dirwatch.Act
 		return
 	case err != nil:
 		r.entry.Omitted = store.Unreadable
-	case !indexed && t.index.size+len(t.readings)+len(names) > maxEntries:
+	case !indexed && t.index.size+t.growth+len(names) > t.options.MaxPaths:
 		r.entry.Omitted = store.TooMany
 		t.unwatch(r.path)
 	}
@@ -184,7 +196,7 @@ func (t *tracker) scanDir(r reading, indexed bool, batch map[string]dirwatch.Act
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if path := filepath.Join(r.path, name); !t.coverage.excludes(path) {
+		if path := filepath.Join(r.path, name); !t.coverage.excludes(path) && t.admit(path) {
 			t.scan(dir, path, true, batch)
 		}
 	}
@@ -222,10 +234,16 @@ func (t *tracker) note(r reading) {
 		return
 	}
 	known := t.index.get(r.path)
+	if r.entry.Exists() && !known.Exists() {
+		r.growth = 1
+	} else if known.Exists() && !r.entry.Exists() {
+		r.growth = -1
+	}
 	if r.entry != known || t.claims[r.path] != nil {
 		t.readings = append(t.readings, r)
+		t.growth += r.growth
 	}
-	if r.activity.Writing || !r.activity.Written.IsZero() {
+	if r.activity.Writing || !r.activity.Written.IsZero() || !r.activity.Arrived.IsZero() {
 		t.beingRead[r.path] = r.activity
 	}
 	if known.IsDir() && !r.entry.IsDir() {

@@ -144,6 +144,9 @@ func (t *tracker) forget(started time.Time) {
 	if t.blamed != nil && t.blamed.finished && !t.finishing {
 		t.blamed = nil
 	}
+	if !t.overflowed.After(started) {
+		t.overflowed = time.Time{}
+	}
 	maps.DeleteFunc(t.moves, func(_ string, m move) bool { return m.noted.Before(started) })
 	maps.DeleteFunc(t.claims, func(path string, c *claim) bool {
 		_, dirty := t.dirty[path]

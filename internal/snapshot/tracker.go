@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -18,10 +17,12 @@ const (
 	settleDelay = 15 * time.Millisecond
 	// openFileDelay is the least that is waited for a writer that keeps its file open.
 	openFileDelay = time.Second
-	// openFileRate, in bytes a second, limits the copying of such a file: a log, or a database.
-	openFileRate = 1 << 20
+	// copyRate, in bytes a second, limits the copying of a file that keeps changing: a log, or a database.
+	copyRate = 1 << 20
 	// reclaimInterval spaces out the attempts to make room in a full store.
 	reclaimInterval = time.Minute
+
+	recording = "record changes for undo"
 )
 
 // tracker is the working part of a Recorder. One goroutine owns it.
@@ -49,7 +50,10 @@ type tracker struct {
 	rootStamps   map[string]stamp // as of the last checkpoint
 	dirty        map[string]dirwatch.Activity
 	readings     []reading                    // not yet in the index, oldest first
+	growth       int                          // how many paths they add to it
+	names        map[uint64][]string          // of the hard-linked files among them, by inode
 	beingRead    map[string]dirwatch.Activity // the writes that led to them
+	overflowed   time.Time                    // when inotify lost events, until all has been read again
 	waiting      []func()                     // to call after the next checkpoint
 	baseline     *baseline                    // set while it is taken
 	began        time.Time                    // when it ended
@@ -62,9 +66,6 @@ type tracker struct {
 }
 
 func newTracker(options Options) (*tracker, error) {
-	if options.Regenerable == nil {
-		options.Regenerable = func(string) bool { return false }
-	}
 	user := userfs.User{UID: options.UID, GID: options.GID, Groups: options.Groups}
 	t := &tracker{
 		options: options, user: user, inbox: newInbox(), index: newIndex(), attribution: newAttribution(),
@@ -80,12 +81,11 @@ func newTracker(options Options) (*tracker, error) {
 	slices.Sort(t.header.Workspaces)
 	t.header.Workspaces = slices.Compact(t.header.Workspaces)
 
-	dir := cmp.Or(options.Dir, DefaultDir)
 	var err error
-	if t.store, err = store.Create(dir, cmp.Or(options.Limit, DefaultLimit)); err != nil {
+	if t.store, err = store.Create(options.Dir, options.Limit); err != nil {
 		return nil, err
 	}
-	t.coverage = newCoverage(user, options.Home, append([]string{filepath.Join(dir, "snapshots")}, options.Exclude...))
+	t.coverage = newCoverage(user, options.Home, append([]string{filepath.Join(options.Dir, "snapshots")}, options.Exclude...))
 	if t.watcher, err = dirwatch.New(t.inbox.wake); err != nil {
 		return nil, errors.Join(err, t.store.Close())
 	}
@@ -99,12 +99,13 @@ func newTracker(options Options) (*tracker, error) {
 
 func (t *tracker) close() error {
 	t.journal.End()
-	return errors.Join(t.watcher.Close(), t.journal.Close(), t.store.Close())
+	t.warn(recording, t.journal.Close())
+	return errors.Join(t.watcher.Close(), t.store.Close())
 }
 
 // warn reports the first failure of each kind.
 func (t *tracker) warn(doing string, err error) {
-	if err != nil && !t.warned[doing] && t.options.Warn != nil {
+	if err != nil && !t.warned[doing] {
 		t.warned[doing] = true
 		t.options.Warn(fmt.Errorf("cannot %s: %w", doing, err))
 	}
@@ -152,7 +153,7 @@ func (t *tracker) receive() {
 	t.flush()
 }
 
-func (t *tracker) flush() { t.warn("record changes for undo", t.journal.Flush()) }
+func (t *tracker) flush() { t.warn(recording, t.journal.Flush()) }
 
 func (t *tracker) takeActivity() {
 	changed, overflowed := t.watcher.Take()
@@ -166,6 +167,7 @@ func (t *tracker) takeActivity() {
 		}
 	}
 	if overflowed {
+		t.overflowed = time.Now()
 		for _, root := range t.coverage.rootsUnder("/") {
 			t.soil(root, dirwatch.Activity{Replaced: true})
 		}
@@ -181,18 +183,20 @@ func (t *tracker) soil(path string, activity dirwatch.Activity) {
 func (t *tracker) settle() {
 	waiting, finishing := t.waiting, t.finishing
 	t.waiting, t.finishing = nil, false
-	started := time.Now()
 	release := t.store.Hold()
 
 	t.takeActivity()
+	started := time.Now()
 	if len(waiting) > 0 {
 		t.soilUnwatched()
 	}
 	t.scanAll(t.takeDue(len(waiting) > 0 || finishing))
 	if len(t.readings) > 0 {
+		t.findOtherNames()
 		t.sync()
 		t.receive()
 		t.commitUntil(time.Now())
+		t.names = nil
 	}
 	clear(t.beingRead)
 	t.forget(started)
@@ -210,14 +214,7 @@ func (t *tracker) takeDue(urgent bool) map[string]dirwatch.Activity {
 	batch := t.dirty
 	t.dirty = map[string]dirwatch.Activity{}
 	for path, activity := range batch {
-		if claim := t.claims[path]; !activity.Writing || claim != nil && claim.step.finished {
-			continue
-		}
-		wait := time.Duration(t.index.get(path).Size/openFileRate) * time.Second
-		if !urgent {
-			wait = max(wait, openFileDelay)
-		}
-		if time.Since(activity.First) < wait {
+		if t.mustWait(path, activity, urgent) {
 			t.dirty[path] = activity
 			delete(batch, path)
 		}
@@ -225,11 +222,25 @@ func (t *tracker) takeDue(urgent bool) map[string]dirwatch.Activity {
 	return batch
 }
 
+// mustWait keeps a file that is busy from being copied over and over.
+func (t *tracker) mustWait(path string, activity dirwatch.Activity, urgent bool) bool {
+	known := t.index.get(path)
+	pause := time.Duration(known.Size/copyRate) * time.Second
+	switch claim := t.claims[path]; {
+	case claim != nil && claim.step.finished:
+		return false
+	case activity.Writing && urgent:
+		return time.Since(activity.First) < pause
+	case activity.Writing:
+		return time.Since(activity.First) < max(pause, openFileDelay)
+	case urgent || activity.Replaced || activity.Written.IsZero():
+		return false
+	}
+	return time.Since(time.Unix(0, known.ModTime)).Abs() < pause
+}
+
 // sync waits for the monitor, unless that is waiting in Close.
 func (t *tracker) sync() {
-	if t.options.Sync == nil {
-		return
-	}
 	select {
 	case <-t.inbox.closed:
 		return

@@ -32,6 +32,7 @@ const (
 type Activity struct {
 	First    time.Time
 	Written  time.Time // when a writer first closed the file
+	Arrived  time.Time // when something was first renamed to it
 	Closed   time.Time // when a writer last closed the file, or the name changed hands
 	Writing  bool      // modified since then
 	Replaced bool      // the name appeared or vanished
@@ -44,6 +45,9 @@ func (a Activity) Merge(later Activity) Activity {
 	}
 	if a.Written.IsZero() {
 		a.Written = later.Written
+	}
+	if a.Arrived.IsZero() {
+		a.Arrived = later.Arrived
 	}
 	if !later.Closed.IsZero() {
 		a.Closed, a.Writing = later.Closed, false
@@ -178,6 +182,9 @@ func (w *Watcher) note(watch int32, mask uint32, name []byte, now time.Time) {
 	}
 	if mask&unix.IN_CLOSE_WRITE != 0 {
 		event.Written = now
+	}
+	if mask&unix.IN_MOVED_TO != 0 {
+		event.Arrived = now
 	}
 	if mask&(unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|vanished) != 0 {
 		event.Closed = now

@@ -62,6 +62,7 @@ type record struct {
 	Span   *Span   `json:"span,omitzero"`
 	Result *result `json:"result,omitzero"`
 	End    bool    `json:"end,omitzero"`
+	Full   bool    `json:"full,omitzero"` // the session went on, unrecorded
 }
 
 // Journal appends to a session's journal. The session counts as running until
@@ -122,6 +123,7 @@ func (j *Journal) write(r record) {
 	space := &j.store.space
 	if j.err == nil && (j.size > max(space.limit/10, 1<<20) || space.starved) {
 		j.err = ErrFull
+		_, _ = writeLine(j.out, record{Full: true}) // Flush has any error
 	}
 	if j.err != nil {
 		return

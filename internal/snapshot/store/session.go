@@ -19,7 +19,8 @@ type Session struct {
 	Header
 	Steps   map[int]Step
 	Spans   []*Span // in the order of their changes
-	Ended   bool    // it was not cut short
+	Ended   bool    // it ran to its end
+	CutOff  bool    // its writer was killed, or ran out of room
 	Damaged int     // how many lines could not be read
 }
 
@@ -37,6 +38,7 @@ func (s *Store) SessionIDs() ([]string, error) {
 func (s *Store) ReadSession(id string) (*Session, error) {
 	session := &Session{ID: id, Steps: map[int]Step{}}
 	spans := map[int]*Span{}
+	running := s.summarize(id).running
 	var err error
 	session.Damaged, err = scan(s, id, "journal", func(r record) bool {
 		switch {
@@ -51,9 +53,12 @@ func (s *Store) ReadSession(id string) (*Session, error) {
 			span.After, span.MovedFrom = &r.Result.State, r.Result.MovedFrom
 		case r.End:
 			session.Ended = true
+		case r.Full:
+			running = false
 		}
 		return true
 	})
+	session.CutOff = !session.Ended && !running
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("session %s: %w", id, err)

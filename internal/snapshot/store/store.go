@@ -3,6 +3,7 @@
 //	snapshots/objects/SHA256         the contents of a file, or the target of a link
 //	snapshots/sessions/ID/journal    what the session changed
 //	snapshots/sessions/ID/manifest   every file that it covers
+//	snapshots/sessions/ID/socket     where a running session is asked to catch up
 //	snapshots/usage                  how many bytes all this takes
 //
 // Several processes may share a store. Each Store is for one goroutine.

@@ -178,6 +178,9 @@ func (p *Plan) put(it *Item, at place) error {
 			return dir.Mkdir(name, ownerRights)
 		}
 		if p.inPlace(it) {
+			if err := confirm(dir, name, it.now); err != nil {
+				return err
+			}
 			return dir.SetAttributes(name, attributes(it.want))
 		}
 		// The name is the same on every run, so the next one clears up after a kill.

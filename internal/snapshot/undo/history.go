@@ -21,6 +21,8 @@ type Entry struct {
 	store.Step
 	Session *store.Session
 	Undone  bool
+	// CutOff means that the session's record stops short, and this is the last in it.
+	CutOff bool
 
 	spans []*store.Span
 }
@@ -35,8 +37,8 @@ type History struct {
 	Problems []error
 }
 
-// Load reads the history. If invoker is not empty, it leaves out the sessions
-// that another person started with sudo for a user other than invoker.
+// Load reads the history, once running sessions have caught up. If invoker is not
+// empty, it leaves out what another person started with sudo for a user other than invoker.
 func Load(from *store.Store, invoker string) (*History, error) {
 	ids, err := from.SessionIDs()
 	if err != nil {
@@ -45,6 +47,9 @@ func Load(from *store.Store, invoker string) (*History, error) {
 	h := &History{}
 	undoneAt := map[string]time.Time{}
 	for _, id := range ids {
+		if err := from.CatchUp(id); err != nil {
+			h.Problems = append(h.Problems, err)
+		}
 		session, err := from.ReadSession(id)
 		if err != nil {
 			h.Problems = append(h.Problems, err)
@@ -63,6 +68,10 @@ func Load(from *store.Store, invoker string) (*History, error) {
 	}
 	slices.SortStableFunc(h.Entries, func(a, b *Entry) int { return a.spans[0].Time.Compare(b.spans[0].Time) })
 	h.markUndone(undoneAt)
+	followed := map[*store.Session]bool{}
+	for _, entry := range slices.Backward(h.Entries) {
+		entry.CutOff, followed[entry.Session] = entry.Session.CutOff && !followed[entry.Session], true
+	}
 	return h, nil
 }
 

@@ -31,7 +31,7 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 	}
 	for _, item := range planned {
 		if !item.active() {
-			p.ShowItem(w, item)
+			p.showItem(w, item)
 		}
 	}
 	if len(planned) == 0 {

@@ -64,6 +64,8 @@ func (e *Entry) title() string {
 		what += "  [undone]"
 	case e.IsUndo() && !e.Session.Ended:
 		what += "  [unfinished]"
+	case e.CutOff:
+		what += "  [recording stopped here: later changes are missing]"
 	case e.Incomplete:
 		what += "  [events were lost: some changes may be missing]"
 	}
@@ -106,7 +108,7 @@ func (p *Plan) Show(w io.Writer, full bool) {
 	hidden := 0
 	for i, item := range items {
 		if full || i < shownItems || item.Note != "" {
-			p.ShowItem(w, item)
+			p.showItem(w, item)
 		} else {
 			hidden++
 		}
@@ -116,8 +118,7 @@ func (p *Plan) Show(w io.Writer, full bool) {
 	}
 }
 
-// ShowItem writes one line of the plan.
-func (p *Plan) ShowItem(w io.Writer, item *Item) {
+func (p *Plan) showItem(w io.Writer, item *Item) {
 	line := fmt.Sprintf("    %-8s %s", item.Action, display(p.Entries[0].Session, item.Path, item.IsDir()))
 	if item.Note != "" {
 		line += "  (" + term.Escape(item.Note) + ")"

@@ -137,3 +137,17 @@ func (u User) Open(path string) (*os.File, unix.Stat_t, error) {
 	defer dir.Close()
 	return dir.Open(filepath.Base(path))
 }
+
+// Idle reports whether the file at path is known to be open for writing nowhere.
+// The kernel grants a read lease only then.
+func (u User) Idle(path string) bool {
+	file, _, err := u.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	fd := file.Fd()
+	_, err = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_RDLCK)
+	_, _ = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_UNLCK)
+	return err == nil
+}
