@@ -72,8 +72,10 @@ func (m *Monitor) saveFirst(in *incident, start func()) {
 		number, text := uint64(in.process.action.number), in.subject()
 		checkpoint = func() { m.recorder.Starting(number, text, start) }
 	}
+	// A workspace that holds the home directory is too broad to have been saved.
+	saved := slices.DeleteFunc(slices.Clone(m.Workspaces), func(dir string) bool { return realpath.Within(m.places.Home, dir) })
 	outside := slices.DeleteFunc(stakes(in.finding), func(path string) bool {
-		return realpath.WithinAny(path, m.Workspaces) || m.owns(path)
+		return realpath.WithinAny(path, saved) || m.owns(path)
 	})
 	if len(outside) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
 		m.recorder.Keep(outside, checkpoint)

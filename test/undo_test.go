@@ -57,7 +57,6 @@ func TestUndoRestoresByteForByte(t *testing.T) {
 		if w.survey() == before {
 			t.Fatalf("%s changed nothing", what)
 		}
-		time.Sleep(time.Duration(scaled(500, 2000)) * time.Millisecond) // for the session to save the step
 		finish(w.agentwatch("undo", "--yes")).expect(t, 0)
 		equal(t, "after undoing "+what, w.survey(), before)
 	}
@@ -85,4 +84,16 @@ func TestUndoRestoresByteForByte(t *testing.T) {
 	s.stop()
 	finish(w.agentwatch("undo", "--list")).expect(t, 0, "rm -rf src", "notes")
 	undo("an edit in the agent's process", before)
+}
+
+func TestUndoCoversWhatACommandNamesInABroadWorkspace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/notes", 2)
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "guard", "--workspace", w.home)
+	a.shell("rm -rf ~/notes").expect(t, 0)
+	s.stop()
+	finish(w.agentwatch("undo", "--yes")).expect(t, 0)
+	equal(t, "the restored file", w.read("~/notes/1.txt"), "precious\n")
 }
