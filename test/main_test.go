@@ -6,7 +6,6 @@
 package test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -25,8 +24,6 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	flag.Parse()
-	patience *= time.Duration(scaled(2, 8))
 	binary = os.Getenv("AGENTWATCH_BIN")
 	var err error
 	if self, err = os.Executable(); err != nil || binary == "" || os.Geteuid() != 0 {
@@ -54,7 +51,7 @@ func scaled(native, emulated int) int {
 }
 
 // patience bounds every wait. It is only ever used up by a failure.
-var patience = 15 * time.Second
+const patience = 2 * time.Minute
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()

@@ -67,7 +67,7 @@ func (e *examination) writeLog() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(log.Close(), os.Remove(log.Path()))
+	return log.Close() // which removes a log without records
 }
 
 func (e *examination) load() (err error) {
