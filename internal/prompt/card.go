@@ -93,7 +93,11 @@ func cardFields(q *Question, width int) []field {
 		add("late", bold, "Already done. The process is frozen; allowing lets it go on.")
 	}
 	add("safer", "", q.Safer)
-	add("always", "", q.Always)
+	if q.holdsSecret() {
+		add("session", "", q.Always)
+	} else {
+		add("always", "", q.Always)
+	}
 	return fields
 }
 

@@ -109,3 +109,13 @@ func TestJSONIsPrintableAndExact(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestACommandWithASecretIsNotOfferedForAlways(t *testing.T) {
+	p := &Pending{Question: Question{Level: rules.Warning, Always: "allow command, exactly: TOKEN=[REDACTED] deploy"}}
+	if text := card(p, screen{columns: 80, rows: 24}); strings.Contains(text, "always") || !strings.Contains(text, "[s] this session") {
+		t.Errorf("got %s", text)
+	}
+	if always, session := p.check(Always), p.check(Session); always == nil || session != nil {
+		t.Errorf("always gives %v, and session %v", always, session)
+	}
+}

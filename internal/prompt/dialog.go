@@ -144,6 +144,8 @@ func legend(q *Question) []string {
 	}
 	if q.Always == "" {
 		answers = answers[:1]
+	} else if q.holdsSecret() {
+		answers = answers[:2]
 	}
 	return append(answers, "[n] deny", "[K] kill the whole tree")
 }

@@ -7,8 +7,10 @@ package prompt
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"agentwatch/internal/redact"
 	"agentwatch/rules"
 )
 
@@ -43,9 +45,14 @@ func (q *Question) check(choice Choice) error {
 		return errors.New("no answer allows a critical action")
 	case choice != Once && q.Always == "":
 		return errors.New("this action can be allowed only once")
+	case choice == Always && q.holdsSecret():
+		return errors.New("this action holds a secret, which the policy must not; allow it once or for the session")
 	}
 	return nil
 }
+
+// holdsSecret reports whether the entry Always is unfit to be saved, since other users can read the policy.
+func (q *Question) holdsSecret() bool { return strings.Contains(q.Always, redact.Mask) }
 
 // Pending is a question that waits for its answer.
 type Pending struct {
