@@ -35,8 +35,6 @@ type Live struct {
 	sources []*source // the main file, then the workspaces'
 	session []rules.Entry
 	notices []error
-	// allowed is set from an Allow until the next Refresh.
-	allowed bool
 }
 
 // Load reads the policy, and fails if any of its files is broken.
@@ -100,7 +98,6 @@ func (l *Live) Notices() []error {
 // a broken file's last good entries stay in force, and changed may still be true.
 func (l *Live) Refresh() (changed bool, err error) {
 	l.mu.Lock()
-	changed, l.allowed = l.allowed, false
 	for _, s := range l.sources {
 		before := s.entries
 		l.notices = append(l.notices, s.refresh()...)
@@ -110,7 +107,7 @@ func (l *Live) Refresh() (changed bool, err error) {
 	return changed, errors.Join(l.Notices()...)
 }
 
-// Allow puts a person's answer in force, and with save writes it to the main
+// Allow adds a person's answer to Policy, and with save writes it to the main
 // file too. An entry that cannot be saved still holds for the session.
 func (l *Live) Allow(entry rules.Entry, save bool) error {
 	if entry.Effect == rules.AllowCritical {
@@ -129,7 +126,6 @@ func (l *Live) Allow(entry rules.Entry, save bool) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.allowed = true
 	if save && err == nil {
 		main.entries = rules.Policy{Entries: main.entries}.With(entry).Entries
 		return nil

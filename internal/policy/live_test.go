@@ -108,7 +108,7 @@ func TestAnswers(t *testing.T) {
 		s := begin(t, `{"allowed_commands":["git"]}`, "", exposed)
 		must(t, s.Allow(rules.Entry{Effect: rules.AllowRead, Text: "/once", Exact: true}, false))
 		must(t, s.Allow(rules.Entry{Effect: rules.AllowCommand, Text: "env", Exact: true}, true))
-		s.expect(true, "", "allow reading, exactly: /once", "allow program in strict mode: git", "allow command, exactly: env")
+		s.expect(false, "", "allow reading, exactly: /once", "allow program in strict mode: git", "allow command, exactly: env")
 
 		saved, _, err := Read(s.main)
 		must(t, err)
@@ -123,14 +123,14 @@ func TestAnAnswerThatCannotBeSavedHoldsForTheSession(t *testing.T) {
 	s := begin(t, "{}", "", false)
 	wantError(t, s.Allow(rules.Entry{Effect: rules.AllowRead, Text: "/\xff", Exact: true}, true), "for this session only")
 	wantError(t, s.Allow(rules.Entry{Effect: rules.AllowCritical, Text: "reboot"}, false), "no answer")
-	s.expect(true, "", "allow reading, exactly: /\xff")
+	s.expect(false, "", "allow reading, exactly: /\xff")
 }
 
 func TestASecretIsNeverSaved(t *testing.T) {
 	s := begin(t, "{}", "", false)
 	const command = "psql postgres://app:hunter2@db/app -c 'DROP TABLE t'"
 	wantError(t, s.Allow(rules.Entry{Effect: rules.AllowCommand, Text: command, Exact: true}, true), "holds a secret")
-	s.expect(true, "", "allow command, exactly: "+command)
+	s.expect(false, "", "allow command, exactly: "+command)
 	saved, _, err := Read(s.main)
 	must(t, err)
 	wantEntries(t, saved)
