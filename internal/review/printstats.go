@@ -26,9 +26,12 @@ func (p *Printer) Stats(s *Stats, limit int) {
 	p.fact("Statuses", listCounts(s.ByStatus, audit.Statuses))
 	p.fact("Commands", units.Number(s.CommandCount))
 	p.fact("Alerts", units.Number(s.AlertCount)+within(listCounts(s.AlertsByLevel, audit.Levels)))
-	if s.GapCount == 0 {
+	switch {
+	case s.GapCount == 0:
 		p.fact("Gaps", "none")
-	} else {
+	case s.Lost == 0:
+		p.fact("Gaps", units.Number(s.GapCount)+", of unknown size")
+	default:
 		p.fact("Gaps", fmt.Sprintf("%s, for %s lost", units.Number(s.GapCount), units.Count(s.Lost, "event")))
 	}
 

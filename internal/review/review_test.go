@@ -280,3 +280,15 @@ func TestTallyFindsWhatIsCommonInBoundedMemory(t *testing.T) {
 		t.Errorf("got %+v in %d bytes", got, counts.bytes)
 	}
 }
+
+func TestAGapWithoutACountIsNotCalledEmpty(t *testing.T) {
+	s := newScript()
+	s.add(audit.Gap, audit.Lost, 0, 0, "file operations through io_uring")
+	var out strings.Builder
+	p := &Printer{Out: bufio.NewWriter(&out)}
+	p.Stats(s.stats(), 10)
+	p.Out.Flush()
+	if !strings.Contains(out.String(), "1, of unknown size") {
+		t.Errorf("got %s", &out)
+	}
+}
