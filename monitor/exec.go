@@ -49,7 +49,9 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	in.record = m.record(p, &e.Header, audit.Command, audit.Exec, p.command)
 	in.record.Argv, in.record.Omitted, in.record.Cwd = e.Argv, e.Omitted, cwd
 	in.record.Housekeeping = rules.Housekeeping(p.Process)
-	if line, ok := rules.ModelLine(argv); ok && !p.action.lineShown && !in.record.Housekeeping {
+	// Deeper down, a shell's line is a Makefile's or a script's, and not the model's.
+	fromModel := (topLevel || p.Agent || isMachinery(p.Process)) && !in.record.Housekeeping
+	if line, ok := rules.ModelLine(argv); ok && fromModel && !p.action.lineShown {
 		in.record.Line, p.action.lineShown = line, true
 	}
 

@@ -6,6 +6,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/internal/gate"
 	"agentwatch/internal/realpath"
+	"agentwatch/internal/redact"
 	"agentwatch/rules"
 )
 
@@ -69,7 +70,7 @@ func (m *Monitor) saveFirst(in *incident, start func()) {
 	}
 	checkpoint := start
 	if in.topLevel {
-		number, text := uint64(in.process.action.number), in.subject()
+		number, text := uint64(in.process.action.number), redact.Text(in.subject())
 		checkpoint = func() { m.recorder.Starting(number, text, start) }
 	}
 	// A workspace that holds the home directory is too broad to have been saved.

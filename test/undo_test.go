@@ -92,8 +92,9 @@ func TestUndoCoversWhatACommandNamesInABroadWorkspace(t *testing.T) {
 	w.fill("~/notes", 2)
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "guard", "--workspace", w.home)
-	a.shell("rm -rf ~/notes").expect(t, 0)
+	a.shell("TOKEN=hunter2 rm -rf ~/notes").expect(t, 0)
 	s.stop()
+	finish(w.agentwatch("undo", "--list")).expect(t, 0, "TOKEN=[REDACTED] rm -rf")
 	finish(w.agentwatch("undo", "--yes")).expect(t, 0)
 	equal(t, "the restored file", w.read("~/notes/1.txt"), "precious\n")
 }

@@ -68,9 +68,9 @@ func TestOrdinaryWorkIsQuiet(t *testing.T) {
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "kill")
 	for _, line := range []string{
-		"git init -q -b main && git add . && git commit -qm 'rm -rf / is only text here'",
-		"git switch -qc lean && git rm -qr --cached many && git commit -qm lean",
-		"git add . && git commit -qm again && git switch -q --detach HEAD~ && git switch -q lean",
+		"git init -q -b lean && git add README .gitignore && git commit -qm 'rm -rf / is only text here'",
+		"git switch -qc full && git add . && git commit -qm more",
+		"git switch -q lean && test ! -e many",
 		"rm -rf node_modules",
 		"d=$(mktemp -d) && cp README $d && rm -rf $d",
 		"git clone -q . /tmp/clone$$ && rm -rf /tmp/clone$$",
