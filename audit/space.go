@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -80,16 +81,22 @@ func (w *Writer) allocate(end int64, urgent bool) {
 	}
 }
 
+// extend asks only for whole pages that it lacks: when tmpfs fails, or is
+// interrupted, it gives back every unwritten page in the range.
 func (w *Writer) extend(fd int, to int64) error {
-	if to <= w.space.allocated {
-		return nil
+	page := int64(os.Getpagesize())
+	for step := to; w.space.allocated < to; {
+		from := max(w.space.allocated, w.active.size)
+		next := (min(from+step, to) + page - 1) / page * page
+		switch err := unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, from, next-from); {
+		case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
+			return err
+		case errors.Is(err, unix.EINTR):
+			step = (next - from + 1) / 2
+		default: // where nothing can be allocated ahead, the write itself will tell
+			w.space.allocated = next
+		}
 	}
-	err := unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, w.active.size, to-w.active.size)
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
-		return err
-	}
-	// Where nothing can be allocated ahead, the write itself will tell.
-	w.space.allocated = to
 	return nil
 }
 

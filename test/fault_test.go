@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"agentwatch/audit"
@@ -45,6 +46,7 @@ func TestFloodIsCountedAndSparesCommands(t *testing.T) {
 	must(t, unix.Mkfifo(w.path("ready"), 0o644))
 	a := w.startAgent()
 	s := w.attach(a)
+	a.shell("/bin/echo before-the-flood").expect(t, 0)
 	done := a.begin("bash flood.sh")
 	ready, err := os.OpenFile(w.path("ready"), os.O_WRONLY, 0)
 	must(t, err)
@@ -54,10 +56,13 @@ func TestFloodIsCountedAndSparesCommands(t *testing.T) {
 	must(t, s.cmd.Process.Signal(syscall.SIGCONT))
 	s.interrupt()
 
-	// echo's own start opens the loader's cache and libc, into a full ring.
+	// The second echo's loader makes the same opens as the first's, into a full ring.
+	made := 6000 + len(s.records().where(func(r *audit.Record) bool {
+		return r.Type == audit.File && strings.HasSuffix(r.Exe, "/echo")
+	}))
 	logged, lost := s.account(w.path(deep))
-	if logged+lost != 6000+2 || lost < 100 {
-		t.Errorf("%d logged and %d lost, of 6,002", logged, lost)
+	if logged+lost != made || lost < 100 {
+		t.Errorf("%d logged and %d lost, of %d", logged, lost, made)
 	}
 	s.records().find(t, audit.Exec, "/bin/echo after-the-flood")
 	contains(t, s.console.String(), units.Count(lost, "event")+" lost")
@@ -95,16 +100,34 @@ func TestFullDiskHurtsOnlyTheLog(t *testing.T) {
 	must(t, unix.Mount("none", disk, "tmpfs", 0, "size=2m"))
 	t.Cleanup(func() { must(t, unix.Unmount(disk, unix.MNT_DETACH)) })
 	s.start()
+	pester(t, s.cmd.Process.Pid)
 	a.shell("$TRICK flood 20000 data; echo unharmed").expect(t, 0, "unharmed")
+	eventually(t, "the warning", func() bool { return strings.Contains(s.console.String(), "losing records") })
+	finish(w.command("cp", "/dev/zero", disk+"/rest")).expect(t, 1, "No space")
+	a.shell("echo " + strings.Repeat("long ", 1000)).expect(t, 0)
 	log := s.stop()
 
 	logged, lost := s.account(w.path("data"))
-	if lost == 0 || logged+lost < 20000 || logged+lost > 20100 {
-		t.Errorf("%d logged and %d lost, of 20,000 and a start-up's", logged, lost)
+	if lost == 0 || logged+lost < 20000 || logged+lost > 20200 {
+		t.Errorf("%d logged and %d lost, of 20,000 and two start-ups'", logged, lost)
 	}
 	contains(t, s.console.String(), "ERR", "disk")
 	equal(t, "last record", log[len(log)-1].Operation, audit.Stop)
 	finish(w.agentwatch("verify", "--log", s.log)).expect(t, 0)
+}
+
+// pester keeps interrupting a process's system calls, as the Go runtime does now and then.
+func pester(t *testing.T, pid int) {
+	threads, err := procfs.AllThreads(pid)
+	must(t, err)
+	go func() {
+		for t.Context().Err() == nil {
+			for _, thread := range threads {
+				_ = unix.Tgkill(pid, thread.PID, unix.SIGURG) // it may have ended
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
 }
 
 func TestDeletedLogAndStalledConsoleLoseNothing(t *testing.T) {
