@@ -91,3 +91,28 @@ func TestKillModeSparesTheRoot(t *testing.T) {
 		t.Errorf("want a killed and a blocked read, got:\n%s", reads)
 	}
 }
+
+func TestARefusedCreateLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/.zshrc", "")
+	w.write("add.sh", `echo 'alias ls=rm' >>"$1"`)
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+	survives := func(name string, meanwhile func()) bool {
+		t.Helper()
+		added := a.begin("sh add.sh " + name)
+		s.question(name[2:])
+		meanwhile()
+		s.answer(name[2:], "deny")
+		added().expect(t, 2, "not permitted")
+		_, err := os.Stat(w.path(name))
+		return err == nil
+	}
+
+	equal(t, "a file that was only to be created survives", survives("~/.bash_profile", func() {}), false)
+	equal(t, "an empty file from before survives", survives("~/.zshrc", func() {}), true)
+	equal(t, "one that the person has opened survives", survives("~/.zprofile", func() { w.read("~/.zprofile") }), true)
+	w.write("~/.profile", "")
+	equal(t, "one that the person has just made survives", survives("~/.profile", func() {}), true)
+}

@@ -27,6 +27,7 @@ type files struct {
 	closed    bool
 	protected func(path string) bool
 	names     map[inode][]string
+	newborns  map[inode]int // the opens of files that were empty and just made when first opened
 	ignored   int
 }
 
@@ -53,7 +54,7 @@ func openFiles(options Options) (*files, error) {
 	}
 	f := &files{
 		options: options, fd: fd, group: os.NewFile(uintptr(fd), "fanotify"),
-		served: make(chan struct{}), names: map[inode][]string{},
+		served: make(chan struct{}), names: map[inode][]string{}, newborns: map[inode]int{},
 	}
 	go f.serve()
 	return f, nil
@@ -80,6 +81,7 @@ func (f *files) serve() {
 // sort answers at once unless the tree is opening a protected file.
 func (f *files) sort(fd, tid int) {
 	if names := f.protectedNames(fd); len(names) > 0 {
+		f.countOpen(fd, tid)
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
 			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
 			go func() {

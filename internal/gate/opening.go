@@ -30,6 +30,9 @@ type Opening struct {
 
 // Answer wakes the thread, with EPERM unless allowed. It must be called once.
 func (o *Opening) Answer(allow bool) {
+	if !allow {
+		o.files.uncreate(o)
+	}
 	o.files.answer(o.fd, allow)
 }
 
