@@ -1,8 +1,10 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -62,8 +64,8 @@ func (m *Monitor) write(r *audit.Record) {
 // A tally counts what a session has logged.
 type tally struct {
 	started                            time.Time
-	commands, files, connects, refused int
-	alerts, gaps                       int
+	programs, files, connects, refused int
+	alerts, uncounted                  int
 	lost                               uint64
 }
 
@@ -72,11 +74,12 @@ func (t *tally) add(r *audit.Record) {
 	case r.Type == audit.File:
 		t.files++
 	case r.Operation == audit.Exec:
-		t.commands++
+		t.programs++
 	case r.Type == audit.Network:
 		t.connects++
+	case r.Type == audit.Gap && r.Count == 0:
+		t.uncounted++
 	case r.Type == audit.Gap:
-		t.gaps++
 		t.lost += r.Count
 	}
 	if r.Alert {
@@ -88,16 +91,20 @@ func (t *tally) add(r *audit.Record) {
 }
 
 func (t *tally) String() string {
-	text := fmt.Sprintf("%s, %s, %s, %s", units.Count(t.commands, "command"),
+	text := fmt.Sprintf("%s, %s, %s, %s", units.Count(t.programs, "program")+" run",
 		units.Count(t.files, "file operation"), units.Count(t.connects, "connection"),
 		units.Count(t.alerts, "alert"))
 	if t.refused > 0 {
 		text += fmt.Sprintf(" (%d refused)", t.refused)
 	}
-	if t.gaps == 0 && t.lost == 0 {
-		return text + "; nothing lost"
+	var missing []string
+	if t.lost > 0 {
+		missing = append(missing, units.Count(t.lost, "event")+" lost")
 	}
-	return text + fmt.Sprintf("; %s, %s lost", units.Count(t.gaps, "gap"), units.Count(t.lost, "event"))
+	if t.uncounted > 0 {
+		missing = append(missing, units.Count(t.uncounted, "gap")+" of unknown size")
+	}
+	return text + "; " + cmp.Or(strings.Join(missing, ", "), "nothing lost")
 }
 
 func (m *Monitor) summary() []string {

@@ -156,7 +156,7 @@ func (m *Monitor) startSnapshots(ctx context.Context) (err error) {
 	options.Progress = func(files int, bytes int64) {
 		if time.Now().After(nextReport) {
 			nextReport = time.Now().Add(time.Second)
-			m.console.Say(fmt.Sprintf("saving the workspace for undo: %d files, %s", files, units.Size(bytes)))
+			m.console.Say(fmt.Sprintf("saving the workspace for undo: %s, %s", units.Count(files, "file"), units.Size(bytes)))
 		}
 	}
 	if m.recorder, err = snapshot.Begin(ctx, options); err == nil {
