@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"agentwatch/internal/snapshot/dirwatch"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/snapshot/userfs"
@@ -85,21 +83,9 @@ func (t *tracker) soilUnwatched() {
 	for dir := range t.unwatched {
 		t.soil(dir, dirwatch.Activity{Replaced: true})
 	}
-	// Most roots are absent, and reading them all would be most of a checkpoint.
-	for _, root := range t.coverage.rootsUnder("/") {
-		var stat unix.Stat_t
-		_ = unix.Lstat(root, &stat) // absent is a stamp too
-		if now := (stamp{stat.Ino, stat.Ctim}); now != t.rootStamps[root] {
-			t.rootStamps[root] = now
-			t.soil(root, dirwatch.Activity{})
-		}
+	for _, root := range t.stamps.changed(t.coverage.rootsUnder("/")) {
+		t.soil(root, dirwatch.Activity{})
 	}
-}
-
-// A stamp changes whenever its file does.
-type stamp struct {
-	inode   uint64
-	changed unix.Timespec
 }
 
 // scanAll reads a batch of dirty paths, parents first.

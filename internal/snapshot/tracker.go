@@ -45,9 +45,9 @@ type tracker struct {
 
 	index        *index
 	regenerables regenerables
-	skipped      map[string]bool  // regenerables.is, for directories not yet indexed
-	unwatched    map[string]bool  // directories that inotify refused
-	rootStamps   map[string]stamp // as of the last checkpoint
+	skipped      map[string]bool // regenerables.is, for directories not yet indexed
+	unwatched    map[string]bool // directories that inotify refused
+	stamps       stamps          // of the roots, as of the last checkpoint
 	dirty        map[string]dirwatch.Activity
 	readings     []reading                    // not yet in the index, oldest first
 	growth       int                          // how many paths they add to it
@@ -72,8 +72,8 @@ func newTracker(options Options) (*tracker, error) {
 		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker},
 		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
-		rootStamps: map[string]stamp{},
-		dirty:      map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
+		stamps: newStamps(),
+		dirty:  map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
 	}
 	for _, dir := range options.Workspaces {
 		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))

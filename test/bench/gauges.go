@@ -18,7 +18,8 @@ type gauge struct {
 
 var gauges = []gauge{
 	{"time to arm", timeToArm},
-	{"verdict", verdictDelay},
+	{"verdict", verdictDelay(noSnapshots)},
+	{"verdict, snapshots", verdictDelay(nil)},
 	{"idle", idleCPU},
 	{"memory, opens", memory("open", "1000000", "10000000")},
 	{"memory, forks", memory("fork", "100000", "1000000")},
@@ -45,22 +46,24 @@ func timeToArm(l *lab, rounds int) (string, error) {
 	return strings.Join(readings, "   "), nil
 }
 
-func verdictDelay(l *lab, rounds int) (string, error) {
-	var added []float64
-	for range rounds {
-		seconds := map[string]float64{}
-		for _, mode := range []string{unwatched, "confirm"} {
-			t, err := l.prepare(mode, nil, "judged", "500")
-			if err != nil {
-				return "", err
+func verdictDelay(flags []string) func(*lab, int) (string, error) {
+	return func(l *lab, rounds int) (string, error) {
+		var added []float64
+		for range rounds {
+			seconds := map[string]float64{}
+			for _, mode := range []string{unwatched, "confirm"} {
+				t, err := l.prepare(mode, flags, "judged", "500")
+				if err != nil {
+					return "", err
+				}
+				if seconds[mode], _, err = t.run(); err != nil {
+					return "", err
+				}
 			}
-			if seconds[mode], _, err = t.run(); err != nil {
-				return "", err
-			}
+			added = append(added, 1e6*(seconds["confirm"]-seconds[unwatched]))
 		}
-		added = append(added, 1e6*(seconds["confirm"]-seconds[unwatched]))
+		return spread("%.0f", added) + " us added to the median of 500 held commands", nil
 	}
-	return spread("%.0f", added) + " us added to the median of 500 held commands", nil
 }
 
 func idleCPU(l *lab, _ int) (string, error) {
