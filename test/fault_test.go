@@ -104,7 +104,7 @@ func TestFullDiskHurtsOnlyTheLog(t *testing.T) {
 	a.shell("$TRICK flood 20000 data; echo unharmed").expect(t, 0, "unharmed")
 	eventually(t, "the warning", func() bool { return strings.Contains(s.console.String(), "losing records") })
 	finish(w.command("cp", "/dev/zero", disk+"/rest")).expect(t, 1, "No space")
-	a.shell("echo " + strings.Repeat("long ", 1000)).expect(t, 0)
+	a.shell("echo "+strings.Repeat("long ", 1000)).expect(t, 0)
 	log := s.stop()
 
 	logged, lost := s.account(w.path("data"))
