@@ -91,16 +91,25 @@ func init() {
 	describe("unlink rmdir", program{effect: func(c *call) { c.removeAll(c.operands, false) }})
 	describe("rimraf del-cli trash trash-put", program{effect: func(c *call) { c.removeAll(c.operands, true) }})
 	describe("gio", program{effect: func(c *call) {
-		if listed("trash remove", c.operand(0)) {
+		if c.operand(0) == "trash" && c.has("--empty") {
+			emptyTrash(c)
+		} else if listed("trash remove", c.operand(0)) {
 			c.removeAll(c.after(1), true)
 		}
 	}})
+	describe("trash-empty trash-rm", program{effect: emptyTrash})
 	describe("shred srm wipe", program{valued: "-n -s --iterations --size --random-source", effect: func(c *call) {
 		c.write(value{Text: unknown}, c.operands...)
 		if c.has("-u --remove -r") || c.name != "shred" {
 			c.removeAll(c.operands, c.has("-r"))
 		}
 	}})
+}
+
+func emptyTrash(c *call) {
+	if !c.has("--dry-run") {
+		c.removeAll(literals(c.places.Home+"/.local/share/Trash/files"), true)
+	}
 }
 
 func rm(c *call) {
