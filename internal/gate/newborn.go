@@ -49,7 +49,9 @@ func (f *files) uncreate(o *Opening) {
 
 // unlinkIfSame pins the directory first, since the agent can turn any part of path into a link.
 func unlinkIfSame(path string, want inode) bool {
-	dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	dir, err := unix.Openat2(unix.AT_FDCWD, filepath.Dir(path), &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
 	if err != nil {
 		return false
 	}
