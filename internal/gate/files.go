@@ -22,12 +22,12 @@ type files struct {
 	group   *os.File // fd, for reading with the runtime's poller
 	served  chan struct{}
 	scout   *scout
+	nursery *nursery
 
 	mu        sync.Mutex
 	closed    bool
 	protected func(path string) bool
 	names     map[inode][]string
-	newborns  map[inode]int // the opens of files that were empty and just made when first opened
 	ignored   int
 }
 
@@ -54,7 +54,7 @@ func openFiles(options Options) (*files, error) {
 	}
 	f := &files{
 		options: options, fd: fd, group: os.NewFile(uintptr(fd), "fanotify"),
-		served: make(chan struct{}), names: map[inode][]string{}, newborns: map[inode]int{},
+		served: make(chan struct{}), names: map[inode][]string{}, nursery: newNursery(),
 	}
 	go f.serve()
 	return f, nil
@@ -81,7 +81,7 @@ func (f *files) serve() {
 // sort answers at once unless the tree is opening a protected file.
 func (f *files) sort(fd, tid int) {
 	if names := f.protectedNames(fd); len(names) > 0 {
-		f.countOpen(fd, tid)
+		f.nursery.noteOpen(fd, tid)
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
 			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
 			go func() {
@@ -137,8 +137,12 @@ func (f *files) protect(fd int, id inode, name string) error {
 }
 
 // protectChildren holds the opens of what is directly in a directory.
-func (f *files) protectChildren(fd int) error {
-	return f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, unix.FAN_OPEN_PERM|unix.FAN_EVENT_ON_CHILD)
+func (f *files) protectChildren(fd int, id inode) error {
+	err := f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, unix.FAN_OPEN_PERM|unix.FAN_EVENT_ON_CHILD)
+	if err == nil {
+		f.nursery.noteDirectory(fd, id)
+	}
+	return err
 }
 
 func (f *files) mark(fd int, flags uint, mask uint64) error {

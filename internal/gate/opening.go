@@ -30,8 +30,8 @@ type Opening struct {
 
 // Answer wakes the thread, with EPERM unless allowed. It must be called once.
 func (o *Opening) Answer(allow bool) {
-	if !allow {
-		o.files.uncreate(o)
+	if !allow && o.Flags&unix.O_CREAT != 0 {
+		o.files.nursery.uncreate(o.fd)
 	}
 	o.files.answer(o.fd, allow)
 }

@@ -250,8 +250,8 @@ func (s *scout) holdChildren(dir string) {
 		return
 	}
 	defer unix.Close(fd)
-	if _, stat, err := identify(fd); err == nil && s.mayFollow(fd, dir, stat) {
-		if err := s.files.protectChildren(fd); err != nil {
+	if id, stat, err := identify(fd); err == nil && s.mayFollow(fd, dir, stat) {
+		if err := s.files.protectChildren(fd, id); err != nil {
 			s.unheld(dir, fmt.Errorf("fanotify: %w", err))
 		}
 	}
