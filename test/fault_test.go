@@ -189,7 +189,7 @@ func TestKilledMonitorLeavesNothingHeld(t *testing.T) {
 	w.fill("src", 1)
 	w.write(".env", "SECRET=1\n")
 	w.write("direct.sh", "rm -rf src\n")
-	w.write("churn.sh", "until [ -e done ]; do xargs rm -f <<<none; sh -c true; done; rm done\n")
+	w.write("churn.sh", "until [ -e done ]; do xargs rm -f <<<none; sh -c true; done\n")
 	random := rand.New(rand.NewPCG(1, 2))
 	a := w.startAgent()
 	for round := range scaled(100, 2) {
@@ -214,7 +214,7 @@ func TestKilledMonitorLeavesNothingHeld(t *testing.T) {
 		if r := churn(); r.Status < 0 {
 			t.Fatalf("round %d: a process stayed stopped: %v", round, r)
 		}
-		_ = os.Remove(w.path("done")) // left if the loop's own shell was being held
+		must(t, os.Remove(w.path("done")))
 		equal(t, "files", w.count("src"), 1)
 	}
 }
