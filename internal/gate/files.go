@@ -80,8 +80,12 @@ func (f *files) serve() {
 
 // sort answers at once unless the tree is opening a protected file.
 func (f *files) sort(fd, tid int) {
-	if names := f.protectedNames(fd); len(names) > 0 {
-		f.nursery.noteOpen(fd, tid)
+	id, stat, _ := identify(fd) // failing that, id is zero, and the path decides
+	path, _ := os.Readlink(fdPath(fd))
+	if names := f.protectedNames(fd, id, path); len(names) > 0 {
+		if stat.Size == 0 {
+			f.nursery.noteOpen(id, path, tid)
+		}
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
 			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
 			go func() {
@@ -96,13 +100,10 @@ func (f *files) sort(fd, tid int) {
 
 // protectedNames returns none for a file that is only the neighbour of a protected
 // one, and has the kernel stop asking about it.
-func (f *files) protectedNames(fd int) []string {
-	id, _, err := identify(fd)
-	path, _ := os.Readlink(fdPath(fd))
-
+func (f *files) protectedNames(fd int, id inode, path string) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if names, known := f.names[id]; known && err == nil {
+	if names, known := f.names[id]; known {
 		return names
 	}
 	if f.protected(path) {

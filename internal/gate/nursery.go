@@ -43,13 +43,11 @@ func (n *nursery) noteDirectory(fd int, id inode) {
 	}
 }
 
-// noteOpen leaves out the monitor's own, which saves every new file for undo.
-func (n *nursery) noteOpen(fd, tid int) {
-	id, stat, err := identify(fd)
-	if err != nil || stat.Size > 0 || unix.Tgkill(os.Getpid(), tid, 0) == nil {
+// noteOpen counts an open of an empty file, unless it is the monitor's own, which saves every new file for undo.
+func (n *nursery) noteOpen(id inode, path string, tid int) {
+	if unix.Tgkill(os.Getpid(), tid, 0) == nil {
 		return
 	}
-	path, _ := os.Readlink(fdPath(fd))
 	born := time.Unix(id.born.Sec, int64(id.born.Nsec))
 
 	n.mu.Lock()
