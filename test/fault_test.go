@@ -108,7 +108,7 @@ func TestFullDiskHurtsOnlyTheLog(t *testing.T) {
 	log := s.stop()
 
 	logged, lost := s.account(w.path("data"))
-	if lost == 0 || logged+lost < 20000 || logged+lost > 20200 {
+	if lost == 0 || logged+lost < 20000 || logged+lost > 20100 {
 		t.Errorf("%d logged and %d lost, of 20,000 and two start-ups'", logged, lost)
 	}
 	contains(t, s.console.String(), "ERR", "disk")

@@ -157,7 +157,7 @@ func TestUnseenWorkLeavesAGap(t *testing.T) {
 	equal(t, "gaps", len(gaps), len(reasons))
 	contains(t, gaps.String(), reasons...)
 	contains(t, gaps[0].Target, "kernel.test")
-	contains(t, s.console.String(), "cannot see")
+	contains(t, s.console.String(), "cannot see", "of unknown size")
 }
 
 // exit32 is an i386 program that calls getpid, and then exits with 5.
