@@ -81,7 +81,7 @@ func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Even
 	}
 	switch c := &calls[raw.Call]; c.kind {
 	case mounts:
-		return &Remount{header}, nil
+		return &Remount{header, raw.Call == unix.SYS_PIVOT_ROOT || raw.Call == unix.SYS_UMOUNT2}, nil
 	case connects:
 		return decodeConnect(header, raw.Target.decode(text)), nil
 	case opens, opensHow, deletes, changes, symlinks:

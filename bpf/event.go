@@ -102,7 +102,11 @@ type Connect struct {
 }
 
 // Remount says that some mount namespace may have changed.
-type Remount struct{ Header }
+type Remount struct {
+	Header
+	// Displaces is set for an unmount or a change of root, after which a path may lead elsewhere.
+	Displaces bool
+}
 
 // Unseen says that a process works in a way that leaves no events.
 type Unseen struct {

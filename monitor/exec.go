@@ -89,6 +89,7 @@ func newProgramFinding(judge *rules.Judge, in *incident) rules.Finding {
 func (m *Monitor) onExit(e *bpf.Exit) {
 	p := m.process(e.PID)
 	m.forget(p)
+	m.resolver.Exited(e.PID)
 
 	record := m.record(p, &e.Header, audit.Command, audit.Exit, p.command)
 	code := e.Status.ExitStatus()

@@ -101,7 +101,7 @@ func (m *Monitor) handle(event bpf.Event) {
 	case *bpf.Connect:
 		m.onConnect(e)
 	case *bpf.Remount:
-		m.resolver.Remounted()
+		m.resolver.Remounted(e)
 	case *bpf.Unseen:
 		m.onUnseen(e)
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf8"
 
@@ -139,6 +140,31 @@ func TestOtherNamespacesGetTruePaths(t *testing.T) {
 	if read.PID < a.pid && read.PID < 10 {
 		t.Errorf("PID %d is the sandbox's own", read.PID)
 	}
+}
+
+// By the time that the monitor looks, one sandbox has changed its root and the other is gone.
+func TestPathsStayTrueWhenTheMonitorIsBehindASandbox(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/docs/letter", "")
+	w.write("mnt/.keep", "")
+	a := w.startAgent()
+	s := w.attach(a)
+	const sandbox = `bwrap --unshare-user --dev-bind / / --bind ~/docs $PWD/mnt `
+
+	must(t, s.cmd.Process.Signal(syscall.SIGSTOP))
+	a.shell(sandbox+`--dir $PWD/mnt/by-the-dead --chdir $PWD/mnt rm letter`).expect(t, 0)
+	living := a.begin(sandbox + `--dir $PWD/mnt/by-the-living sh -c ': >ready; until [ -e done ]; do sleep 0.1; done'`)
+	eventually(t, "the sandbox", func() bool { return syscall.Access(w.path("ready"), 0) == nil })
+	must(t, s.cmd.Process.Signal(syscall.SIGCONT))
+	eventually(t, "the monitor to catch up", func() bool { return len(s.records().of(audit.Write, w.path("ready"))) > 0 })
+	w.write("done", "")
+	living().expect(t, 0)
+	log := s.stop()
+
+	log.find(t, audit.Mkdir, w.path("~/docs/by-the-dead"))
+	log.find(t, audit.Mkdir, w.path("~/docs/by-the-living"))
+	log.find(t, audit.Delete, w.path("~/docs/letter"))
 }
 
 func TestUnseenWorkLeavesAGap(t *testing.T) {

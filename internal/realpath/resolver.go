@@ -28,9 +28,8 @@ const (
 // filesystem a moment after the call, so it remembers the links that the tree
 // makes, which may be gone by then. It is not safe for concurrent use.
 type Resolver struct {
-	own      mountTable
-	foreign  map[uint32]*namespace
-	remounts int
+	own     mountTable
+	foreign foreignMounts
 
 	// links holds a symlink's text, or "" for anything else.
 	links map[string]string
@@ -42,15 +41,11 @@ type madeLink struct {
 	at   time.Time
 }
 
-type namespace struct {
-	mounts mountTable
-	readAt int // the count of remounts then
-}
-
 // NewResolver reads the monitor's mounts.
 func NewResolver() (*Resolver, error) {
 	own, err := readMounts(os.Getpid())
-	return &Resolver{own: own, foreign: map[uint32]*namespace{}, links: map[string]string{}, made: map[string]madeLink{}}, err
+	foreign := foreignMounts{namespaces: map[uint32]*namespace{}, landmarks: map[int]mountTable{}}
+	return &Resolver{own: own, foreign: foreign, links: map[string]string{}, made: map[string]madeLink{}}, err
 }
 
 // Resolve returns the path of a place that the process named. With follow, a
@@ -66,14 +61,16 @@ func (r *Resolver) Resolve(place *bpf.Place, pid int, follow bool) string {
 	case place.Name != "":
 		return r.walk(place, pid, follow)
 	case place.Device != 0:
-		return r.own.locate(deviceName(place.Device), cmp.Or(place.Inside, "/"), dir)
+		m := landmark(place)
+		r.foreign.note(pid, m)
+		return r.own.locate(m.device, m.root, dir)
 	default:
 		return dir
 	}
 }
 
 func (r *Resolver) walk(place *bpf.Place, pid int, follow bool) string {
-	mounts := r.mountsOf(place.MountNamespace, pid)
+	mounts := r.foreign.around(place, pid)
 	here := func(path string) string {
 		if mounts == nil {
 			return path
@@ -169,30 +166,10 @@ func (r *Resolver) Moved(from, to string) {
 func (r *Resolver) Forget() { clear(r.links) }
 
 // Remounted notes that some namespace's mounts may have changed.
-func (r *Resolver) Remounted() { r.remounts++ }
+func (r *Resolver) Remounted(e *bpf.Remount) { r.foreign.remounted(e) }
+
+// Exited notes that a process has gone.
+func (r *Resolver) Exited(pid int) { delete(r.foreign.landmarks, pid) }
 
 // Prefetch reads the mounts of a place's namespace while the process is alive.
-func (r *Resolver) Prefetch(place *bpf.Place, pid int) {
-	r.mountsOf(place.MountNamespace, pid)
-}
-
-// mountsOf returns nil for the monitor's namespace, and one that is unknown.
-func (r *Resolver) mountsOf(id uint32, pid int) mountTable {
-	if id == 0 {
-		return nil
-	}
-	ns := r.foreign[id]
-	if ns == nil {
-		if len(r.foreign) >= 256 {
-			clear(r.foreign)
-		}
-		ns = &namespace{readAt: -1}
-		r.foreign[id] = ns
-	}
-	if ns.readAt != r.remounts {
-		if mounts, err := readMounts(pid); err == nil && len(mounts) > 0 {
-			ns.mounts, ns.readAt = mounts, r.remounts
-		}
-	}
-	return ns.mounts
-}
+func (r *Resolver) Prefetch(place *bpf.Place, pid int) { r.foreign.read(place.MountNamespace, pid) }
