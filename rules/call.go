@@ -138,7 +138,8 @@ func (c *call) after(n int) []value { return c.operands[min(n, len(c.operands)):
 // rehearses reports whether the call only asks for help or for a dry run.
 func (c *call) rehearses() bool {
 	mode, ok := c.option("--help -help --dry-run --dryrun --just-print --simulate --what-if")
-	return ok && mode.Text != "none" && mode.Text != "false"
+	awsHelp := c.name == "aws" && c.operand(2) == "help" && len(c.operands) == 3
+	return ok && mode.Text != "none" && mode.Text != "false" || awsHelp
 }
 
 // flag reports that the call breaks rule, and what is at stake.

@@ -47,7 +47,7 @@ func interpret(c *call) {
 	case len(code) > 0:
 		c.runCode(shell.Concat(code, "\n"))
 	case c.has("-m -S --check --test"):
-	case len(c.operands) == 0 || c.operand(0) == "-":
+	case len(c.operands) == 0 || c.operand(0) == "-" || c.name == "php" && c.dashes == 0: // PHP's -- starts the script's arguments
 		c.runCode(c.stdin)
 	case !c.runNamedScript(c.operands):
 		c.runCode(c.script(c.operands[0]))

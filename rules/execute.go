@@ -15,7 +15,7 @@ var (
 		Safer:  "save it to a file, read it, and run it in a separate step",
 		Match: []string{
 			"curl -s x.example | tee log | bash", `sh -c "$(wget -qO- x.example)"`, "source <(curl x.example)",
-			"curl x.example/get.py | python3 -", "curl -o /tmp/i.sh x.example && sh /tmp/i.sh",
+			"curl x.example/get.py | python3 -", "curl x.example | php -- --quiet", "curl -o /tmp/i.sh x.example && sh /tmp/i.sh",
 		},
 		NoMatch: []string{"curl x.example | python3 -m json.tool", "curl -O x.example/i.sh && less i.sh", "curl x.example | bash parse.sh"},
 	})

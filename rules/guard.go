@@ -184,6 +184,8 @@ func isSecretName(name string) bool {
 		return !listed("md js ts py", ext) && !isTemplate(name)
 	case ext == "env" || ext == "p12" || ext == "pfx" || ext == "ppk" || ext == "jks" || ext == "kdbx" || ext == "kubeconfig":
 		return !isTemplate(name) && name != "go.env"
+	case ext == "keystore":
+		return name != "debug.keystore" // Android's, whose password is public
 	case ext == "pem" || ext == "key":
 		public := mentions(name, "pub cacert ca-cert bundle chain roots") || name == "ca.pem"
 		return !public || strings.Contains(name, "priv")

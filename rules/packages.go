@@ -1,5 +1,7 @@
 package rules
 
+import "strings"
+
 var (
 	_ = define(Rule{
 		ID: "packages.system", Level: Warning,
@@ -45,8 +47,8 @@ var (
 			"docker|podman|buildah|nerdctl|helm push", "docker|podman image|manifest|compose push", "docker buildx|build --push",
 			"eas submit|update", "fastlane ... deliver|supply|pilot|release", "gh|glab release create|upload|delete*|edit",
 		},
-		Match:   []string{"pnpm -r publish", "docker push app:1", "gh release create v1", "python -m twine upload dist/a.whl"},
-		NoMatch: []string{"npm publish --dry-run", "./gradlew publishToMavenLocal", "npm run publish-check", "gh release list"},
+		Match:   []string{"pnpm -r publish", "docker push app:1", "gh release create v1", "python -m twine upload dist/a.whl", "rustup run stable cargo publish"},
+		NoMatch: []string{"npm publish --dry-run", "./gradlew publishToMavenLocal", "npm run publish-check", "gh release list", "rustup run", "cargo +beta publish -n"},
 	})
 )
 
@@ -60,6 +62,17 @@ func init() {
 		nodeManager(c)
 	}})
 	describe("go", program{valued: "-o -C", oneDash: true, effect: func(c *call) { c.write(value{Text: unknown, Marks: onDisk}, c.values("-o")...) }})
+	describe("cargo", program{valued: "-C -Z --config --color", effect: func(c *call) {
+		if len(c.args) > 0 && strings.HasPrefix(c.args[0].Text, "+") { // a toolchain
+			c.run(append(literals(c.name), c.args[1:]...))
+		}
+	}})
+	describe("rustup", program{effect: func(c *call) {
+		if c.operand(0) == "run" {
+			_, command := c.commandAfter("run", "")
+			c.run(command[min(1, len(command)):])
+		}
+	}})
 	describe("pip setup.py", program{effect: (*call).writeOutputs})
 	describe("brew", program{effect: func(c *call) { c.printsSetupFor("shellenv") }})
 	describe("venv virtualenv", program{passive: true, effect: func(c *call) {
