@@ -31,9 +31,10 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 		m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByShutdown})
 		return
 	}
-	question, paths := m.question(in), stakes(in.finding)
-	if in.action.Kind != rules.Exec {
-		paths = nil
+	question := m.question(in)
+	var paths []string
+	if in.action.Kind == rules.Exec {
+		paths = in.finding.Changes()
 	}
 	if m.Terminal == nil {
 		m.console.Say(fmt.Sprintf("asking whether to %s %s; answer with: sudo agentwatch prompt", question.Kind, term.Shorten(question.Target, 200)))

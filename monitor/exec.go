@@ -48,7 +48,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	}
 	in.record = m.record(p, &e.Header, audit.Command, audit.Exec, p.command)
 	in.record.Argv, in.record.Omitted, in.record.Cwd = e.Argv, e.Omitted, cwd
-	in.record.Housekeeping = rules.Housekeeping(p.Process)
+	in.record.Housekeeping = rules.Housekeeping(p.Process) || p.isFileTool() || p.Agent && beneathAgent(p.Process)
 	// Deeper down, a shell's line is a Makefile's or a script's, and not the model's.
 	fromModel := (topLevel || p.Agent || isMachinery(p.Process)) && !in.record.Housekeeping
 	if line, ok := rules.ModelLine(argv); ok && fromModel && !p.action.lineShown {
@@ -60,7 +60,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
 		in.finding = newProgramFinding(judge, in)
 	}
-	if paths := stakes(in.finding); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
+	if paths := in.finding.Touches(); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
 		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
 	}
 	m.decide(in)

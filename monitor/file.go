@@ -179,6 +179,9 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 		return
 	}
 	c := snapshot.Change{Action: uint64(p.action.number), Time: e.Time, Op: change, Path: path}
+	if c.Action == 0 {
+		c.By = p.editor()
+	}
 	if change == snapshot.Rename {
 		c.From = from
 	}

@@ -26,6 +26,7 @@ type process struct {
 	uid            int
 	cwd            string // as of its exec
 	command        string // Argv, quoted
+	editsAs        string // editor's answer, once asked
 	ancestry       int
 
 	root bool
@@ -163,7 +164,7 @@ func (p *process) become(exe string, argv []string) {
 			}
 		}
 	}
-	p.Process, p.command, p.deleted, p.judgedOpens = next, shell.Join(argv), 0, nil
+	p.Process, p.command, p.editsAs, p.deleted, p.judgedOpens = next, shell.Join(argv), "", 0, nil
 }
 
 func (m *Monitor) forget(p *process) {

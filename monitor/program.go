@@ -9,6 +9,7 @@ import (
 	"agentwatch/internal/agents"
 	"agentwatch/internal/gate"
 	"agentwatch/internal/launch"
+	"agentwatch/internal/redact"
 	"agentwatch/rules"
 )
 
@@ -37,6 +38,20 @@ func beneathAgent(p *rules.Process) bool {
 // as it does its sandbox. What the model chooses always goes through one.
 func isMachinery(p *rules.Process) bool {
 	return p.Parent != nil && !observesStops(p.Parent) && (isAgent(p.Parent) || isMachinery(p.Parent))
+}
+
+func (p *process) isFileTool() bool { return rules.IsFileTool(p.Argv) && isMachinery(p.Process) }
+
+// editor is how undo names a root that changes files itself, or "" for an agent.
+func (p *process) editor() string {
+	if p.editsAs == "" && !isAgent(p.Process) {
+		line, ok := rules.AsWritten(p.Argv)
+		if !ok {
+			line = p.command
+		}
+		p.editsAs = redact.Text(line)
+	}
+	return p.editsAs
 }
 
 func observesStops(p *rules.Process) bool { return slices.Contains(gate.Observers, programKey(p)) }

@@ -55,11 +55,10 @@ func (m *Monitor) worksElsewhere(in *incident) bool {
 	if f.Level == rules.Safe || f.Rule == rules.NewProgramRule {
 		return false
 	}
-	paths := stakes(f)
-	if len(paths) == 0 { // as for a package manager
+	if len(f.Touches()) == 0 { // as for a package manager
 		return in.record.Status == audit.Confirmed || f.Exempt && f.Pattern != ""
 	}
-	return slices.ContainsFunc(paths, func(path string) bool { return !m.disposable.contains(path) })
+	return slices.ContainsFunc(f.Changes(), func(path string) bool { return !m.disposable.contains(path) })
 }
 
 // saveFirst calls start, on any goroutine, once undo has what a command may destroy.
@@ -71,11 +70,14 @@ func (m *Monitor) saveFirst(in *incident, start func()) {
 	checkpoint := start
 	if in.topLevel {
 		number, text := uint64(in.process.action.number), redact.Text(in.subject())
+		if in.process.isFileTool() {
+			text = ""
+		}
 		checkpoint = func() { m.recorder.Starting(number, text, start) }
 	}
 	// A workspace that holds the home directory is too broad to have been saved.
 	saved := slices.DeleteFunc(slices.Clone(m.Workspaces), func(dir string) bool { return realpath.Within(m.places.Home, dir) })
-	outside := slices.DeleteFunc(stakes(in.finding), func(path string) bool {
+	outside := slices.DeleteFunc(in.finding.Changes(), func(path string) bool {
 		return realpath.WithinAny(path, saved) || m.owns(path)
 	})
 	if len(outside) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
@@ -83,13 +85,4 @@ func (m *Monitor) saveFirst(in *incident, start func()) {
 	} else {
 		checkpoint()
 	}
-}
-
-// stakes lists the paths that a finding and its companions name.
-func stakes(f rules.Finding) []string {
-	paths := slices.Clone(f.Paths)
-	for _, other := range f.Others {
-		paths = append(paths, other.Paths...)
-	}
-	return paths
 }

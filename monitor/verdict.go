@@ -41,7 +41,7 @@ func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen 
 // subject is the command as the model wrote it, or the file.
 func (in *incident) subject() string {
 	if in.action.Kind == rules.Exec {
-		if line, ok := rules.ModelLine(in.action.Process.Argv); ok {
+		if line, ok := rules.AsWritten(in.action.Process.Argv); ok {
 			return line
 		}
 	}

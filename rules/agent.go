@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agentwatch/internal/shell"
 )
 
 // What Claude Code, Codex and Gemini look like from outside.
@@ -71,6 +73,21 @@ func ModelLine(argv []string) (string, bool) {
 	}
 	line, _ := unwrap(script)
 	return line, true
+}
+
+// AsWritten is ModelLine, and also sees through the script that Claude Code puts
+// first on PATH in place of rm, whose directory differs in each session.
+func AsWritten(argv []string) (string, bool) {
+	if len(argv) > 1 && argv[0] == "/bin/sh" && strings.Contains(argv[1], "/.claude/rm-guard/") && path.Base(argv[1]) == "rm" {
+		return shell.Join(append([]string{"rm"}, argv[2:]...)), true
+	}
+	return ModelLine(argv)
+}
+
+// IsFileTool reports whether argv is the helper through which Codex reads and
+// edits files, or a sandbox around it.
+func IsFileTool(argv []string) bool {
+	return len(argv) > 1 && argv[len(argv)-1] == "--codex-run-as-fs-helper"
 }
 
 func isSandbox(argv []string) bool {

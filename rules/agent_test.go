@@ -45,6 +45,23 @@ func TestModelLine(t *testing.T) {
 	}
 }
 
+func TestClaudesRmIsRememberedAsRm(t *testing.T) {
+	shim := func(session string) *Action {
+		return claude.spawn("sh clean.sh").spawn("/bin/sh /home/dev/.claude/rm-guard/"+session+"/rm -rf", "old src").exec()
+	}
+	entry := Narrowest(shim("12fb"), devJudge(t).Judge(shim("12fb")))
+	if want := "rm -rf 'old src'"; entry.Text != want {
+		t.Errorf("the entry is %q, want %q", entry.Text, want)
+	}
+	j, err := New(Places{Home: devHome, Workspaces: []string{devProject}}, Policy{Entries: []Entry{entry}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := j.Judge(shim("77ac")); f.Flagged() || f.Level == Safe {
+		t.Errorf("in the next session: %+v", f)
+	}
+}
+
 func TestAgentName(t *testing.T) {
 	for _, test := range []struct{ exe, argv, want string }{
 		{"/n/claude-code/bin/claude.exe", "/n/.bin/claude -p x", "claude"},

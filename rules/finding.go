@@ -79,3 +79,25 @@ func (f Finding) Verdict() Verdict {
 	}
 	return f.Level.Verdict()
 }
+
+// Touches lists the paths that f and its Others name.
+func (f Finding) Touches() (paths []string) {
+	for _, each := range f.flatten() {
+		paths = append(paths, each.Paths...)
+	}
+	return paths
+}
+
+// Changes is Touches without the paths that are only read.
+func (f Finding) Changes() (paths []string) {
+	for _, each := range f.flatten() {
+		if !each.isRead() {
+			paths = append(paths, each.Paths...)
+		}
+	}
+	return paths
+}
+
+func (f Finding) isRead() bool {
+	return f.Rule == policyRead.ID || f.Rule == secretCommit.ID || f.origin != nil && f.origin.kind == Read
+}

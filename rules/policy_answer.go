@@ -40,7 +40,7 @@ func narrowestAccess(a *Action, f Finding) Entry {
 	// A rename may be flagged for taking its source away, or for exposing it.
 	if kind == Rename && len(f.Paths) > 0 && f.Paths[0] != file {
 		kind, file = Delete, f.Paths[0]
-		if f.Rule == policyRead.ID || f.origin != nil && f.origin.kind == Read {
+		if f.isRead() {
 			kind = Read
 		}
 	}
@@ -62,7 +62,7 @@ func narrowestExec(p *Process, f Finding) Entry {
 		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}
 	}
 	// An agent's wrapper names files that differ from one call to the next.
-	if line, ok := ModelLine(argv); ok {
+	if line, ok := AsWritten(argv); ok {
 		return exactCommand(line)
 	}
 	return exactCommand(shell.Join(argv))

@@ -74,6 +74,21 @@ func TestScriptsGetOneFileAtMost(t *testing.T) {
 	equal(t, "record", fmt.Sprint(deletion.Status, " ", deletion.Late), "blocked true")
 }
 
+func TestAnApprovedReadDoesNotFreeAProgramToDelete(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/docs", 20)
+	w.write("wipe.sh", "exec $TRICK wipe ~/docs\n")
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+	wait := a.begin(`python3 -I -S -c "import os; open('../.ssh/id_ed25519').read(); os.execvp('sh', ['sh', 'wipe.sh'])"`)
+	s.answer("id_ed25519", "approve")
+	s.answer("docs", "deny")
+	wait().expect(t, 137)
+	equal(t, "files left", w.count("~/docs"), 19)
+	s.stop()
+}
+
 func TestMassDeletionIsStopped(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -98,3 +98,23 @@ func TestUndoCoversWhatACommandNamesInABroadWorkspace(t *testing.T) {
 	finish(w.agentwatch("undo", "--yes")).expect(t, 0)
 	equal(t, "the restored file", w.read("~/notes/1.txt"), "precious\n")
 }
+
+func TestUndoNamesARootThatIsNoAgent(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("src", 2)
+	finish(w.agentwatch("run", "--mode", "guard", "--", "rm", "-rf", "src")).expect(t, 0)
+	finish(w.agentwatch("undo", "--list")).expect(t, 0, "  rm -rf src\n", "src/1.txt")
+}
+
+func TestWhatIsOnlyReadIsNotCopied(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/other/.env", "KEY=elsewhere\n")
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "guard")
+	a.shell("cat ~/other/.env").expect(t, 0, "elsewhere")
+	equal(t, "alerts", len(s.stop().alerts()), 1)
+	finish(w.command("grep", "-rl", "PRIVATE", w.dir+"/store")).expect(t, 0)
+	finish(w.command("grep", "-rl", "KEY=elsewhere", w.dir+"/store")).expect(t, 1)
+}

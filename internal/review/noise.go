@@ -71,11 +71,8 @@ func isUnder(file, dir string) bool {
 	return found && (rest == "" || rest[0] == '/')
 }
 
-// isAgentsOwn reports whether the exec r is one that the model did not ask for
-// by name: housekeeping, or the helper through which Codex edits files.
-func isAgentsOwn(r *audit.Record) bool {
-	return r.Line == "" && (r.Housekeeping || slices.Contains(r.Argv, "--codex-run-as-fs-helper"))
-}
+// isAgentsOwn reports whether the exec r is one that the model did not ask for by name.
+func isAgentsOwn(r *audit.Record) bool { return r.Line == "" && r.Housekeeping }
 
 var unquote = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
 

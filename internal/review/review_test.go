@@ -110,7 +110,7 @@ func TestAWrappersAlertGoesToTheModelsCommand(t *testing.T) {
 	r := s.exec(1, 111, "bash -c ...")
 	r.Argv = []string{"bash", "-c", `preamble; exec bash -c 'cat '\''.env'\'''`}
 	flag(r, audit.Warning, true)
-	s.exec(2, 12, "sandbox").Argv = []string{"sandbox", "--codex-run-as-fs-helper"}
+	s.exec(2, 12, "sandbox").Housekeeping = true
 	s.file(2, audit.Write, "/h/p/patched")
 	s.want(t, story, "warning   $ cat '.env'  <- [secret.read]", "write /h/p/patched")
 	if got := s.stats(); got.CommandCount != 1 || got.Alerts[0].Text != "cat '.env'" || got.Changed.Distinct != 1 {

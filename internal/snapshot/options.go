@@ -83,6 +83,7 @@ const (
 // Change is a successful call by which the watched tree changed a path.
 type Change struct {
 	Action uint64    // the top-level command, or 0 for the agent's own process
+	By     string    // with no Action, the command line of a root that is no known agent
 	Time   time.Time // when the call returned, by the wall clock
 	Op     Op
 	Path   string // absolute and resolved; a rename's destination

@@ -69,7 +69,7 @@ func Begin(ctx context.Context, options Options) (*Recorder, error) {
 func (r *Recorder) Notices() []string { return r.notices }
 
 // Starting takes a checkpoint before a top-level command, then calls done, once
-// and from any goroutine.
+// and from any goroutine. An empty command is an edit of the agent's own.
 func (r *Recorder) Starting(action uint64, command string, done func()) {
 	now := time.Now()
 	r.checkpoint(done, func(t *tracker) { t.start(action, command, now) })

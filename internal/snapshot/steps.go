@@ -48,13 +48,17 @@ type step struct {
 	finished bool
 
 	// For an edit:
+	by      string
 	last    time.Time
 	created string
 }
 
+func newStep(at time.Time, command string) *step {
+	return &step{Step: store.Step{Time: at, Command: store.Text(term.Shorten(command, maxCommand))}}
+}
+
 func (t *tracker) start(action uint64, command string, now time.Time) {
-	text := store.Text(term.Shorten(command, maxCommand))
-	s := &step{Step: store.Step{Time: now, Command: text}}
+	s := newStep(now, command)
 	t.commands[action], t.edit = s, nil
 	t.waiting = append(t.waiting, func() { s.ready = time.Now() })
 }
@@ -88,7 +92,7 @@ func (t *tracker) soilFinished() {
 func (t *tracker) stepFor(c Change) *step {
 	if c.Action != 0 {
 		if t.commands[c.Action] == nil {
-			t.commands[c.Action] = &step{Step: store.Step{Time: c.Time, Command: "(a command that was already running)"}}
+			t.commands[c.Action] = newStep(c.Time, "(a command that was already running)")
 		}
 		return t.commands[c.Action]
 	}
@@ -96,8 +100,9 @@ func (t *tracker) stepFor(c Change) *step {
 	continues := t.edit != nil && (c.Time.Sub(t.edit.last) < editGap ||
 		c.Op == Rename && c.From == t.edit.created ||
 		c.Op == Chmod && c.Path == t.edit.created && c.Time.Sub(t.edit.last) < lateness)
-	if !continues {
-		t.edit = &step{Step: store.Step{Time: c.Time}}
+	if !continues || c.By != t.edit.by {
+		t.edit = newStep(c.Time, c.By)
+		t.edit.by = c.By
 	}
 	t.edit.last = c.Time
 	if c.Op == Create {
