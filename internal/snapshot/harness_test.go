@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"agentwatch/internal/snapshot"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/snapshot/undo"
@@ -187,6 +189,7 @@ type file struct {
 	UID, GID uint32
 	ModTime  int64
 	Content  string
+	Xattrs   string
 }
 
 // tree describes everything in the home directory, by its path from the project.
@@ -198,7 +201,7 @@ func (w *world) tree() map[string]file {
 			return nil
 		}
 		stat := info.Sys().(*syscall.Stat_t)
-		f := file{Mode: info.Mode(), UID: stat.Uid, GID: stat.Gid, ModTime: info.ModTime().UnixNano()}
+		f := file{Mode: info.Mode(), UID: stat.Uid, GID: stat.Gid, ModTime: info.ModTime().UnixNano(), Xattrs: xattrs(path)}
 		if info.Mode().IsRegular() {
 			data, _ := os.ReadFile(path)
 			f.Content = string(data)
@@ -210,6 +213,17 @@ func (w *world) tree() map[string]file {
 		return err
 	}))
 	return files
+}
+
+// xattrs describes a file's ACLs, and the one attribute that tests set.
+func xattrs(path string) (text string) {
+	for _, name := range []string{"system.posix_acl_access", "system.posix_acl_default", "user.note"} {
+		value := make([]byte, 256)
+		if n, err := unix.Lgetxattr(path, name, value); err == nil {
+			text += fmt.Sprintf("%s=%x ", name, value[:n])
+		}
+	}
+	return text
 }
 
 func difference(before, after map[string]file) (changes []snapshot.Change) {

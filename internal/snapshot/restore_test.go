@@ -73,6 +73,30 @@ func TestAccidentsComeBackExactly(t *testing.T) {
 	}
 }
 
+// A file's group bits are its ACL's mask, so without the ACL they would let its group in.
+func TestACLsAndExtendedAttributesComeBack(t *testing.T) {
+	const shared = `
+		mkdir team; echo plain > team/plain; echo private > team/private; chmod 400 team/private
+		echo noted > team/noted; setfattr -n user.note -v hello team/noted team; chmod 444 team/noted
+		setfacl -m u:4242:r team/private team/noted; setfacl -m u:4242:rx,d:u:4242:rwx team`
+	for _, script := range []string{"rm -rf team", "rm -f team/*", "chmod 644 team/private; echo more >> team/private", "cp -a team copy"} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, shared).begin()
+			w.end()
+			before := w.begin().tree() // from the first session's manifest
+			contains(t, before["team"].Xattrs, "posix_acl_access", "posix_acl_default", "user.note")
+			w.run(script)
+			w.end()
+			after := w.tree()
+			w.undo(latest)
+			w.expect(before)
+			w.undo(nth(-1))
+			w.expect(after)
+		})
+	}
+}
+
 func TestUndoWalksBackOneCommandAtATime(t *testing.T) {
 	w := newWorld(t, "echo 0 > f").begin()
 	for _, script := range []string{"echo 1 > f", "cat f", "echo 2 > f", "rm f"} {

@@ -85,7 +85,11 @@ type marks map[uint64]struct{}
 
 func markOf(hash Hash) uint64 { return binary.LittleEndian.Uint64(hash[:]) }
 
-func (m marks) add(state State) { m[markOf(state.Hash)] = struct{}{} }
+func (m marks) add(state State) {
+	for _, hash := range state.Objects() {
+		m[markOf(hash)] = struct{}{}
+	}
+}
 
 func (m marks) has(objectName string) bool {
 	var hash Hash

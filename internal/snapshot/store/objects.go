@@ -84,9 +84,15 @@ func (s *Store) reuse(hash Hash, size int64) bool {
 }
 
 // Has reports whether there is an object of this hash and size.
-func (s *Store) Has(hash Hash, size int64) bool {
+func (s *Store) Has(hash Hash, size int64) bool { return s.size(hash) == size }
+
+// size returns -1 for an object that is missing.
+func (s *Store) size(hash Hash) int64 {
 	var stat unix.Stat_t
-	return unix.Fstatat(s.objectsFD(), hash.String(), &stat, 0) == nil && stat.Size == size
+	if unix.Fstatat(s.objectsFD(), hash.String(), &stat, 0) != nil {
+		return -1
+	}
+	return stat.Size
 }
 
 // Copy writes an object to w. After ErrDamaged, what was written must be thrown away.

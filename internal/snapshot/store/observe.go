@@ -45,7 +45,7 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 	now := entryOf(stat)
 	switch now.Kind() {
 	case unix.S_IFDIR, unix.S_IFIFO:
-		now.Size = 0
+		now.Size, now.Xattrs = 0, takeXattrs(dir, name, sink)
 		return now, nil
 	case unix.S_IFREG, unix.S_IFLNK:
 	default:
@@ -58,12 +58,13 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 	}
 	switch err := now.read(dir, name, sink); {
 	case err == nil:
+		now.Xattrs = takeXattrs(dir, name, sink)
 	case userfs.Missing(err):
 		return Entry{}, nil
 	case full(err):
 		now.Omitted = NoRoom
 	case alike && known.Mode != now.Mode: // chmod 000
-		now.Hash, now.Staged = known.Hash, known.Staged
+		now.Hash, now.Xattrs, now.Staged = known.Hash, known.Xattrs, known.Staged
 	default:
 		now.Omitted = Unreadable
 	}

@@ -174,7 +174,7 @@ func (s *Store) Inherit(header Header, visit func(path string, entry Entry)) {
 		return
 	}
 	_, _ = scan(s, sessions[i].id, "manifest", func(line manifestLine) bool {
-		if s.Has(line.Hash, line.Size) {
+		if s.Has(line.Hash, line.Size) && (line.Xattrs == Hash{} || s.size(line.Xattrs) > 0) {
 			visit(string(line.Path), line.Entry)
 		}
 		return true

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,7 @@ type State struct {
 	Size    int64    `json:"size,omitzero"`
 	ModTime int64    `json:"mtime,omitzero"`  // Unix nanoseconds
 	Hash    Hash     `json:"sha256,omitzero"` // of a file's contents or a link's target
+	Xattrs  Hash     `json:"xattrs,omitzero"` // of its extended attributes
 	Staged  uint64   `json:"staged,omitzero"` // the fingerprint of a git index
 }
 
@@ -29,6 +31,11 @@ func (s State) Exists() bool { return s.Mode != 0 }
 
 // IsDir reports whether it was a directory.
 func (s State) IsDir() bool { return s.Kind() == unix.S_IFDIR }
+
+// Objects returns the hashes of what the store must hold to bring s back.
+func (s State) Objects() []Hash {
+	return slices.DeleteFunc([]Hash{s.Hash, s.Xattrs}, func(h Hash) bool { return h == Hash{} })
+}
 
 // SameContent reports whether s and t hold the same. A directory's entries are
 // paths of their own, and do not count. Without a hash, size and time decide.
@@ -45,7 +52,8 @@ func (s State) SameContent(t State) bool {
 	}
 }
 
-// Like reports whether s and t differ in nothing but the modification time.
+// Like reports whether s and t differ in nothing but the modification time and
+// extended attributes. The monitor does not see who changes those.
 func (s State) Like(t State) bool {
 	return s.SameContent(t) && s.Mode == t.Mode && s.UID == t.UID && s.GID == t.GID
 }

@@ -59,7 +59,7 @@ func (p *Plan) Apply() (id string, err error) {
 	each(items, p.in(openUp))
 	each(deepestFirst, p.in(clearAway))
 	each(items, p.in(p.put))
-	each(deepestFirst, p.in(finishDir))
+	each(deepestFirst, p.in(p.finishDir))
 
 	for _, it := range items {
 		if it.span != 0 && !it.active() {
@@ -108,14 +108,9 @@ func (p *Plan) in(phase func(*Item, place) error) func(*Item) error {
 
 // save stores what an item will replace.
 func (p *Plan) save(it *Item) error {
-	if !it.now.Exists() || it.now.IsDir() || p.inPlace(it) {
+	uncopied := it.now.Omitted != 0 && !it.now.IsDir()
+	if p.inPlace(it) || !uncopied && p.secure(it.now.State) == nil {
 		return nil
-	}
-	if it.now.Hash != (store.Hash{}) {
-		if p.store.Secure(it.now.Hash) == nil {
-			return nil
-		}
-		p.store.Discard(it.now.Hash)
 	}
 	saved, err := p.observe(it.Path, store.Entry{}, p.store.Put)
 	switch {
@@ -125,11 +120,20 @@ func (p *Plan) save(it *Item) error {
 		return errChanged
 	case saved.Omitted != 0:
 		return fmt.Errorf("cannot keep a copy of what is there: %s", saved.Omitted)
-	case saved.Kind() == unix.S_IFIFO:
-		return nil
 	}
 	it.now = saved
-	return p.store.Secure(saved.Hash)
+	return p.secure(saved.State)
+}
+
+// secure makes sure of a state's objects, and discards those that are damaged.
+func (p *Plan) secure(state store.State) (err error) {
+	for _, hash := range state.Objects() {
+		if damage := p.store.Secure(hash); damage != nil {
+			p.store.Discard(hash)
+			err = damage
+		}
+	}
+	return err
 }
 
 // confirm checks, at the last moment, that a path holds what was saved.
@@ -210,6 +214,9 @@ func (p *Plan) create(dir *userfs.Dir, name string, want store.State) (err error
 	default:
 		err = p.createFile(dir, name, want.Hash)
 	}
+	if err == nil && want.Kind() != unix.S_IFLNK {
+		err = p.setXattrs(dir, name, want)
+	}
 	if err != nil {
 		return err
 	}
@@ -224,10 +231,26 @@ func (p *Plan) createFile(dir *userfs.Dir, name string, hash store.Hash) error {
 	return errors.Join(p.store.Copy(file, hash), file.Close())
 }
 
+func (p *Plan) setXattrs(dir *userfs.Dir, name string, want store.State) error {
+	attrs, err := p.store.Xattrs(want)
+	if err != nil {
+		return err
+	}
+	return dir.SetXattrs(name, attrs)
+}
+
 // finishDir sets a directory's attributes, now that nothing more changes in it.
-func finishDir(it *Item, at place) error {
+func (p *Plan) finishDir(it *Item, at place) error {
 	if !it.want.IsDir() {
 		return nil
 	}
-	return at(func(dir *userfs.Dir, name string) error { return dir.SetAttributes(name, attributes(it.want)) })
+	return at(func(dir *userfs.Dir, name string) error {
+		// One with none may be from a run that was killed, and has none to lose.
+		if !it.now.IsDir() || it.Action == Restore && it.now.Xattrs == (store.Hash{}) && it.want.Xattrs != it.now.Xattrs {
+			if err := p.setXattrs(dir, name, it.want); err != nil {
+				return err
+			}
+		}
+		return dir.SetAttributes(name, attributes(it.want))
+	})
 }

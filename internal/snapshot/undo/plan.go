@@ -201,13 +201,19 @@ func (p *Plan) plan(item *Item, v verdict) {
 		notes = append(notes, fmt.Sprintf("replaces what was moved here from %s", v.movedFrom))
 	}
 	item.Note = strings.Join(notes, "; ")
-	if item.want.Hash != (store.Hash{}) && !p.inPlace(item) {
-		err := p.store.Copy(io.Discard, item.want.Hash)
+	if !p.inPlace(item) {
+		p.checkObjects(item)
+	}
+}
+
+func (p *Plan) checkObjects(item *Item) {
+	for _, hash := range item.want.Objects() {
+		err := p.store.Copy(io.Discard, hash)
 		if err != nil {
 			item.stop(Fail, err.Error())
 		}
 		if errors.Is(err, store.ErrDamaged) {
-			p.damaged = append(p.damaged, item.want.Hash)
+			p.damaged = append(p.damaged, hash)
 		}
 	}
 }
