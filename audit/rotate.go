@@ -40,10 +40,7 @@ func (w *Writer) rotate() {
 	name := segmentName(w.name, old.number)
 	file, err := w.dir.create(temporary, w.options.Reader)
 	if err == nil {
-		if err = w.dir.rename(w.name, name); err == nil {
-			err = w.dir.rename(temporary, w.name)
-		}
-		if err != nil {
+		if err = w.exchange(temporary, name); err != nil {
 			_, _ = file.Close(), w.dir.remove(temporary)
 		}
 	}
@@ -61,6 +58,19 @@ func (w *Writer) rotate() {
 		w.compressing = true
 		w.compressor.Go(w.compressAll)
 	}
+}
+
+// exchange puts next in place of the active file, and renames that to retired.
+func (w *Writer) exchange(next, retired string) error {
+	if err := w.dir.rename(w.name, retired); err != nil {
+		return err
+	}
+	err := w.dir.rename(next, w.name)
+	if err != nil {
+		// Left there, it would be read both as a segment and as the restored active file.
+		_ = w.dir.rename(retired, w.name)
+	}
+	return err
 }
 
 func temporaryName() string { return ".agentwatch-" + randomName() }

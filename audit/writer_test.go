@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -142,6 +143,18 @@ func TestNothingIsLostWhenTheLogIsTakenAway(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRotationSurvivesLosingItsTemporaryFile(t *testing.T) {
+	l := start(t, Options{Path: scratch(t), Limits: Limits{RotateSize: 1 << 40}}).reads(10)
+	l.Writer.mu.Lock()
+	l.flush()
+	err := l.exchange(temporaryName(), segmentName(l.name, l.active.number))
+	l.Writer.mu.Unlock()
+	if !errors.Is(err, os.ErrNotExist) {
+		t.Fatalf("got %v", err)
+	}
+	wantRecords(t, l.reads(10).stop(), 22)
 }
 
 func TestLogDeletedAtTheLastMomentIsRestored(t *testing.T) {
