@@ -64,6 +64,7 @@ const (
 	probesEventFlagEVENT_CREATED       probesEventFlag = 2
 	probesEventFlagEVENT_DIRECTORY     probesEventFlag = 4
 	probesEventFlagEVENT_NETWORK_INPUT probesEventFlag = 8
+	probesEventFlagEVENT_JOB           probesEventFlag = 16
 )
 
 type probesEventKind uint32

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,6 +35,7 @@ func TestAllowedWorkBehavesAsIfUnwatched(t *testing.T) {
 		`set -m; sh -c 'kill -STOP $$; echo resumed' & wait $! ; echo $?; kill -CONT $!; sleep 1; true`,
 		`./as-root -u; true`,
 		`setarch -R ./leak 2>&1 | grep -c 'Direct leak'`,
+		`set -m; setarch -R ./leak 2>&1 | grep -c 'Direct leak'`,
 		`strace -f -qq -e trace=none -e signal=STOP,CONT sh -c 'rm -f none; echo traced'`,
 		`gdb -q -nx -batch -ex run --args rm -f none 2>&1 | grep -c -e 'exited normally' -e SIG`,
 		`bwrap --unshare-all --ro-bind / / --dev /dev bash -c 'set -m; sh -c "exit 6"; echo $?'`,
@@ -57,6 +59,49 @@ func TestAllowedWorkBehavesAsIfUnwatched(t *testing.T) {
 	// Another tracer's child cannot be held, but is judged all the same.
 	a.shell("strace -f -o /dev/null sh clean.sh")
 	equal(t, "rule under strace", s.stop().find(t, audit.Exec, "rm -rf src").Level, audit.Dangerous)
+}
+
+// Claude Code's shell has job control on, and would take a hold for Ctrl-Z.
+func TestAJobIsNeverSeenToStop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("script", "#!/usr/bin/env sh\nexit 3\n")
+	w.write("launch.py", "import os; os.execvp('sh', ['sh', '-c', 'exit 3'])\n")
+	w.write("tidy.py", "import shutil, sys; shutil.rmtree(sys.argv[1])\n")
+	w.fill("~/docs", 5)
+	w.fill("src", 1)
+	w.write("clean.sh", "set -m; nice env rm -rf src\n")
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+
+	rounds := scaled(30, 2)
+	for _, command := range []string{
+		"./script", "nice env A=1 nohup sh -c 'exit 3'", "python3 -I -S launch.py", "sh -c 'exec env ./script'", "true | env ./script",
+		"unshare -Uf env ./script",
+		"choom -n 0 ./script", // which no rule names
+	} {
+		got := a.shell(fmt.Sprintf(`set -m; for i in $(seq %d); do %s; printf $?; done`, rounds, command))
+		equal(t, command, got.Output, strings.Repeat("3", rounds))
+	}
+
+	clean := a.begin("bash clean.sh")
+	s.answer("rm -rf src", "deny")
+	clean().expect(t, 137)
+	equal(t, "files", w.count("src"), 1)
+
+	// A job that has started up is let go, for debuggers. One that waits as long for an answer is not.
+	tidy := a.begin("set -m; python3 -I -S tidy.py ~/docs && echo tidied")
+	s.question("docs")
+	sleeper := a.begin(`set -m; sleep 1000 & echo $! >pid; wait $!; echo "status $?"`)
+	eventually(t, "the job to be let go", func() bool {
+		status, _ := os.ReadFile("/proc/" + strings.TrimSpace(w.read("pid")) + "/status")
+		return strings.Contains(string(status), "Name:\tsleep\n") && strings.Contains(string(status), "TracerPid:\t0\n")
+	})
+	must(t, syscall.Kill(number(strings.TrimSpace(w.read("pid"))), syscall.SIGTERM))
+	sleeper().expect(t, 0, "status 143")
+	s.answer("docs", "approve")
+	tidy().expect(t, 0, "tidied")
+	s.stop()
 }
 
 // lastLines leaves out job control's notices, which hold PIDs.

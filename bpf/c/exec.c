@@ -19,6 +19,11 @@ static __always_inline bool is_ip_socket(struct file *file)
 	return family == AF_INET || family == AF_INET6;
 }
 
+static __always_inline bool is_job(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) != BPF_CORE_READ(task, real_parent, signal, pids[PIDTYPE_PGID]);
+}
+
 // A program goes by three names: its file's, the one it was run by (a script's
 // or a link's), and its first argument.
 static __always_inline bool is_named(struct scratch *s, struct task_struct *task, struct linux_binprm *bprm)
@@ -42,8 +47,11 @@ static __always_inline bool hold_exec(struct scratch *s, struct task_struct *tas
 	if (!followed && (task->ptrace || flags & MEMBER_SPARED))
 		return false;
 
+	// Userspace must say whether to go on following a job, whatever its program.
+	if (is_job(task))
+		s->event.flags |= EVENT_JOB;
 	bool wanted = config->every_program || flags & MEMBER_SPARED || (config->top_level && flags & MEMBER_FRESH) ||
-		      is_named(s, task, bprm);
+		      (followed && s->event.flags & EVENT_JOB) || is_named(s, task, bprm);
 	return wanted && hold(s->event.pid, (struct hold){.signalled = !followed, .at_exec = true});
 }
 

@@ -36,6 +36,7 @@ enum {
 #define FMODE_CREATED 0x100000
 #define NAME_MAX 255
 #define PATH_MAX 4096
+#define PIDTYPE_PGID 2
 #define S_IFMT 0170000
 #define S_IFIFO 0010000
 #define S_IFDIR 0040000
@@ -79,7 +80,7 @@ struct socket { struct sock *sk; };
 struct io_kiocb { u8 opcode; };
 
 typedef struct { int counter; } atomic_t;
-struct signal_struct { atomic_t live; int group_exit_code; u32 flags; };
+struct signal_struct { atomic_t live; int group_exit_code; u32 flags; struct pid *pids[4]; };
 struct mm_struct { unsigned long arg_start, arg_end; };
 struct linux_binprm { struct file *file; const char *filename; };
 struct thread_info { unsigned long flags; u32 status; };
@@ -88,7 +89,7 @@ struct task_struct {
 	int pid, tgid, exit_code;
 	u32 ptrace;
 	u64 start_time;
-	struct task_struct *parent, *group_leader;
+	struct task_struct *parent, *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct fs_struct *fs;

@@ -24,6 +24,7 @@ type Following uint8
 const (
 	Nothing  Following = iota
 	Execs              // its own execs: for a root, which must not get a SIGSTOP
+	StartUp            // the same for a few seconds: for a child whose parent would see one
 	Children           // its children's too: for a parent that would see one
 )
 
@@ -74,9 +75,9 @@ func Open(options Options) (*Gate, error) {
 	return g, nil
 }
 
-// Follow returns once a process that is running is followed.
+// Follow returns once a process that is running is followed. It is too late for StartUp.
 func (g *Gate) Follow(pid int, how Following) {
-	if how != Nothing {
+	if how != Nothing && how != StartUp {
 		g.tracer.await(func() { g.tracer.follow(pid, how) })
 	}
 }

@@ -8,6 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// startUp is how long a launcher such as env or poetry may take to become its
+// command. Following it for longer would keep debuggers away.
+const startUp = 5 * time.Second
+
 // A restraint is what keeps a thread from running freely.
 type restraint uint8
 
@@ -29,11 +33,13 @@ type tracee struct {
 	options uintptr
 	// lastRefusal is when a muzzled thread last tried to delete.
 	lastRefusal time.Time
+	startedUp   *time.Timer
 }
 
 func (f Following) options() uintptr {
 	const children = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
-	return [...]uintptr{Nothing: 0, Execs: unix.PTRACE_O_TRACEEXEC, Children: unix.PTRACE_O_TRACEEXEC | children}[f]
+	const execs = unix.PTRACE_O_TRACEEXEC
+	return [...]uintptr{Nothing: 0, Execs: execs, StartUp: execs, Children: execs | children}[f]
 }
 
 func (e *tracee) setOptions(tid int, extra uintptr) {
@@ -62,6 +68,13 @@ func (t *tracer) seize(tid int, options uintptr) *tracee {
 	return t.tracees[tid]
 }
 
+func (t *tracer) forget(tid int) {
+	if e := t.tracees[tid]; e != nil && e.startedUp != nil {
+		e.startedUp.Stop()
+	}
+	delete(t.tracees, tid)
+}
+
 func (t *tracer) onStop(tid int, status unix.WaitStatus) {
 	e := t.tracees[tid]
 	if e == nil { // the kernel attached it, as the child of a followed process
@@ -84,6 +97,13 @@ func (t *tracer) advance(tid int, e *tracee) {
 		return
 	}
 
+	// Kept from its SIGSTOP, it is just as still, and its parent hears nothing.
+	// The SIGCONT that ends the hold also cancels the signal.
+	if deliveredSignal(e.stop) == uintptr(unix.SIGSTOP) {
+		if hold, _ := t.holds.Get(tid); hold.Signalled {
+			return
+		}
+	}
 	if stopEvent(e.stop) == unix.PTRACE_EVENT_EXEC {
 		if _, held := t.holds.Get(tid); held {
 			e.setOptions(tid, unix.PTRACE_O_EXITKILL)
@@ -99,7 +119,7 @@ func (t *tracer) advance(tid int, e *tracee) {
 	e.stop = 0
 	if e.following == Nothing {
 		if ptrace(unix.PTRACE_DETACH, tid, deliveredSignal(stop)) == nil {
-			delete(t.tracees, tid)
+			t.forget(tid)
 		}
 		return
 	}
@@ -112,7 +132,7 @@ func (t *tracer) advance(tid int, e *tracee) {
 }
 
 func (t *tracer) follow(pid int, how Following) {
-	if how == Nothing || !t.tree.Contains(pid) {
+	if !t.tree.Contains(pid) {
 		return
 	}
 	if e := t.seize(pid, how.options()); e != nil {
@@ -122,14 +142,34 @@ func (t *tracer) follow(pid int, how Following) {
 
 func (t *tracer) release(pid int, how Following) {
 	hold, held := t.holds.Get(pid)
-	if e := t.tracees[pid]; e != nil {
-		e.following, e.judged = how, held && !hold.Signalled
-	} else if how != Nothing && held && t.seize(pid, 0) != nil {
+	if hold.Signalled && how != Nothing {
 		// Its options are set in the stop that SIGCONT causes. Set now, they
 		// could still catch the exec that has just been judged.
-		t.tracees[pid].following = how
+		t.seize(pid, 0)
+	}
+	if e := t.tracees[pid]; e != nil {
+		e.following, e.judged = how, held && !hold.Signalled
 	}
 	t.unpin(pid)
+}
+
+// timeStartUp counts from the end of the latest hold.
+func (t *tracer) timeStartUp(pid int, e *tracee) {
+	if e.startedUp != nil {
+		e.startedUp.Reset(startUp)
+		return
+	}
+	e.startedUp = time.AfterFunc(startUp, func() {
+		t.do(func() {
+			if t.tracees[pid] != e || e.following != StartUp || e.stop != 0 {
+				return
+			}
+			// It takes a stop to detach. This fails if another of its threads has exec'd.
+			if e.following = Nothing; ptrace(unix.PTRACE_INTERRUPT, pid, 0) != nil {
+				t.forget(pid)
+			}
+		})
+	})
 }
 
 // thaw leaves a process that has exec'd meanwhile to the verdict on that.
@@ -141,6 +181,9 @@ func (t *tracer) thaw(pid int) {
 
 func (t *tracer) unpin(pid int) {
 	t.unhold(pid)
+	if e := t.tracees[pid]; e != nil && e.following == StartUp {
+		t.timeStartUp(pid, e)
+	}
 	threads := t.pinned[pid]
 	delete(t.pinned, pid)
 	for _, tid := range append(threads, pid) {

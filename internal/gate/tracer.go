@@ -107,7 +107,7 @@ func (t *tracer) run() {
 		case status.Stopped():
 			t.onStop(tid, status)
 		default:
-			delete(t.tracees, tid)
+			t.forget(tid)
 			delete(t.pinned, tid)
 		}
 	}
