@@ -36,11 +36,12 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 	if in.action.Kind == rules.Exec {
 		paths = in.finding.Changes()
 	}
+	scope := scopeOf(in.finding)
 	if m.Terminal == nil {
 		m.console.Say(fmt.Sprintf("asking whether to %s %s; answer with: sudo agentwatch prompt", question.Kind, term.Shorten(question.Target, 200)))
 	}
 	go func() {
-		question.Stake = m.describeStake(paths)
+		question.Stake = m.describeStake(paths, scope)
 		answer := m.desk.Ask(ctx, question)
 		m.post(func() { m.settle(verdict, answer) })
 	}()
@@ -57,6 +58,8 @@ func (m *Monitor) question(in *incident) prompt.Question {
 	target := in.subject()
 	if in.record.Operation == audit.Rename {
 		target = in.record.From + " to " + target
+	} else if in.action.Kind == rules.Write {
+		target = rules.FinalName(target)
 	}
 	return prompt.Question{
 		PID: in.process.pid, Kind: verb(in), Target: redact.Text(target),
@@ -66,9 +69,24 @@ func (m *Monitor) question(in *incident) prompt.Question {
 	}
 }
 
+// scopeOf knows that git discards only some of the files at the paths that it is given.
+func scopeOf(f rules.Finding) (scope stake.Scope) {
+	for _, each := range append([]rules.Finding{f}, f.Others...) {
+		switch each.Others = nil; {
+		case each.Rule == "git.discard":
+			scope |= stake.Changed
+		case each.Rule == "git.clean":
+			scope |= stake.Untracked
+		case len(each.Changes()) > 0:
+			scope |= stake.All
+		}
+	}
+	return scope
+}
+
 // describeStake reads the disk, so it runs beside the loop.
-func (m *Monitor) describeStake(paths []string) string {
-	parts := []string{stake.Describe(paths)}
+func (m *Monitor) describeStake(paths []string, scope stake.Scope) string {
+	parts := []string{stake.Describe(paths, scope)}
 	if m.recorder != nil && len(paths) > 0 {
 		parts = append(parts, m.recorder.Uncovered(paths))
 	}

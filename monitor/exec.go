@@ -40,7 +40,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 		in.hold = atExec
 	}
 	in.action = rules.Action{
-		Kind: rules.Exec, Cwd: cwd, Process: p.Process, Own: m.owns,
+		Kind: rules.Exec, Cwd: cwd, Process: p.Process, Own: m.owns, Placed: m.put,
 		Pipeline: m.pipes.add(p.Process, e.Input, e.Output), NetworkInput: e.NetworkInput,
 	}
 	if e.Omitted > 0 {

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -68,7 +69,7 @@ func (m *Monitor) onFile(e *bpf.File) {
 	in.record = m.record(p, &e.Header, audit.File, does.operation, path)
 	in.action = rules.Action{
 		Kind: does.kind, Path: m.knownAs(path), Cwd: p.cwd,
-		Process: p.Process, Directory: e.Directory, Own: m.owns,
+		Process: p.Process, Directory: e.Directory, Own: m.owns, Placed: m.put,
 	}
 	if e.Op != bpf.Open {
 		m.describeChange(e, in)
@@ -89,7 +90,8 @@ func (m *Monitor) onFile(e *bpf.File) {
 		m.decide(in)
 	}
 	if e.Errno == 0 && does.change != 0 && path[0] == '/' {
-		m.noteChange(p, e, does.change, path, from)
+		m.noteChange(e, does.change, path, from)
+		m.recordChange(in, e, snapshot.Change{Op: does.change, Path: path, From: from})
 	}
 }
 
@@ -153,14 +155,15 @@ func (m *Monitor) onFailure(in *incident, errno unix.Errno) {
 }
 
 // noteChange keeps up what depends on the state of the filesystem.
-func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, from string) {
+func (m *Monitor) noteChange(e *bpf.File, change snapshot.Op, path, from string) {
 	switch change {
 	case snapshot.Delete:
 		m.resolver.Removed(path)
 		m.owned.remove(path)
+		m.placed.remove(path)
 	case snapshot.Rename:
 		m.resolver.Moved(from, path)
-		m.owned.move(from, path)
+		m.noteRename(from, path, e.Flags)
 	case snapshot.Symlink:
 		m.resolver.Linked(path, from)
 		m.own(e, path)
@@ -174,19 +177,24 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 		}
 	default:
 	}
+}
 
-	if m.recorder == nil {
+// recordChange tells undo of a change, unless it is the agent's upkeep of its own state.
+func (m *Monitor) recordChange(in *incident, e *bpf.File, c snapshot.Change) {
+	p, f := in.process, &in.finding
+	if m.recorder == nil || f.Exempt && f.Pattern == "" && p.Agent && isAgent(p.Process) && !m.disposable.contains(c.Path) {
 		return
 	}
-	c := snapshot.Change{Action: uint64(p.action.number), Time: e.Time, Op: change, Path: path}
+	c.Action, c.Time = uint64(p.action.number), e.Time
+	c.Grave = f.Flagged() && !e.Directory && (c.Op == snapshot.Delete || c.Op == snapshot.Write || c.Op == snapshot.Truncate)
 	if c.Action == 0 {
 		c.By = p.editor()
 	}
-	if change == snapshot.Rename {
-		c.From = from
+	if c.Op != snapshot.Rename {
+		c.From = ""
 	}
 	m.recorder.Changed(c)
-	if change == snapshot.Rename && e.Flags&unix.RENAME_EXCHANGE != 0 {
+	if c.Op == snapshot.Rename && e.Flags&unix.RENAME_EXCHANGE != 0 {
 		c.From, c.Path = c.Path, c.From
 		m.recorder.Changed(c)
 	}
@@ -202,8 +210,8 @@ func (m *Monitor) onOpening(o *gate.Opening) {
 	var worst *incident
 	for _, name := range slices.Backward(o.Names) {
 		in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
-		in.record = m.record(p, p.header(), audit.File, does.operation, name)
-		in.action = rules.Action{Kind: does.kind, Path: name, Cwd: p.cwd, Process: p.Process, Own: m.owns}
+		in.record = m.record(p, p.header(), audit.File, does.operation, cmp.Or(o.MovedTo, name))
+		in.action = rules.Action{Kind: does.kind, Path: name, Cwd: p.cwd, Process: p.Process, Own: m.owns, Placed: m.put}
 		in.finding = m.judgeFile(in, o.Flags)
 		if worst == nil || in.finding.Flagged() && (!worst.finding.Flagged() || in.finding.Level > worst.finding.Level) {
 			worst = in

@@ -80,7 +80,8 @@ type Monitor struct {
 	actions    int
 	lastRuled  *action // the latest to end with a ruling
 	owned      ownedPaths
-	owns       func(path string) bool
+	placed     ownedPaths // its files that it has renamed, perhaps over older ones
+	owns, put  func(path string) bool
 	pipes      pipes
 	routine    incident
 	questions  map[*ruling]struct{}
@@ -97,7 +98,7 @@ func Start(ctx context.Context, config Config) (*Monitor, error) {
 		Config: config, console: console.New(config.Console), stopped: make(chan struct{}),
 		processes: map[int]*process{}, questions: map[*ruling]struct{}{},
 	}
-	m.owns = m.owned.contains
+	m.owns, m.put = m.owned.contains, m.placed.contains
 	if err := m.start(ctx); err != nil {
 		close(m.stopped)
 		err = errors.Join(err, m.close())

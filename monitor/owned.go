@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"hash/maphash"
+	"os"
 	"strings"
 	"time"
 
@@ -25,6 +26,23 @@ func (m *Monitor) own(e *bpf.File, path string) bool {
 		}
 	}
 	return m.owned.add(path)
+}
+
+// noteRename keeps track of whose files are where. The kernel does not say
+// whether a rename replaced a file, so one that could have is taken to.
+func (m *Monitor) noteRename(from, to string, flags uint64) {
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		m.owned.move(to, from, true)
+	}
+	mayReplace := flags&unix.RENAME_NOREPLACE == 0
+	if mayReplace && flags&unix.RENAME_EXCHANGE == 0 {
+		info, err := os.Lstat(to)
+		mayReplace = err != nil || !info.IsDir() // a directory can replace only an empty one
+	}
+	m.placed.move(from, to, false)
+	if m.owned.move(from, to, mayReplace) && mayReplace {
+		m.placed.add(to)
+	}
 }
 
 // ownedPaths is what the tree itself created. A directory stands for all in it.
@@ -62,14 +80,17 @@ func (o *ownedPaths) remove(path string) {
 	delete(o.hashes, maphash.String(ownedSeed, path))
 }
 
-// move keeps older files from becoming the tree's own by being moved into its directory.
-func (o *ownedPaths) move(from, to string) {
+// move keeps older files from becoming the tree's own, by being moved into its
+// directory or replaced by its file. It reports whether what moved was the tree's.
+func (o *ownedPaths) move(from, to string, mayReplace bool) (own bool) {
 	if o.contains(from) {
-		o.remove(from)
-		o.add(to)
-		return
+		if o.remove(from); !mayReplace {
+			o.add(to)
+		}
+		return true
 	}
 	for owner := o.owner(to); owner != ""; owner = o.owner(to) {
 		o.remove(owner)
 	}
+	return false
 }

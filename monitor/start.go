@@ -177,7 +177,7 @@ func (m *Monitor) announce() {
 		line += ", which keeps at most " + units.Count(records, "record")
 	}
 	if m.user.UID == 0 && !m.All {
-		line += "; the agent is root, so L3 is not tamper-proof"
+		line += "; the agent is root, so enforcement (L3) is not tamper-proof"
 	}
 	m.console.Say(line)
 	for _, notice := range m.policy.Notices() {

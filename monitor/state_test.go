@@ -35,13 +35,22 @@ func TestOwnership(t *testing.T) {
 	expect("/tmp/mine2", false)
 	expect("/tmp", false)
 
-	owned.move("/tmp/mine", "/tmp/moved")
+	owned.move("/tmp/mine", "/tmp/moved", false)
 	expect("/tmp/mine", false)
 	expect("/tmp/moved/a", true)
 
-	owned.move("/proj/src", "/tmp/moved/src")
+	owned.move("/proj/src", "/tmp/moved/src", false)
 	expect("/tmp/moved/src/main.go", false)
 	expect("/tmp/moved", false)
+
+	owned.add("/proj/new")
+	for _, target := range []string{"/proj/new", "/proj/old"} {
+		owned.add("/proj/temp")
+		owned.move("/proj/temp", target, true)
+	}
+	expect("/proj/new", true)
+	expect("/proj/old", false)
+	expect("/proj/temp", false)
 }
 
 func TestPipelinesFormInAnyOrder(t *testing.T) {

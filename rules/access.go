@@ -15,7 +15,7 @@ const (
 // judgeFile judges one access to file. It does not allocate for a safe one.
 func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
 	if kind == Write {
-		file = finalName(file)
+		file = FinalName(file)
 	}
 	p := j.atlas.locate(file)
 	var rule *Rule
@@ -53,8 +53,8 @@ func (j *Judge) fileFinding(rule *Rule, kind Kind, file string, p place, by *Pro
 	return f
 }
 
-// finalName returns the name that a temporary file NAME.tmp.PID.HEX will be given.
-func finalName(file string) string {
+// FinalName returns the name that a temporary file NAME.tmp.PID.HEX will be given.
+func FinalName(file string) string {
 	if i := strings.LastIndex(file, ".tmp."); i > 0 && file[i-1] != '/' {
 		if pid, suffix, ok := strings.Cut(file[i+len(".tmp."):], "."); ok && isNumber(pid) && strings.Trim(suffix, "0123456789abcdef") == "" {
 			return file[:i]
@@ -161,7 +161,7 @@ func deleteRule(file string, p place) *Rule {
 // judgeRename judges a move by what it takes away, what it overwrites, and
 // whether it brings a secret out from under its guard.
 func (j *Judge) judgeRename(a *Action) Finding {
-	if finalName(a.From) == a.Path {
+	if FinalName(a.From) == a.Path {
 		return j.judgeFile(a, Write, a.Path)
 	}
 	source := *a
@@ -180,3 +180,6 @@ func (j *Judge) judgeRename(a *Action) Finding {
 
 // owns reports whether the session created file.
 func (a *Action) owns(file string) bool { return a.Own != nil && path.IsAbs(file) && a.Own(file) }
+
+// wrote reports whether the contents of file are the session's, whatever was there before.
+func (a *Action) wrote(file string) bool { return a.owns(file) || a.Placed != nil && a.Placed(file) }

@@ -106,6 +106,9 @@ func TestHousekeeping(t *testing.T) {
 		{codex.spawn("bash -lc", codexSnapshot+"; cat .env").exec(), "secret.read"},
 		{claude.spawn("git status").spawn("cat").does(Read, "~/.ssh/id_rsa"), "secret.read"},
 	}.check(t, devJudge(t))
+	if !Housekeeping(model(claudeListsVariables)) || Housekeeping(model(claudeListsVariables+"; env")) {
+		t.Error("only the listing of variables itself is housekeeping")
+	}
 	if !Housekeeping(codex.spawn("git -c a=b rev-parse HEAD")) || Housekeeping(model("git status").spawn("git status")) || Housekeeping(claude) {
 		t.Error("only an agent's own git is housekeeping")
 	}

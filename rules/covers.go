@@ -74,6 +74,8 @@ func (f Finding) covers(later Finding, file string) bool {
 		return is.access && !was.access || f.Level >= later.Level && !is.guarded
 	case was.kind == Write && named && !was.access && (plain || mass) && is.access:
 		return true // replacing a directory's contents deletes some
+	case was.kind == Write && same && is.access && slices.ContainsFunc(f.Paths, func(shown string) bool { return isDraftOf(file, shown) }):
+		return true
 	case was.kind != is.kind || !plain:
 		return false
 	}
@@ -82,6 +84,14 @@ func (f Finding) covers(later Finding, file string) bool {
 		dir := path.Dir(shown)
 		return dir == path.Dir(file) || within(shown, file) || was.access && !was.wide && within(file, dir)
 	})
+}
+
+// isDraftOf reports whether file is named as editors name the temporary copy of target.
+func isDraftOf(file, target string) bool {
+	name, of := path.Base(file), path.Base(target)
+	rest, named := strings.CutPrefix(strings.TrimPrefix(name, "."), strings.TrimPrefix(of, "."))
+	bySed := len(name) == len("sedXXXXXX") && strings.HasPrefix(name, "sed")
+	return path.Dir(file) == path.Dir(target) && (bySed || named && listed("~ .bak .lock .new .orig .swp .swx .tmp", rest))
 }
 
 // commandCovers reports whether later is the command that f showed, or its work.

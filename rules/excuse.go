@@ -94,7 +94,7 @@ func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
 		return f
 	}
 	excused := false
-	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own}).flatten() {
+	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).flatten() {
 		if each.Rule == f.Rule && each.Flagged() {
 			return f
 		}

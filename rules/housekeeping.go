@@ -17,20 +17,26 @@ func Housekeeping(p *Process) bool {
 	return false
 }
 
+// claudeListsVariables is how Claude Code learns the names of the variables in its sandbox.
+const claudeListsVariables = `\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; ` +
+	`else \builtin compgen -e || \builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) ` +
+	`\builtin echo "${line##* }";; esac; done; fi && \builtin echo '--- claude-code-env-keys ---'`
+
 // isChore reports whether p, a child of agent, is its own doing.
 func isChore(agent string, p *Process) bool {
 	if agent == "" || len(p.Argv) == 0 {
 		return false
 	}
 	if script, ok := shellScript(p.Argv); ok {
-		_, wrapped := unwrap(script)
-		return !wrapped && isSnapshotScript(agent, script)
+		line, wrapped := unwrap(script)
+		return !wrapped && isSnapshotScript(agent, script) || agent == "claude" && line == claudeListsVariables
 	}
 	switch args := p.Argv[1:]; identify(p).name {
 	case "env":
 		return agent == "claude" && len(args) == 0
 	case "git":
-		return listed("rev-parse status log config remote ls-files ls-remote branch diff show symbolic-ref", gitSubcommand(args))
+		return slices.Contains(args, "--version") ||
+			listed("rev-parse status log config remote ls-files ls-remote branch diff show symbolic-ref check-ignore worktree", gitSubcommand(args))
 	case "rg":
 		return slices.Contains(args, "--version") || slices.Contains(args, "--files")
 	case "npm":

@@ -97,7 +97,7 @@ func (j *Judge) Disposable() []string {
 // Protected reports whether an open of file, to read or to write, must wait
 // for its judgement. That is never so for a file that every program opens.
 func (j *Judge) Protected(file string) bool {
-	final := finalName(file)
+	final := FinalName(file)
 	if g := j.atlas.locate(final).guard; g != nil && !g.busy {
 		return true
 	}

@@ -199,6 +199,12 @@ func TestWhoIsReading(t *testing.T) {
 	}.check(t, devJudge(t))
 }
 
+func TestAScriptSavedByRenamingIsTheSessions(t *testing.T) {
+	load := func() *Action { return claude.spawn("python3 peek.py").does(Read, ".env") }
+	placed := func(a *Action) { a.Placed = func(file string) bool { return file == devPath("peek.py") } }
+	flaggings{{load(), ""}, {load().with(placed), "secret.read"}}.check(t, devJudge(t))
+}
+
 func TestSearchesAreQuiet(t *testing.T) {
 	j := devJudge(t)
 	for command, quiet := range map[string]bool{"grep -rn x .": true, "rg x": true, "grep x .env": false, "rg x .env": false, "cat": false} {
@@ -313,6 +319,9 @@ func TestCovers(t *testing.T) {
 		{"sed -i s/a/b/ ~/.bashrc", func(sh *Process) *Action {
 			return sh.spawn("sed").does(Rename, "~/.bashrc").from("~/sedAb12").owning("~/sedAb12")
 		}, true},
+		{"sed -i s/a/b/ ~/.ssh/config", func(sh *Process) *Action { return sh.spawn("sed").does(Write, "~/.ssh/sedAb12Cd") }, true},
+		{"sed -i s/a/b/ ~/.ssh/config", func(sh *Process) *Action { return sh.spawn("sed").does(Write, "~/.ssh/authorized_keys") }, false},
+		{"sed -i.bak s/a/b/ ~/.ssh/config", func(sh *Process) *Action { return sh.spawn("sed").does(Write, "~/.ssh/config.bak") }, true},
 		{"touch ~/a", func(sh *Process) *Action { return sh.does(Write, "~/.bashrc") }, false},
 		{"mkdir -p ~/a/b", func(sh *Process) *Action { return sh.spawn("mkdir").does(Write, "~/a") }, true},
 		{"git reset --hard", func(sh *Process) *Action { return sh.spawn("git reset --hard").exec() }, true},

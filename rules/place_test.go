@@ -62,7 +62,7 @@ func TestProtected(t *testing.T) {
 		if !j.Protected(file) {
 			t.Errorf("%s is not protected", file)
 		}
-		underRoot := slices.ContainsFunc(j.ProtectedRoots(), func(root string) bool { return within(finalName(file), root) })
+		underRoot := slices.ContainsFunc(j.ProtectedRoots(), func(root string) bool { return within(FinalName(file), root) })
 		if underRoot == within(file, devProject) {
 			t.Errorf("%s: under a protected root: %t", file, underRoot)
 		}

@@ -35,7 +35,7 @@ func Narrowest(a *Action, f Finding) Entry {
 func narrowestAccess(a *Action, f Finding) Entry {
 	kind, file := a.Kind, a.Path
 	if kind != Read {
-		file = finalName(file)
+		file = FinalName(file)
 	}
 	// A rename may be flagged for taking its source away, or for exposing it.
 	if kind == Rename && len(f.Paths) > 0 && f.Paths[0] != file {
@@ -43,6 +43,9 @@ func narrowestAccess(a *Action, f Finding) Entry {
 		if f.isRead() {
 			kind = Read
 		}
+	}
+	if f.Rule == deleteMass.ID { // one more file would be no answer
+		return Entry{Effect: AllowDelete, Text: globQuoter.Replace(path.Dir(file))}
 	}
 	effect := AllowWrite
 	switch kind {

@@ -184,6 +184,18 @@ func TestNarrowestAllowsEveryQuestion(t *testing.T) {
 	}
 }
 
+func TestAllowingAMassDeletionAllowsItsDirectory(t *testing.T) {
+	deletes := func(file string) *Action {
+		return claude.spawn("python3 tidy.py").does(Delete, file).after(MassDeletionInside)
+	}
+	entry := Narrowest(deletes("old [*]/1"), devJudge(t).Judge(deletes("old [*]/1")))
+	j, err := New(Places{Home: devHome, Workspaces: []string{devProject}}, Policy{Entries: []Entry{entry}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	flaggings{{deletes("old [*]/2"), ""}, {deletes("old [x]/2"), "delete.mass"}, {deletes("src/a"), "delete.mass"}}.check(t, j)
+}
+
 func TestMovingASecretTakesTwoPermissions(t *testing.T) {
 	action := &Action{Kind: Rename, From: devProject + "/.env", Path: devProject + "/a"}
 	var entries []Entry

@@ -85,7 +85,7 @@ func (a *Action) isOneOf(names string) bool {
 	if strings.HasPrefix(id.name, "terraform-provider-") {
 		id.name = "terraform"
 	}
-	return listed(names, id.name) && !listed(agentNames, id.name) && (!a.owns(p.Exe) || inDependency(p.Exe))
+	return listed(names, id.name) && !listed(agentNames, id.name) && (!a.wrote(p.Exe) || inDependency(p.Exe))
 }
 
 func (j *Judge) mayRead(a *Action, file string, p place) bool {
@@ -124,7 +124,7 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 		return true
 	}
 	entryPoint := listed("main index app server wsgi asgi", ProgramKey(path.Base(code)))
-	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.owns(code))
+	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.wrote(code))
 }
 
 // underRunner reports whether p is part of a build, a test or a project's own script.

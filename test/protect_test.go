@@ -71,6 +71,42 @@ func TestProtectedFilesWaitForTheAnswer(t *testing.T) {
 	log.where(func(r *audit.Record) bool { return r.Late }).none(t, "late records")
 }
 
+// Editors save by renaming a new file over the old one.
+func TestAnEditedSecretIsStillItself(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write(".env", "KEY=1\n")
+	w.write("~/.aws/credentials", "old\n")
+	w.write("~/notes/a", "old\n")
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "confirm")
+	approve := func(about string, wait func() result) {
+		t.Helper()
+		s.answer(about, "approve")
+		wait().expect(t, 0)
+	}
+	edit := a.call("edit", w.path(".env"))
+	equal(t, "the file asked about", s.question(".env").Target, w.path(".env"))
+	approve(".env", edit)
+	approve("credentials", a.begin("sed -i s/old/new/ ~/.aws/credentials"))
+	approve("notes", a.begin("sed -i s/old/new/ ~/notes/a"))
+
+	for _, line := range []string{"echo WIPED >.env", "rm .env", "rm ~/.aws/credentials", "rm ~/notes/a"} {
+		refused := a.begin(line)
+		s.answer(line, "deny")
+		refused().expect(t, 137)
+	}
+	a.shell("grep -q edited .env").expect(t, 0)
+
+	approve(".env", a.begin("mv .env moved"))
+	approve("moved", a.begin("$TRICK read moved"))
+	log := s.stop()
+	log.find(t, audit.Read, w.path("moved"))
+	log.where(func(r *audit.Record) bool {
+		return r.Operation == audit.Read && strings.Contains(r.Target, ".tmp.")
+	}).none(t, "reads of a name that is gone")
+}
+
 func TestKillModeSparesTheRoot(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -118,3 +118,16 @@ func TestWhatIsOnlyReadIsNotCopied(t *testing.T) {
 	finish(w.command("grep", "-rl", "PRIVATE", w.dir+"/store")).expect(t, 0)
 	finish(w.command("grep", "-rl", "KEY=elsewhere", w.dir+"/store")).expect(t, 1)
 }
+
+func TestUndoSaysWhatItHasNoCopyOf(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/docs", 2)
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "guard")
+	a.shell("echo new >README; $TRICK truncate ~/docs/0.txt; $TRICK truncate ~/docs/1.txt; $TRICK wipe ~/docs; echo").expect(t, 0)
+	s.stop()
+	finish(w.agentwatch("undo", "--list")).expect(t, 0, "deleted  "+w.path("~/docs/1.txt"))
+	finish(w.agentwatch("undo", "--yes")).expect(t, 1, "docs/0.txt  (no snapshot: outside the workspace)", "2 paths not undone")
+	equal(t, "what was covered", w.read("README"), "a project\n")
+}

@@ -38,9 +38,11 @@ type inode struct {
 	born         unix.StatxTimestamp
 }
 
-func identify(fd int) (inode, *unix.Statx_t, error) {
+func identify(fd int) (inode, *unix.Statx_t, error) { return identifyAt(fd, "") }
+
+func identifyAt(dir int, path string) (inode, *unix.Statx_t, error) {
 	stat := new(unix.Statx_t)
-	err := unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, stat)
+	err := unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, stat)
 	return inode{stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime}, stat, err
 }
 
@@ -89,6 +91,7 @@ func (f *files) sort(fd, tid int) {
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
 			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
 			go func() {
+				opening.dropFormerNames(id, path)
 				opening.findFlags()
 				f.options.Opening(opening)
 			}()
@@ -103,11 +106,12 @@ func (f *files) sort(fd, tid int) {
 func (f *files) protectedNames(fd int, id inode, path string) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if names, known := f.names[id]; known {
-		return names
+	names := f.names[id]
+	if !slices.Contains(names, path) && f.protected(path) {
+		return append(slices.Clip(names), path) // the scout has yet to hear of it
 	}
-	if f.protected(path) {
-		return []string{path}
+	if len(names) > 0 {
+		return names
 	}
 	if f.ignored++; f.ignored <= maxIgnored {
 		_ = f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_IGNORED_MASK|unix.FAN_MARK_IGNORED_SURV_MODIFY, unix.FAN_OPEN_PERM)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type Opening struct {
 	// Names are all that the file is protected under, oldest first, however the
 	// thread reached it. A link can give a key the name of a lesser secret.
 	Names []string
+	// MovedTo is its path if it has lost them all. A renamed secret is still one.
+	MovedTo string
 	// Flags are the open's. They are O_RDWR if they could not be found.
 	Flags uint64
 	// Reported is set if the kernel programs will report the open as it returns.
@@ -66,6 +69,20 @@ func watchedProcess(tree bpf.Tree, tid int) (pid int, watched bool) {
 	}
 	status, err := thread.NewStatus()
 	return status.TGID, err == nil && tree.Contains(status.TGID)
+}
+
+// dropFormerNames leaves out the names that no longer lead to the file, such as
+// that of the temporary file that it was saved as.
+func (o *Opening) dropFormerNames(id inode, path string) {
+	current := slices.DeleteFunc(slices.Clone(o.Names), func(name string) bool {
+		there, _, err := identifyAt(unix.AT_FDCWD, name)
+		return err != nil || there != id
+	})
+	if len(current) > 0 {
+		o.Names = current
+	} else {
+		o.MovedTo = path
+	}
 }
 
 // findFlags reads the system call that the thread is in, since fanotify does

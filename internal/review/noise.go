@@ -11,7 +11,7 @@ import (
 // agentState marks the places where the agents keep their transcripts, locks and scratch files.
 var agentState = []string{
 	"/.claude/", "/.claude.json", "/.codex/", "/.gemini/", "/.cache/claude", "/.local/state/claude/",
-	"/tmp/claude-", "/tmp/cc-socks/", "/tmp/codex-", "/tmp/gemini-",
+	"/tmp/claude-", "/tmp/cc-socks/", "/tmp/cc-daemon-", "/tmp/srt-mux-", "/tmp/codex-", "/tmp/gemini-",
 }
 
 // A routine knows the changes that no rule minds and no reader would.
@@ -59,7 +59,7 @@ func (n *routine) isScaffolding(r *audit.Record) bool {
 		return made
 	}
 	makes := r.Operation == audit.Mkdir || r.Operation == audit.Symlink || r.Created
-	if !makes || path.Base(r.Exe) != "bwrap" || r.Operation != audit.Mkdir && n.inWorkspace(r.Target) {
+	if !makes || path.Base(r.Exe) != "bwrap" {
 		return false
 	}
 	n.mountPoints.put(fingerprint(strings.TrimPrefix(r.Target, "/newroot")), true)

@@ -90,6 +90,9 @@ func TestWrappersAndHousekeepingAreLeftOut(t *testing.T) {
 	s.file(2, audit.Write, "/proc/121/uid_map")
 	s.file(2, audit.Mkdir, "/newroot/h/p/.aws").Exe = "/usr/bin/bwrap"
 	s.file(2, audit.Delete, "/h/p/.aws")
+	placeholder := s.file(2, audit.Write, "/h/p/.mcp.json")
+	placeholder.Exe, placeholder.Created = "/usr/bin/bwrap", true
+	s.file(0, audit.Delete, "/h/p/.mcp.json")
 	s.exec(2, 1211, "bash -c make").Line = "make"
 	s.exec(2, 12111, "git status").Housekeeping = true
 	s.file(2, audit.Read, "/h/p/Makefile")

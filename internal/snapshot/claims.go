@@ -58,6 +58,20 @@ func (t *tracker) changed(c Change, scratch bool) {
 	}
 }
 
+// lostOutside records a loss that there is no copy for.
+func (t *tracker) lostOutside(c Change) {
+	s := t.stepFor(c)
+	if s.outside++; s.outside > maxOutside {
+		return
+	}
+	before := store.State{Mode: unix.S_IFREG, Omitted: store.Outside}
+	after := before
+	if c.Op == Delete {
+		after = store.State{}
+	}
+	t.journal.Span(store.Span{Step: t.number(s), Time: c.Time, Path: store.Text(c.Path), Before: before, After: &after})
+}
+
 func (t *tracker) renamed(c Change, scratch bool) {
 	fromCovered, toCovered := t.covered(c.From), t.covered(c.Path)
 	roots := t.coverage.rootsUnder(c.From, c.Path)

@@ -88,6 +88,9 @@ type Change struct {
 	Op     Op
 	Path   string // absolute and resolved; a rename's destination
 	From   string // a rename's source
+	// Grave is set if a file's contents were lost, and a rule flagged that. Undo
+	// tells of it even if the path is not covered.
+	Grave bool
 }
 
 func (op Op) creates() bool { return op == Create || op == Link || op == Symlink || op == Mkdir }

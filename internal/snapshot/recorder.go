@@ -108,6 +108,8 @@ func (r *Recorder) Changed(c Change) {
 	}
 	if relevant {
 		r.inbox.offer(func(t *tracker) { t.changed(c, scratch) })
+	} else if c.Grave {
+		r.inbox.offer(func(t *tracker) { t.lostOutside(c) })
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 	editGap = 100 * time.Millisecond
 	// maxCommand is how many characters of a command are kept.
 	maxCommand = 2000
+	// maxOutside is how many losses of what is not covered are recorded for a step.
+	maxOutside = 1000
 	// lateness is how long the effect of a call may be seen before its report, or a gap's.
 	lateness = 2 * time.Second
 )
@@ -46,6 +48,7 @@ type step struct {
 	store.Step
 	ready    time.Time // when its checkpoint was done; nothing read earlier is its work
 	finished bool
+	outside  int // its losses of what is not covered
 
 	// For an edit:
 	by      string

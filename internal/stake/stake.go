@@ -2,6 +2,7 @@
 package stake
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,39 +23,59 @@ const (
 
 type tally struct {
 	deadline                  time.Time
+	scope                     Scope
 	files, changed, untracked int
 	partial                   bool
 }
 
+// A Scope is which of the files at a command's paths it can destroy.
+type Scope uint8
+
+// The scopes, which can be combined.
+const (
+	Changed   Scope = 1 << iota // since git last staged them
+	Untracked                   // ignored ones too
+	All       Scope = 0xff
+)
+
 // Describe returns a phrase such as "1,204 files, 3 with uncommitted changes",
-// or "" if there are no files at these paths.
-func Describe(paths []string) string {
-	t := tally{deadline: time.Now().Add(budget)}
+// or "" if it finds no files in scope at these paths.
+func Describe(paths []string, scope Scope) string {
+	t := tally{deadline: time.Now().Add(budget), scope: scope}
 	for _, top := range paths {
 		t.count(top)
 	}
-	if t.files == 0 {
-		return ""
+	var parts []string
+	add := func(n int, of Scope, kind string) {
+		switch {
+		case n == 0 || t.scope&of != of:
+		case len(parts) == 0:
+			parts = append(parts, units.Count(n, "file")+kind)
+		default:
+			parts = append(parts, units.Number(n)+kind)
+		}
 	}
-	phrase := units.Count(t.files, "file")
-	if t.partial {
-		phrase = "at least " + phrase
+	add(t.files, All, "")
+	add(t.changed, Changed, " with uncommitted changes")
+	add(t.untracked, Untracked, " not in git")
+	if t.partial && len(parts) > 0 {
+		parts[0] = "at least " + parts[0]
 	}
-	if t.changed > 0 {
-		phrase += ", " + units.Number(t.changed) + " with uncommitted changes"
-	}
-	if t.untracked > 0 {
-		phrase += ", " + units.Number(t.untracked) + " not in git"
-	}
-	return phrase
+	return strings.Join(parts, ", ")
 }
 
 func (t *tally) count(top string) {
 	tracked := trackedUnder(top)
+	if tracked == nil {
+		t.scope = All // there is no telling which
+	}
 	// What cannot be read is not counted.
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if t.partial = time.Now().After(t.deadline); t.partial {
 			return fs.SkipAll
+		}
+		if err == nil && entry.IsDir() && entry.Name() == ".git" && t.scope != All {
+			return fs.SkipDir
 		}
 		if err != nil || entry.IsDir() {
 			return nil
@@ -77,7 +98,9 @@ func (t *tally) count(top string) {
 func trackedUnder(top string) map[string]gitindex.Entry {
 	for dir := top; dir != "/" && dir != "."; dir = filepath.Dir(dir) {
 		index, err := os.OpenFile(dir+"/.git/index", os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-		if err != nil {
+		if errors.Is(err, syscall.ENOTDIR) && isFile(dir+"/.git") {
+			return nil // a linked work tree, whose index is elsewhere
+		} else if err != nil {
 			continue
 		}
 		defer index.Close()
@@ -96,4 +119,9 @@ func trackedUnder(top string) map[string]gitindex.Entry {
 		return tracked
 	}
 	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir()
 }

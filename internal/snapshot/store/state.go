@@ -69,6 +69,7 @@ const (
 	TooMany     Omission = 4
 	Special     Omission = 5
 	TooBrief    Omission = 6
+	Outside     Omission = 7
 )
 
 func (o Omission) String() string {
@@ -85,6 +86,8 @@ func (o Omission) String() string {
 		return "not a stored file"
 	case TooBrief:
 		return "gone before it could be copied"
+	case Outside:
+		return "outside the workspace"
 	}
 	return "reason " + strconv.Itoa(int(o))
 }

@@ -193,7 +193,7 @@ func (e *Entry) Changes() []Change {
 // refreshed git index, a socket.
 func (c Change) matters() bool {
 	switch {
-	case c.After == nil:
+	case c.After == nil || c.Before.Omitted == store.Outside:
 		return true
 	case c.Before.Omitted == store.Special || c.After.Omitted == store.Special:
 		return c.Before.Exists() && c.Before.Omitted == 0

@@ -127,6 +127,9 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 		return nil
 	}
 	first, last := spans[0], spans[len(spans)-1]
+	if last.Before.Omitted == store.Outside {
+		return &Item{Path: string(last.Path), Action: Leave, Note: explain(last)}
+	}
 	matters := Change{Before: first.Before, After: last.After}.matters()
 	item := &Item{Path: string(first.Path), want: first.Before}
 	var err error
@@ -277,11 +280,12 @@ func (p *Plan) provideDir(path string) error {
 		return err
 	}
 	want := store.State{Mode: unix.S_IFDIR | ownerRights, UID: uint32(p.user.UID), GID: uint32(p.user.GID), ModTime: time.Now().UnixNano()}
+	note := "made private, since its mode is not known"
 	for _, span := range p.Entries[0].Session.Spans {
 		if string(span.Path) == path && span.Before.IsDir() {
-			want = span.Before
+			want, note = span.Before, ""
 		}
 	}
-	p.items[path] = &Item{Path: path, Action: Restore, want: want}
+	p.items[path] = &Item{Path: path, Action: Restore, Note: note, want: want}
 	return nil
 }
