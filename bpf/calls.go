@@ -72,6 +72,7 @@ func callTable(anyUring bool) (table [len(calls)]probesCall) {
 			Flags: c.flags, Value: c.value, Group: c.group, Implied: c.implied,
 		}
 	}
+	table[unix.SYS_WAIT4].Kind = uint8(probesCallKindCALL_WAIT)
 	if anyUring {
 		table[unix.SYS_IO_URING_SETUP].Kind = uint8(probesCallKindCALL_URING)
 		table[unix.SYS_IO_URING_ENTER].Kind = uint8(probesCallKindCALL_URING)

@@ -60,7 +60,7 @@ func (d *decoder) decode(sample []byte) (Event, error) {
 	case probesEventKindEVENT_EXEC:
 		exec := &Exec{
 			Header: header, Input: raw.Args[1], Output: raw.Args[2],
-			NetworkInput: raw.has(probesEventFlagEVENT_NETWORK_INPUT), Job: raw.has(probesEventFlagEVENT_JOB),
+			NetworkInput: raw.has(probesEventFlagEVENT_NETWORK_INPUT),
 		}
 		exec.Exe, exec.Cwd = raw.Target.decode(text), raw.Source.decode(text[raw.Target.size():])
 		exec.Argv, exec.Omitted = d.takeArgv(raw.Tid, raw.Args[0])

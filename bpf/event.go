@@ -40,8 +40,6 @@ type Exec struct {
 	// Input and Output identify the pipes on stdin and stdout, or are zero.
 	Input, Output uint64
 	NetworkInput  bool
-	// Job is set for a held process that is not in its parent's process group.
-	Job bool
 }
 
 // Exit is the end of a process's last thread.

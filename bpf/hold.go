@@ -110,6 +110,23 @@ func (h Holds) Lift(pid int) {
 	_ = h.held.Update(uint32(pid), probesHold{Lifted: true}, ebpf.UpdateExist)
 }
 
+// A Rewind is a wait4 that has returned a hold, and is to be made again.
+type Rewind struct {
+	ReturnAddress uint64
+	// Argument is the first one, which the result may have overwritten.
+	Argument uint64
+}
+
+// TakeRewind reports, once, whether the process was sent a SIGSTOP for that alone.
+func (h Holds) TakeRewind(pid int) (Rewind, bool) {
+	var hold probesHold
+	if h.held.Lookup(uint32(pid), &hold) != nil || hold.ReturnAddress == 0 {
+		return Rewind{}, false
+	}
+	_ = h.held.Delete(uint32(pid)) // fails only if it has been killed
+	return Rewind{hold.ReturnAddress, hold.Argument}, true
+}
+
 // List returns the processes that may be stopped.
 func (h Holds) List() ([]int, error) {
 	return keys[probesHold](h.held)

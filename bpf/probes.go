@@ -80,7 +80,7 @@ func Attach(all bool) (_ *Probes, err error) {
 // programs lists exit first, so that nothing joins the tree that cannot leave it.
 func (p *Probes) programs() []*ebpf.Program {
 	o := &p.objects
-	return []*ebpf.Program{o.OnExit, o.OnFork, o.OnExec, o.OnSyscall, o.OnUring}
+	return []*ebpf.Program{o.OnExit, o.OnFork, o.OnExec, o.OnSignal, o.OnSyscall, o.OnUring}
 }
 
 func configure(spec *ebpf.CollectionSpec, all bool, uring string) error {

@@ -39,7 +39,14 @@ const (
 	probesCallKindCALL_EXEC     probesCallKind = 7
 	probesCallKindCALL_MOUNT    probesCallKind = 8
 	probesCallKindCALL_URING    probesCallKind = 9
+	probesCallKindCALL_WAIT     probesCallKind = 10
 )
+
+type probesChild struct {
+	_      structs.HostLayout
+	Parent uint32
+	Pid    uint32
+}
 
 type probesEvent struct {
 	_      structs.HostLayout
@@ -64,7 +71,6 @@ const (
 	probesEventFlagEVENT_CREATED       probesEventFlag = 2
 	probesEventFlagEVENT_DIRECTORY     probesEventFlag = 4
 	probesEventFlagEVENT_NETWORK_INPUT probesEventFlag = 8
-	probesEventFlagEVENT_JOB           probesEventFlag = 16
 )
 
 type probesEventKind uint32
@@ -80,12 +86,15 @@ const (
 )
 
 type probesHold struct {
-	_           structs.HostLayout
-	Signalled   bool
-	AtExec      bool
-	Unannounced bool
-	Lifted      bool
-	Escapes     uint8
+	_             structs.HostLayout
+	Signalled     bool
+	AtExec        bool
+	Unannounced   bool
+	Lifted        bool
+	Escapes       uint8
+	_             [3]byte
+	ReturnAddress uint64
+	Argument      uint64
 }
 
 type probesHolding struct {
@@ -158,16 +167,19 @@ const (
 	probesMapEvents           = "events"
 	probesMapHeld             = "held"
 	probesMapHolding          = "holding"
+	probesMapHushed           = "hushed"
 	probesMapPrograms         = "programs"
 	probesMapScratches        = "scratches"
 	probesMapTree             = "tree"
 	probesProgOnExec          = "on_exec"
 	probesProgOnExit          = "on_exit"
 	probesProgOnFork          = "on_fork"
+	probesProgOnSignal        = "on_signal"
 	probesProgOnSyscall       = "on_syscall"
 	probesProgOnUring         = "on_uring"
 	probesVarCalls            = "calls"
 	probesVarLost             = "lost"
+	probesVarMonitorDied      = "monitor_died"
 	probesVarMonitorMountNs   = "monitor_mount_ns"
 	probesVarMonitorPid       = "monitor_pid"
 	probesVarMonitorPidNs     = "monitor_pid_ns"
@@ -227,6 +239,7 @@ type probesProgramSpecs struct {
 	OnExec    *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnExit    *ebpf.ProgramSpec `ebpf:"on_exit"`
 	OnFork    *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnSignal  *ebpf.ProgramSpec `ebpf:"on_signal"`
 	OnSyscall *ebpf.ProgramSpec `ebpf:"on_syscall"`
 	OnUring   *ebpf.ProgramSpec `ebpf:"on_uring"`
 }
@@ -239,6 +252,7 @@ type probesMapSpecs struct {
 	Events     *ebpf.MapSpec `ebpf:"events"`
 	Held       *ebpf.MapSpec `ebpf:"held"`
 	Holding    *ebpf.MapSpec `ebpf:"holding"`
+	Hushed     *ebpf.MapSpec `ebpf:"hushed"`
 	Programs   *ebpf.MapSpec `ebpf:"programs"`
 	Scratches  *ebpf.MapSpec `ebpf:"scratches"`
 	Tree       *ebpf.MapSpec `ebpf:"tree"`
@@ -250,6 +264,7 @@ type probesMapSpecs struct {
 type probesVariableSpecs struct {
 	Calls            *ebpf.VariableSpec `ebpf:"calls"`
 	Lost             *ebpf.VariableSpec `ebpf:"lost"`
+	MonitorDied      *ebpf.VariableSpec `ebpf:"monitor_died"`
 	MonitorMountNs   *ebpf.VariableSpec `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.VariableSpec `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.VariableSpec `ebpf:"monitor_pid_ns"`
@@ -288,6 +303,7 @@ type probesMaps struct {
 	Events     *ebpf.Map `ebpf:"events"`
 	Held       *ebpf.Map `ebpf:"held"`
 	Holding    *ebpf.Map `ebpf:"holding"`
+	Hushed     *ebpf.Map `ebpf:"hushed"`
 	Programs   *ebpf.Map `ebpf:"programs"`
 	Scratches  *ebpf.Map `ebpf:"scratches"`
 	Tree       *ebpf.Map `ebpf:"tree"`
@@ -299,6 +315,7 @@ func (m *probesMaps) Close() error {
 		m.Events,
 		m.Held,
 		m.Holding,
+		m.Hushed,
 		m.Programs,
 		m.Scratches,
 		m.Tree,
@@ -311,6 +328,7 @@ func (m *probesMaps) Close() error {
 type probesVariables struct {
 	Calls            *ebpf.Variable `ebpf:"calls"`
 	Lost             *ebpf.Variable `ebpf:"lost"`
+	MonitorDied      *ebpf.Variable `ebpf:"monitor_died"`
 	MonitorMountNs   *ebpf.Variable `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.Variable `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.Variable `ebpf:"monitor_pid_ns"`
@@ -332,6 +350,7 @@ type probesPrograms struct {
 	OnExec    *ebpf.Program `ebpf:"on_exec"`
 	OnExit    *ebpf.Program `ebpf:"on_exit"`
 	OnFork    *ebpf.Program `ebpf:"on_fork"`
+	OnSignal  *ebpf.Program `ebpf:"on_signal"`
 	OnSyscall *ebpf.Program `ebpf:"on_syscall"`
 	OnUring   *ebpf.Program `ebpf:"on_uring"`
 }
@@ -341,6 +360,7 @@ func (p *probesPrograms) Close() error {
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
+		p.OnSignal,
 		p.OnSyscall,
 		p.OnUring,
 	)

@@ -29,7 +29,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	}
 
 	p.become(exe, argv)
-	p.cwd, p.job = cwd, e.Job
+	p.cwd = cwd
 	topLevel := m.place(p)
 	if p.root {
 		m.coverDaemon(p)

@@ -3,12 +3,15 @@ package monitor
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
 
 	"agentwatch/bpf"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/launch"
 	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
@@ -31,8 +34,6 @@ type process struct {
 	spared bool
 	// shared marks Codex's daemon and all below it, which outlive the session.
 	shared bool
-	// job is set if its program was started as a job, in a process group apart from its parent's.
-	job    bool
 	action *action
 
 	deleted int
@@ -181,3 +182,16 @@ func (m *Monitor) forget(p *process) {
 
 // gone reports whether the process's exit has been seen.
 func (m *Monitor) gone(p *process) bool { return m.processes[p.pid] != p }
+
+// following says how the gate must follow a process to hold what it runs.
+func (m *Monitor) following(p *process) gate.Following {
+	switch {
+	case observesStops(p.Process):
+		return gate.Children
+	// A native root is left alone, since a sanitizer needs to trace itself.
+	case p.spared && (launch.Is(p.Argv) || slices.Contains(m.programs, programKey(p.Process))):
+		return gate.Execs
+	default:
+		return gate.Nothing
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -67,7 +66,6 @@ func TestAJobIsNeverSeenToStop(t *testing.T) {
 	w := newWorld(t)
 	w.write("script", "#!/usr/bin/env sh\nexit 3\n")
 	w.write("launch.py", "import os; os.execvp('sh', ['sh', '-c', 'exit 3'])\n")
-	w.write("tidy.py", "import shutil, sys; shutil.rmtree(sys.argv[1])\n")
 	w.fill("~/docs", 5)
 	w.fill("src", 1)
 	w.write("clean.sh", "set -m; nice env rm -rf src\n")
@@ -76,31 +74,25 @@ func TestAJobIsNeverSeenToStop(t *testing.T) {
 
 	rounds := scaled(30, 2)
 	for _, command := range []string{
-		"./script", "nice env A=1 nohup sh -c 'exit 3'", "python3 -I -S launch.py", "sh -c 'exec env ./script'", "true | env ./script",
-		"unshare -Uf env ./script",
-		"choom -n 0 ./script", // which no rule names
+		"./script", "nice env A=1 nohup sh -c 'exit 3'", "python3 -I -S launch.py", "true | env ./script", "unshare -Upf env ./script",
+		"$TRICK thread-exec /bin/sh -c 'exit 3'", "sh -mc 'env ./script; exit $?' 2>/dev/null",
+		"bwrap --unshare-all --dev-bind / / bash -c 'set -m; ./script; exit $?'",
 	} {
 		got := a.shell(fmt.Sprintf(`set -m; for i in $(seq %d); do %s; printf $?; done`, rounds, command))
 		equal(t, command, got.Output, strings.Repeat("3", rounds))
 	}
+	a.shell(`set -m; env sh -c 'kill -STOP $$'; echo "status $?"; kill -KILL %1`).expect(t, 0, "status 147")
 
+	tidy := a.begin("set -m; $TRICK wipe ~/docs && echo tidied")
+	s.answer("docs", "approve")
+	tidy().expect(t, 0, "tidied")
 	clean := a.begin("bash clean.sh")
 	s.answer("rm -rf src", "deny")
 	clean().expect(t, 137)
 	equal(t, "files", w.count("src"), 1)
 
-	// A job that has started up is let go, for debuggers. One that waits as long for an answer is not.
-	tidy := a.begin("set -m; python3 -I -S tidy.py ~/docs && echo tidied")
-	s.question("docs")
-	sleeper := a.begin(`set -m; sleep 1000 & echo $! >pid; wait $!; echo "status $?"`)
-	eventually(t, "the job to be let go", func() bool {
-		status, _ := os.ReadFile("/proc/" + strings.TrimSpace(w.read("pid")) + "/status")
-		return strings.Contains(string(status), "Name:\tsleep\n") && strings.Contains(string(status), "TracerPid:\t0\n")
-	})
-	must(t, syscall.Kill(number(strings.TrimSpace(w.read("pid"))), syscall.SIGTERM))
-	sleeper().expect(t, 0, "status 143")
-	s.answer("docs", "approve")
-	tidy().expect(t, 0, "tidied")
+	// A tracee's system calls are cut short by signals that it ignores.
+	a.shell("set -m; env grep TracerPid /proc/self/status").expect(t, 0, "TracerPid:\t0\n")
 	s.stop()
 }
 

@@ -16,7 +16,6 @@ enum event_flag {
 	EVENT_CREATED = 1 << 1,
 	EVENT_DIRECTORY = 1 << 2,
 	EVENT_NETWORK_INPUT = 1 << 3,
-	EVENT_JOB = 1 << 4, // the process is not in its parent's process group
 };
 
 enum place_flag {

@@ -19,11 +19,6 @@ static __always_inline bool is_ip_socket(struct file *file)
 	return family == AF_INET || family == AF_INET6;
 }
 
-static __always_inline bool is_job(struct task_struct *task)
-{
-	return BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) != BPF_CORE_READ(task, real_parent, signal, pids[PIDTYPE_PGID]);
-}
-
 // A program goes by three names: its file's, the one it was run by (a script's
 // or a link's), and its first argument.
 static __always_inline bool is_named(struct scratch *s, struct task_struct *task, struct linux_binprm *bprm)
@@ -43,15 +38,12 @@ static __always_inline bool hold_exec(struct scratch *s, struct task_struct *tas
 		return false;
 
 	// A signal would disturb a debugger, and cost a root its terminal.
-	bool followed = task->ptrace && process_id(task->parent) == monitor_pid;
+	bool followed = is_followed(task);
 	if (!followed && (task->ptrace || flags & MEMBER_SPARED))
 		return false;
 
-	// Userspace must say whether to go on following a job, whatever its program.
-	if (is_job(task))
-		s->event.flags |= EVENT_JOB;
 	bool wanted = config->every_program || flags & MEMBER_SPARED || (config->top_level && flags & MEMBER_FRESH) ||
-		      (followed && s->event.flags & EVENT_JOB) || is_named(s, task, bprm);
+		      is_named(s, task, bprm);
 	return wanted && hold(s->event.pid, (struct hold){.signalled = !followed, .at_exec = true});
 }
 
@@ -85,7 +77,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	// Another tracer's child runs on unheld, and a sandbox's mounts can only
 	// be read while it lives.
 	bool urgent = event->flags & EVENT_HELD || event->source.mount_ns ||
-		      (armed_holding() && (flags & MEMBER_SPARED || (task->ptrace && process_id(task->parent) != monitor_pid)));
+		      (armed_holding() && (flags & MEMBER_SPARED || (task->ptrace && !is_followed(task))));
 	if (send(s, SHARE_PROCESS, urgent))
 		return 0;
 	if (event->flags & EVENT_HELD)

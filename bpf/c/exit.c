@@ -4,6 +4,8 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
 	struct signal_struct *signal = task->signal;
+	if (signal->flags & SIGNAL_GROUP_EXIT && process_id(task) == monitor_pid)
+		monitor_died = true;
 	if (signal->live.counter)
 		return 0;
 	u32 pid = process_id(task);

@@ -15,6 +15,7 @@ struct hold {
 	bool unannounced; // its event found the ring full
 	bool lifted;      // allowed, though it may still be stopped
 	u8 escapes;
+	u64 return_address, argument; // of a wait4 that the tracer is to repeat
 };
 
 // A map and not a variable, so that the guardian can disarm it.
@@ -24,6 +25,9 @@ struct {
 	__type(key, u32);
 	__type(value, struct holding);
 } holding SEC(".maps");
+
+// Until the guardian has disarmed it, nothing new is held only to be refused.
+bool monitor_died;
 
 // Outlives a lost event, and the monitor itself.
 struct {
@@ -56,10 +60,15 @@ static __always_inline struct holding *armed_holding(void)
 	return config && config->armed ? config : NULL;
 }
 
+static __always_inline bool is_followed(struct task_struct *task)
+{
+	return task->ptrace && process_id(task->parent) == monitor_pid;
+}
+
 // Reports whether the current process will stop before it returns to userspace.
 static __always_inline bool hold(u32 pid, struct hold how)
 {
-	if (bpf_map_update_elem(&held, &pid, &how, BPF_ANY))
+	if (monitor_died || bpf_map_update_elem(&held, &pid, &how, BPF_ANY))
 		return false;
 	if (!how.signalled || !bpf_send_signal(SIGSTOP))
 		return true;
@@ -82,7 +91,7 @@ static __always_inline void lose_hold(u32 pid)
 static __always_inline void recapture(struct task_struct *task, u32 pid)
 {
 	struct hold *how = armed_holding() ? bpf_map_lookup_elem(&held, &pid) : NULL;
-	if (!how)
+	if (!how || how->return_address)
 		return;
 	if (how->lifted)
 		bpf_map_delete_elem(&held, &pid);

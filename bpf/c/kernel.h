@@ -20,6 +20,7 @@ enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_LPM_TRIE = 11,
 	BPF_MAP_TYPE_RINGBUF = 27,
 };
@@ -36,7 +37,6 @@ enum {
 #define FMODE_CREATED 0x100000
 #define NAME_MAX 255
 #define PATH_MAX 4096
-#define PIDTYPE_PGID 2
 #define S_IFMT 0170000
 #define S_IFIFO 0010000
 #define S_IFDIR 0040000
@@ -80,7 +80,7 @@ struct socket { struct sock *sk; };
 struct io_kiocb { u8 opcode; };
 
 typedef struct { int counter; } atomic_t;
-struct signal_struct { atomic_t live; int group_exit_code; u32 flags; struct pid *pids[4]; };
+struct signal_struct { atomic_t live; int group_exit_code; u32 flags; };
 struct mm_struct { unsigned long arg_start, arg_end; };
 struct linux_binprm { struct file *file; const char *filename; };
 struct thread_info { unsigned long flags; u32 status; };
@@ -98,7 +98,7 @@ struct task_struct {
 	struct signal_struct *signal;
 };
 
-struct pt_regs___x86 { unsigned long di, si, dx, r10, r8, orig_ax; };
-struct pt_regs___arm64 { u64 regs[31], orig_x0; s32 syscallno; };
+struct pt_regs___x86 { unsigned long di, si, dx, r10, r8, orig_ax, ip; };
+struct pt_regs___arm64 { u64 regs[31], pc, orig_x0; s32 syscallno; };
 
 #pragma clang attribute pop

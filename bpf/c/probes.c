@@ -13,6 +13,7 @@
 #include "exec.c"
 #include "exit.c"
 #include "fork.c"
+#include "hush.c"
 #include "syscall.c"
 #include "uring.c"
 

@@ -12,6 +12,7 @@ enum call_kind {
 	CALL_EXEC,
 	CALL_MOUNT,
 	CALL_URING,
+	CALL_WAIT,
 };
 
 // Says which argument is which, counting from 1. Zero is none.
@@ -48,6 +49,11 @@ static __always_inline u64 call_number(void *regs)
 	if (is_x86())
 		return (u32)((struct pt_regs___x86 *)regs)->orig_ax & ~X86_X32_SYSCALL_BIT;
 	return (u32)((struct pt_regs___arm64 *)regs)->syscallno;
+}
+
+static __always_inline u64 return_address(void *regs)
+{
+	return is_x86() ? BPF_CORE_READ((struct pt_regs___x86 *)regs, ip) : BPF_CORE_READ((struct pt_regs___arm64 *)regs, pc);
 }
 
 static __always_inline void read_arguments(void *regs, volatile u64 *argument)
@@ -188,6 +194,10 @@ int BPF_PROG(on_syscall, void *regs, long result)
 
 	u64 argument[8] = {};
 	read_arguments(regs, argument + 1);
+	if (kind == CALL_WAIT) {
+		hush_wait(task, result, argument, return_address(regs));
+		return 0;
+	}
 	struct operands op = {
 		.dir = call->dir ? argument[call->dir & 7] : AT_FDCWD,
 		.name = argument[call->name & 7],

@@ -3,9 +3,10 @@
 //
 // The kernel programs stop a process with SIGSTOP. A parent with job control
 // would notice that, so such parents are followed with ptrace, and their
-// children stop for the tracer instead. A hold that waits for a person also
-// becomes a ptrace stop, which SIGCONT cannot end. Opens wait in fanotify. If
-// the monitor dies, a guardian process refuses whatever was held.
+// children's first exec stops for the tracer instead. A wait that returns a later
+// hold is made again. A hold that waits for a person also becomes a ptrace stop,
+// which SIGCONT cannot end. Opens wait in fanotify. If the monitor dies, a
+// guardian process refuses whatever was held.
 package gate
 
 import (
@@ -24,7 +25,6 @@ type Following uint8
 const (
 	Nothing  Following = iota
 	Execs              // its own execs: for a root, which must not get a SIGSTOP
-	StartUp            // the same for a few seconds: for a child whose parent would see one
 	Children           // its children's too: for a parent that would see one
 )
 
@@ -75,9 +75,9 @@ func Open(options Options) (*Gate, error) {
 	return g, nil
 }
 
-// Follow returns once a process that is running is followed. It is too late for StartUp.
+// Follow returns once a process that is running is followed.
 func (g *Gate) Follow(pid int, how Following) {
-	if how != Nothing && how != StartUp {
+	if how != Nothing {
 		g.tracer.await(func() { g.tracer.follow(pid, how) })
 	}
 }

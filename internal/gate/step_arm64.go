@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"agentwatch/bpf"
 )
 
 var forkCalls = []uint64{unix.SYS_CLONE, unix.SYS_CLONE3}
@@ -19,6 +21,16 @@ func cancelCall(tid int, errno unix.Errno) {
 	var regs unix.PtraceRegsArm64
 	if unix.PtraceGetRegSetArm64(tid, int(elf.NT_PRSTATUS), &regs) == nil {
 		regs.Regs[0] = -uint64(errno)
+		_ = unix.PtraceSetRegSetArm64(tid, int(elf.NT_PRSTATUS), &regs)
+	}
+}
+
+// rewindCall has a tracee repeat the system call that it is leaving, unless it has run on.
+func rewindCall(tid int, call bpf.Rewind) {
+	const svcSize = 4
+	var regs unix.PtraceRegsArm64
+	if unix.PtraceGetRegSetArm64(tid, int(elf.NT_PRSTATUS), &regs) == nil && regs.Pc == call.ReturnAddress {
+		regs.Pc, regs.Regs[0] = regs.Pc-svcSize, call.Argument
 		_ = unix.PtraceSetRegSetArm64(tid, int(elf.NT_PRSTATUS), &regs)
 	}
 }

@@ -8,10 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startUp is how long a launcher such as env or poetry may take to become its
-// command. Following it for longer would keep debuggers away.
-const startUp = 5 * time.Second
-
 // A restraint is what keeps a thread from running freely.
 type restraint uint8
 
@@ -33,13 +29,11 @@ type tracee struct {
 	options uintptr
 	// lastRefusal is when a muzzled thread last tried to delete.
 	lastRefusal time.Time
-	startedUp   *time.Timer
 }
 
 func (f Following) options() uintptr {
 	const children = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
-	const execs = unix.PTRACE_O_TRACEEXEC
-	return [...]uintptr{Nothing: 0, Execs: execs, StartUp: execs, Children: execs | children}[f]
+	return [...]uintptr{Nothing: 0, Execs: unix.PTRACE_O_TRACEEXEC, Children: unix.PTRACE_O_TRACEEXEC | children}[f]
 }
 
 func (e *tracee) setOptions(tid int, extra uintptr) {
@@ -50,7 +44,11 @@ func (e *tracee) setOptions(tid int, extra uintptr) {
 
 func stopEvent(status unix.WaitStatus) int { return int(status >> 16) }
 
-const syscallStop = unix.SIGTRAP | 0x80
+const (
+	syscallStop = unix.SIGTRAP | 0x80
+	// plainStop is what PTRACE_INTERRUPT causes: a stop with no signal to deliver.
+	plainStop = unix.PTRACE_EVENT_STOP<<16 | unix.WaitStatus(unix.SIGTRAP)<<8 | 0x7f
+)
 
 // deliveredSignal returns the signal that a stop intercepted, if it did.
 func deliveredSignal(status unix.WaitStatus) uintptr {
@@ -68,13 +66,6 @@ func (t *tracer) seize(tid int, options uintptr) *tracee {
 	return t.tracees[tid]
 }
 
-func (t *tracer) forget(tid int) {
-	if e := t.tracees[tid]; e != nil && e.startedUp != nil {
-		e.startedUp.Stop()
-	}
-	delete(t.tracees, tid)
-}
-
 func (t *tracer) onStop(tid int, status unix.WaitStatus) {
 	e := t.tracees[tid]
 	if e == nil { // the kernel attached it, as the child of a followed process
@@ -82,6 +73,12 @@ func (t *tracer) onStop(tid int, status unix.WaitStatus) {
 		t.tracees[tid] = e
 	}
 	e.stop = status
+	if deliveredSignal(status) == uintptr(unix.SIGSTOP) {
+		if wait, ok := t.holds.TakeRewind(tid); ok {
+			rewindCall(tid, wait)
+			e.stop = plainStop
+		}
+	}
 	t.advance(tid, e)
 }
 
@@ -97,13 +94,6 @@ func (t *tracer) advance(tid int, e *tracee) {
 		return
 	}
 
-	// Kept from its SIGSTOP, it is just as still, and its parent hears nothing.
-	// The SIGCONT that ends the hold also cancels the signal.
-	if deliveredSignal(e.stop) == uintptr(unix.SIGSTOP) {
-		if hold, _ := t.holds.Get(tid); hold.Signalled {
-			return
-		}
-	}
 	if stopEvent(e.stop) == unix.PTRACE_EVENT_EXEC {
 		if _, held := t.holds.Get(tid); held {
 			e.setOptions(tid, unix.PTRACE_O_EXITKILL)
@@ -119,7 +109,7 @@ func (t *tracer) advance(tid int, e *tracee) {
 	e.stop = 0
 	if e.following == Nothing {
 		if ptrace(unix.PTRACE_DETACH, tid, deliveredSignal(stop)) == nil {
-			t.forget(tid)
+			delete(t.tracees, tid)
 		}
 		return
 	}
@@ -132,7 +122,7 @@ func (t *tracer) advance(tid int, e *tracee) {
 }
 
 func (t *tracer) follow(pid int, how Following) {
-	if !t.tree.Contains(pid) {
+	if how == Nothing || !t.tree.Contains(pid) {
 		return
 	}
 	if e := t.seize(pid, how.options()); e != nil {
@@ -142,34 +132,14 @@ func (t *tracer) follow(pid int, how Following) {
 
 func (t *tracer) release(pid int, how Following) {
 	hold, held := t.holds.Get(pid)
-	if hold.Signalled && how != Nothing {
-		// Its options are set in the stop that SIGCONT causes. Set now, they
-		// could still catch the exec that has just been judged.
-		t.seize(pid, 0)
-	}
 	if e := t.tracees[pid]; e != nil {
 		e.following, e.judged = how, held && !hold.Signalled
+	} else if how != Nothing && held && t.seize(pid, 0) != nil {
+		// Its options are set in the stop that SIGCONT causes. Set now, they
+		// could still catch the exec that has just been judged.
+		t.tracees[pid].following = how
 	}
 	t.unpin(pid)
-}
-
-// timeStartUp counts from the end of the latest hold.
-func (t *tracer) timeStartUp(pid int, e *tracee) {
-	if e.startedUp != nil {
-		e.startedUp.Reset(startUp)
-		return
-	}
-	e.startedUp = time.AfterFunc(startUp, func() {
-		t.do(func() {
-			if t.tracees[pid] != e || e.following != StartUp || e.stop != 0 {
-				return
-			}
-			// It takes a stop to detach. This fails if another of its threads has exec'd.
-			if e.following = Nothing; ptrace(unix.PTRACE_INTERRUPT, pid, 0) != nil {
-				t.forget(pid)
-			}
-		})
-	})
 }
 
 // thaw leaves a process that has exec'd meanwhile to the verdict on that.
@@ -181,9 +151,6 @@ func (t *tracer) thaw(pid int) {
 
 func (t *tracer) unpin(pid int) {
 	t.unhold(pid)
-	if e := t.tracees[pid]; e != nil && e.following == StartUp {
-		t.timeStartUp(pid, e)
-	}
 	threads := t.pinned[pid]
 	delete(t.pinned, pid)
 	for _, tid := range append(threads, pid) {

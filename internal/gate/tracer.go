@@ -107,7 +107,7 @@ func (t *tracer) run() {
 		case status.Stopped():
 			t.onStop(tid, status)
 		default:
-			t.forget(tid)
+			delete(t.tracees, tid)
 			delete(t.pinned, tid)
 		}
 	}
