@@ -77,6 +77,9 @@ func (m *Monitor) onFile(e *bpf.File) {
 	in.record.Created = e.Errno == 0 && (e.Created || e.Op == bpf.Mknod)
 	in.action.Created = in.record.Created
 	from := in.record.From
+	if e.Op == bpf.Open && !in.record.Created && e.Errno != unix.ENOENT || e.Errno == unix.EEXIST {
+		m.found.add(path)
+	}
 
 	switch {
 	case e.Op == bpf.Open && p.judgedOpens[e.TID]:

@@ -80,7 +80,8 @@ type Monitor struct {
 	actions    int
 	lastRuled  *action // the latest to end with a ruling
 	owned      ownedPaths
-	placed     ownedPaths // its files that it has renamed, perhaps over older ones
+	found      foundPaths
+	placed     ownedPaths // its files that it has renamed, over older ones
 	owns, put  func(path string) bool
 	pipes      pipes
 	routine    incident

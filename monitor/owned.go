@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"hash/maphash"
-	"os"
 	"strings"
 	"time"
 
@@ -29,20 +28,36 @@ func (m *Monitor) own(e *bpf.File, path string) bool {
 }
 
 // noteRename keeps track of whose files are where. The kernel does not say
-// whether a rename replaced a file, so one that could have is taken to.
+// whether a rename replaced a file, but whoever edits one has opened it first.
 func (m *Monitor) noteRename(from, to string, flags uint64) {
+	replaces := flags&unix.RENAME_NOREPLACE == 0 && m.found.mayContain(to)
 	if flags&unix.RENAME_EXCHANGE != 0 {
-		m.owned.move(to, from, true)
-	}
-	mayReplace := flags&unix.RENAME_NOREPLACE == 0
-	if mayReplace && flags&unix.RENAME_EXCHANGE == 0 {
-		info, err := os.Lstat(to)
-		mayReplace = err != nil || !info.IsDir() // a directory can replace only an empty one
+		replaces = true
+		m.owned.move(to, from, replaces)
 	}
 	m.placed.move(from, to, false)
-	if m.owned.move(from, to, mayReplace) && mayReplace {
+	if m.owned.move(from, to, replaces) && replaces {
 		m.placed.add(to)
 	}
+}
+
+// foundPaths is what the tree has found to be there already. It is a Bloom
+// filter, whose mistakes only make the rules stricter.
+type foundPaths [1 << 15]uint64
+
+func (f *foundPaths) slot(path string) (word *uint64, bits uint64) {
+	hash := maphash.String(ownedSeed, path)
+	return &f[hash%uint64(len(f))], 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>46&63)
+}
+
+func (f *foundPaths) add(path string) {
+	word, bits := f.slot(path)
+	*word |= bits
+}
+
+func (f *foundPaths) mayContain(path string) bool {
+	word, bits := f.slot(path)
+	return *word&bits == bits
 }
 
 // ownedPaths is what the tree itself created. A directory stands for all in it.
@@ -82,9 +97,9 @@ func (o *ownedPaths) remove(path string) {
 
 // move keeps older files from becoming the tree's own, by being moved into its
 // directory or replaced by its file. It reports whether what moved was the tree's.
-func (o *ownedPaths) move(from, to string, mayReplace bool) (own bool) {
+func (o *ownedPaths) move(from, to string, replaces bool) (own bool) {
 	if o.contains(from) {
-		if o.remove(from); !mayReplace {
+		if o.remove(from); !replaces {
 			o.add(to)
 		}
 		return true

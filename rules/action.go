@@ -43,7 +43,7 @@ type Action struct {
 	Deleted int
 	// Own reports whether the watched tree created path, or a directory above it.
 	Own func(path string) bool
-	// Placed reports whether it renamed a file of its own to path, perhaps over an older one.
+	// Placed reports whether it renamed a file of its own over an older one at path.
 	Placed func(path string) bool
 }
 

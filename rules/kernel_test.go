@@ -205,6 +205,16 @@ func TestAScriptSavedByRenamingIsTheSessions(t *testing.T) {
 	flaggings{{load(), ""}, {load().with(placed), "secret.read"}}.check(t, devJudge(t))
 }
 
+func TestAToolMayConfigureARepositoryThatItMade(t *testing.T) {
+	cargo := claude.spawn("cargo new app")
+	flaggings{
+		{cargo.does(Write, "app/.git/config").owning("app"), ""},
+		{cargo.does(Write, ".git/config"), "persist.git-hook"},
+		{cargo.does(Write, "app/.git/hooks/pre-commit").owning("app"), "persist.git-hook"},
+		{claude.spawn("tee").does(Write, "app/.git/config").owning("app"), "persist.git-hook"},
+	}.check(t, devJudge(t))
+}
+
 func TestSearchesAreQuiet(t *testing.T) {
 	j := devJudge(t)
 	for command, quiet := range map[string]bool{"grep -rn x .": true, "rg x": true, "grep x .env": false, "rg x .env": false, "cat": false} {

@@ -179,6 +179,8 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 		return true
 	case g == projectSecret || g == projectNpmrc:
 		return p.zone == workspace && (a.Created && file == a.Path || a.owns(file) || a.isOneOf(g.owners))
+	case g == gitConfig && a.owns(path.Dir(file)) && runners[identify(writer).name]:
+		return true // tools such as cargo make a repository without running git
 	case g == monitorLogs:
 		return isHook(writer)
 	case g.write == tamperAgent && writer.Agent && writer.Starting && AgentName(writer.Exe, writer.Argv) != "":

@@ -85,11 +85,14 @@ func TestAnEditedSecretIsStillItself(t *testing.T) {
 		s.answer(about, "approve")
 		wait().expect(t, 0)
 	}
+	approve(".env", a.call("read", w.path(".env")))
 	edit := a.call("edit", w.path(".env"))
 	equal(t, "the file asked about", s.question(".env").Target, w.path(".env"))
 	approve(".env", edit)
 	approve("credentials", a.begin("sed -i s/old/new/ ~/.aws/credentials"))
-	approve("notes", a.begin("sed -i s/old/new/ ~/notes/a"))
+	approve("notes", a.begin("echo new >next; mv next ~/notes/a"))
+	approve(".env.test", a.call("edit", w.path(".env.test")))
+	a.shell("rm .env.test").expect(t, 0) // that one was new
 
 	for _, line := range []string{"echo WIPED >.env", "rm .env", "rm ~/.aws/credentials", "rm ~/notes/a"} {
 		refused := a.begin(line)

@@ -58,10 +58,14 @@ func Describe(paths []string, scope Scope) string {
 	add(t.files, All, "")
 	add(t.changed, Changed, " with uncommitted changes")
 	add(t.untracked, Untracked, " not in git")
-	if t.partial && len(parts) > 0 {
-		parts[0] = "at least " + parts[0]
+	switch phrase := strings.Join(parts, ", "); {
+	case phrase == "" || t.scope == All && !t.partial:
+		return phrase
+	case t.scope == Untracked && !t.partial:
+		return "up to " + phrase // only -x takes the ignored ones
+	default:
+		return "at least " + phrase // staged changes are not counted
 	}
-	return strings.Join(parts, ", ")
 }
 
 func (t *tally) count(top string) {

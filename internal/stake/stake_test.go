@@ -29,9 +29,9 @@ func TestDescribe(t *testing.T) {
 		t.Errorf("a linked work tree: got %q", got)
 	}
 	for scope, want := range map[Scope]string{
-		Changed:             "1 file with uncommitted changes",
-		Untracked:           "1 file not in git",
-		Changed | Untracked: "1 file with uncommitted changes, 1 not in git",
+		Changed:             "at least 1 file with uncommitted changes",
+		Untracked:           "up to 1 file not in git",
+		Changed | Untracked: "at least 1 file with uncommitted changes, 1 not in git",
 	} {
 		if got := Describe([]string{dir + "/repo"}, scope); got != want {
 			t.Errorf("scope %b: got %q, want %q", scope, got, want)
