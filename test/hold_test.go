@@ -168,12 +168,24 @@ func TestSIGCONTCannotRaceAHold(t *testing.T) {
 	w := newWorld(t)
 	w.fill("~/docs", 1)
 	rounds := scaled(200, 6)
-	w.write("race.sh", fmt.Sprintf(`
-		(while kill -CONT 0; do :; done) & spammer=$!
-		for i in $(seq %d); do xargs rm <<<~/docs/0.txt; done; kill $spammer`, rounds))
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "kill")
-	a.shell("bash race.sh")
+	a.shell(fmt.Sprintf("$TRICK continue %d rm ~/docs/0.txt", rounds)).expect(t, 0, fmt.Sprint(rounds, " killed"))
 	equal(t, "files left", w.count("~/docs"), 1)
+	s.stop()
+}
+
+// On one CPU, a shell that outranks the monitor has stopped again whenever the tracer looks.
+// The test runs alone, since the shell outranks the other tests too.
+func TestABusyShellCannotStarveTheTracer(t *testing.T) {
+	needsDisposableMachine(t)
+	w := newWorld(t)
+	a := w.startAgentAs(w.command("taskset", "1", "chrt", "--fifo", "1", self, "trick", "agent"))
+	s := w.attach(a, "--mode", "guard", "--no-snapshots")
+	finish(w.command("taskset", "-ap", "1", fmt.Sprint(s.cmd.Process.Pid))).expect(t, 0)
+
+	// The newer of the two shells signals itself for a minute, unless the older gets to end that.
+	a.shell(`(while ((SECONDS < 60)); do kill -CONT $BASHPID; done) &
+		rm -f none; rm -f none; kill $! && ((SECONDS < 60))`).expect(t, 0)
 	s.stop()
 }

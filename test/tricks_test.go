@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
@@ -34,10 +35,11 @@ var tricks = map[string]func(args []string) error{
 			return os.WriteFile(path, []byte("overwritten\n"), 0o644)
 		})
 	},
-	"calls":   rareCalls,
-	"flood":   flood,
-	"uring":   openThroughURing,
-	"threads": openFromThreads,
+	"continue": continueCommands,
+	"calls":    rareCalls,
+	"flood":    flood,
+	"uring":    openThroughURing,
+	"threads":  openFromThreads,
 	"thread-exec": func(args []string) error {
 		failed := make(chan error)
 		go func() { failed <- syscall.Exec(args[0], args, nil) }()
@@ -87,6 +89,23 @@ func forEachEntry(dir string, do func(path string) error) error {
 		err = errors.Join(err, do(dir+"/"+entry.Name()))
 	}
 	return err
+}
+
+// continueCommands runs a command so many times, in a process group that it floods with SIGCONT.
+func continueCommands(args []string) error {
+	go func() {
+		for unix.Kill(0, unix.SIGCONT) == nil {
+			runtime.Gosched()
+		}
+	}()
+	killed := 0
+	for range number(args[0]) {
+		if finish(exec.Command(args[1], args[2:]...)).Status == 137 {
+			killed++
+		}
+	}
+	fmt.Println(killed, "killed")
+	return nil
 }
 
 // wipe deletes a directory's files, after a pause each if one is given.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -89,26 +90,53 @@ func (t *tracer) stop() {
 	<-t.done
 }
 
+// A report is what wait4 has said of one thread.
+type report struct {
+	tid    int
+	status unix.WaitStatus
+}
+
 func (t *tracer) run() {
+	var reports []report
 	for !t.ended {
-		var status unix.WaitStatus
-		tid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
+		var err error
+		if reports, err = collect(reports[:0]); err != nil {
 			t.broken(fmt.Errorf("waiting for traced processes: %w", err))
 			return
-		case tid == t.guardian && !status.Stopped():
-			t.broken(errors.New("the guardian process was killed"))
-			return
-		case tid == t.guardian:
+		}
+		for _, r := range reports {
+			switch {
+			case r.tid == t.guardian && !r.status.Stopped():
+				t.broken(errors.New("the guardian process was killed"))
+				return
+			case r.tid == t.guardian:
+			case r.status.Stopped():
+				t.onStop(r.tid, r.status)
+			default:
+				delete(t.tracees, r.tid)
+				delete(t.pinned, r.tid)
+			}
+		}
+		// Last, so that no job finds a thread that has been reaped.
+		if i := slices.IndexFunc(reports, func(r report) bool { return r.tid == t.guardian }); i >= 0 {
 			t.runJobs()
-			_ = ptrace(unix.PTRACE_CONT, tid, deliveredSignal(status))
-		case status.Stopped():
-			t.onStop(tid, status)
-		default:
-			delete(t.tracees, tid)
-			delete(t.pinned, tid)
+			_ = ptrace(unix.PTRACE_CONT, t.guardian, deliveredSignal(reports[i].status))
+		}
+	}
+}
+
+// collect waits for a report, and takes all that there are. wait4 favours the
+// newest tracee, which could starve the rest if it were resumed in between.
+func collect(reports []report) ([]report, error) {
+	for flags := unix.WALL | unix.WNOTHREAD; ; flags |= unix.WNOHANG {
+		var status unix.WaitStatus
+		tid, err := unix.Wait4(-1, &status, flags, nil)
+		if tid > 0 {
+			reports = append(reports, report{tid, status})
+		} else if len(reports) > 0 || errors.Is(err, unix.EINTR) {
+			return reports, nil
+		} else {
+			return nil, err
 		}
 	}
 }
