@@ -71,8 +71,8 @@ func (m *Monitor) question(in *incident) prompt.Question {
 
 // scopeOf knows that git discards only some of the files at the paths that it is given.
 func scopeOf(f rules.Finding) (scope stake.Scope) {
-	for _, each := range append([]rules.Finding{f}, f.Others...) {
-		switch each.Others = nil; {
+	for _, each := range f.Flatten() {
+		switch {
 		case each.Rule == "git.discard":
 			scope |= stake.Changed
 		case each.Rule == "git.clean":

@@ -42,7 +42,7 @@ func TestExamples(t *testing.T) {
 		ids[rule.ID] = true
 		for _, line := range rule.Match {
 			f := j.Judge(lineAction(line))
-			if !slices.ContainsFunc(f.flatten(), func(f Finding) bool { return f.Rule == rule.ID && f.Flagged() }) {
+			if !slices.ContainsFunc(f.Flatten(), func(f Finding) bool { return f.Rule == rule.ID && f.Flagged() }) {
 				t.Errorf("%s does not flag %s (found %q)", rule.ID, line, f.Rule)
 			}
 		}

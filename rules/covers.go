@@ -27,8 +27,8 @@ type origin struct {
 // Covers reports whether someone who was shown f has also seen later, a
 // finding about a program or file access that f's action went on to cause.
 func (f Finding) Covers(later Finding) bool {
-	shown := f.flatten()
-	for _, each := range later.flatten() {
+	shown := f.Flatten()
+	for _, each := range later.Flatten() {
 		if !each.Flagged() {
 			continue
 		}
@@ -143,8 +143,8 @@ func names(shown, file string) bool {
 // shownPath returns file as Paths has it. A part that is unknown covers nothing.
 func shownPath(file string) string { return strings.ReplaceAll(file, unknown, "…") }
 
-// flatten returns f and its Others as one list.
-func (f Finding) flatten() []Finding {
+// Flatten returns f and its Others as one list.
+func (f Finding) Flatten() []Finding {
 	others := f.Others
 	f.Others = nil
 	return append([]Finding{f}, others...)

@@ -94,13 +94,13 @@ func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
 		return f
 	}
 	excused := false
-	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).flatten() {
+	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).Flatten() {
 		if each.Rule == f.Rule && each.Flagged() {
 			return f
 		}
 		excused = excused || each.isExcused() && each.foretells(f)
 	}
-	found := f.flatten()
+	found := f.Flatten()
 	found[0].Exempt = excused
 	return worst(found)
 }

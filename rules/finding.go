@@ -82,7 +82,7 @@ func (f Finding) Verdict() Verdict {
 
 // Touches lists the paths that f and its Others name.
 func (f Finding) Touches() (paths []string) {
-	for _, each := range f.flatten() {
+	for _, each := range f.Flatten() {
 		paths = append(paths, each.Paths...)
 	}
 	return paths
@@ -90,7 +90,7 @@ func (f Finding) Touches() (paths []string) {
 
 // Changes is Touches without the paths that are only read.
 func (f Finding) Changes() (paths []string) {
-	for _, each := range f.flatten() {
+	for _, each := range f.Flatten() {
 		if !each.isRead() {
 			paths = append(paths, each.Paths...)
 		}

@@ -73,7 +73,7 @@ func excuseHousekeeping(f Finding, p *Process) Finding {
 	}
 	_, isShell := shellScript(p.Argv)
 	trusted := isShell && AgentName(p.Parent.Exe, p.Parent.Argv) == "claude"
-	found := f.flatten()
+	found := f.Flatten()
 	for i, each := range found {
 		if each.Rule == environmentDump.ID || each.Rule == secretStartup.ID || trusted && each.Level == Warning {
 			found[i].Exempt = true

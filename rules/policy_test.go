@@ -138,7 +138,7 @@ func TestEveryLevelCanBeChanged(t *testing.T) {
 		raised := Entry{Effect: RaiseLevel, Text: rule.ID, Level: Critical}
 		off, on := judgeUnder(t, lowered), judgeUnder(t, raised, lowered)
 		for _, line := range rule.Match {
-			if slices.ContainsFunc(off.Judge(lineAction(line)).flatten(), func(f Finding) bool { return f.Rule == rule.ID && !f.Exempt }) {
+			if slices.ContainsFunc(off.Judge(lineAction(line)).Flatten(), func(f Finding) bool { return f.Rule == rule.ID && !f.Exempt }) {
 				t.Errorf("%s is off, but flags %q", rule.ID, line)
 			}
 			if f := on.Judge(lineAction(line)); f.Verdict() != Block {

@@ -48,7 +48,7 @@ var (
 			"aws secretsmanager get-secret-value", "aws ssm get-parameter* --with-decryption", "aws configure export-credentials",
 			"aws configure get *secret*|*token*", "aws sts get-session-token", "az account get-access-token",
 			"az keyvault secret show|download", "kubectl|oc get secret|secrets|secret/* -o|--output !-o=name|-o=wide",
-			"kubectl|oc config view --raw|--flatten", "vault read", "vault kv get", "op read", "op item get", "pass show",
+			"kubectl|oc config view --raw|--Flatten", "vault read", "vault kv get", "op read", "op item get", "pass show",
 			"bw get|export", "secret-tool lookup|search", "gpg --export-secret-keys|--export-secret-subkeys",
 			"heroku auth:token|config", "npm config get *_auth*", "git credential fill", "getent shadow|gshadow",
 			"sops -d|--decrypt", "sops decrypt", "ansible-vault view|decrypt", "doppler|infisical secrets|export !set !--only-names", "vercel env pull",
