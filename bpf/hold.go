@@ -3,8 +3,6 @@ package bpf
 import (
 	"errors"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
@@ -18,8 +16,9 @@ type Holding struct {
 	// TopLevel also stops whatever a spared process starts.
 	TopLevel bool
 	// A process is stopped at every Leash-th deletion outside Disposable.
-	Leash      int
-	Disposable []string
+	Leash int
+	// Disposable lists directories for each workspace number.
+	Disposable [][]string
 	// Home is not disposable unless listed, even inside a directory that is.
 	Home string
 }
@@ -31,32 +30,12 @@ func (p *Probes) Arm(h Holding) error {
 			return err
 		}
 	}
-	for _, dir := range slices.Concat(p.disposable, h.Disposable, []string{h.Home}) {
-		key := prefix(strings.TrimSuffix(dir, "/") + "/")
-		if err := p.objects.Disposable.Put(key, slices.Contains(h.Disposable, dir)); err != nil {
-			return err
-		}
+	if err := p.Disposable.list(h.Disposable, h.Home); err != nil {
+		return err
 	}
-	p.disposable = h.Disposable
 	return p.objects.Holding.Put(uint32(0), probesHolding{
 		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel, Leash: uint32(h.Leash),
 	})
-}
-
-// maxExceptions leaves room in the map for Arm.
-const maxExceptions = 7000
-
-// SetDisposable makes an exception at and beneath a new file or directory, or
-// beneath a symlink that leads elsewhere: the kernel sees a deletion's names,
-// not its links. Without one, a deletion costs a short stop or is judged a
-// moment late, so those past a limit are left out. It is safe for concurrent use.
-func (p *Probes) SetDisposable(path string, disposable bool) {
-	if p.exceptions.Add(1) > maxExceptions {
-		return
-	}
-	if p.objects.Disposable.Put(prefix(path+"/"), disposable) == nil && disposable {
-		_ = p.objects.Disposable.Put(prefix(path+"\x00"), true)
-	}
 }
 
 // programKey matches is_named_program in hold.h.
@@ -66,14 +45,6 @@ func programKey(name string) (key uint64) {
 			break
 		}
 		key = key*131 + uint64(c)
-	}
-	return key
-}
-
-func prefix(path string) (key probesPrefix) {
-	for i := range min(len(path), len(key.Path)) {
-		key.Path[i] = int8(path[i])
-		key.Bits += 8
 	}
 	return key
 }

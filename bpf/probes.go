@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/cilium/ebpf"
@@ -20,14 +19,13 @@ const initialPIDNamespace = 0xEFFFFFFC
 
 // Probes are the programs, attached and running. The tree starts empty.
 type Probes struct {
-	Events *Reader
-	Tree   Tree
-	Holds  Holds
+	Events     *Reader
+	Tree       Tree
+	Holds      Holds
+	Disposable *Disposable
 
-	objects    probesObjects
-	links      []io.Closer
-	disposable []string // as last armed
-	exceptions atomic.Int64
+	objects probesObjects
+	links   []io.Closer
 }
 
 // Attach loads the programs. With all set, every new process that is not the
@@ -61,6 +59,7 @@ func Attach(all bool) (_ *Probes, err error) {
 	}()
 	p.Tree = Tree{p.objects.Tree}
 	p.Holds = Holds{p.objects.Holding, p.objects.Held}
+	p.Disposable = &Disposable{trie: kernelTrie{p.objects.Disposable}, limit: maxExceptions}
 	if p.Events, err = newReader(p.objects.Events, p.objects.WakeAt); err != nil {
 		return nil, err
 	}

@@ -124,6 +124,8 @@ type probesMember struct {
 	StartTime uint64
 	Flags     uint32
 	Deletions uint32
+	Workspace uint16
+	_         [6]byte
 }
 
 type probesMemberFlag uint32
@@ -154,9 +156,10 @@ const (
 )
 
 type probesPrefix struct {
-	_    structs.HostLayout
-	Bits uint32
-	Path [256]int8
+	_         structs.HostLayout
+	Bits      uint32
+	Workspace uint16
+	Path      [254]int8
 }
 
 // Names of all BPF objects in the ELF.

@@ -11,9 +11,10 @@ import (
 type Tree struct{ members *ebpf.Map }
 
 // Adopt adds a running process, and reports whether it was new. The caller must
-// then check that the process still lives, and Drop it if not.
-func (t Tree) Adopt(pid int, spared bool) (bool, error) {
-	var member probesMember
+// then check that the process still lives, and Drop it if not. The workspace is
+// an index into Holding.Disposable, and passes to the process's later children.
+func (t Tree) Adopt(pid int, spared bool, workspace int) (bool, error) {
+	member := probesMember{Workspace: uint16(workspace)}
 	if spared {
 		member.Flags = uint32(probesMemberFlagMEMBER_SPARED)
 	}
@@ -50,15 +51,27 @@ func (t Tree) Unleash(pid int) {
 	t.setFlag(pid, probesMemberFlagMEMBER_UNLEASHED, true)
 }
 
-// setFlag does nothing for a process that has exited.
+// SetWorkspace gives the process and its later children another workspace.
+func (t Tree) SetWorkspace(pid, workspace int) {
+	t.change(pid, func(member *probesMember) { member.Workspace = uint16(workspace) })
+}
+
 func (t Tree) setFlag(pid int, flag probesMemberFlag, on bool) {
+	t.change(pid, func(member *probesMember) {
+		member.Flags &^= uint32(flag)
+		if on {
+			member.Flags |= uint32(flag)
+		}
+	})
+}
+
+// change does nothing for a process that has exited.
+func (t Tree) change(pid int, edit func(*probesMember)) {
 	var member probesMember
 	if t.members.Lookup(uint32(pid), &member) != nil {
 		return
 	}
-	if member.Flags &^= uint32(flag); on {
-		member.Flags |= uint32(flag)
-	}
+	edit(&member)
 	_ = t.members.Update(uint32(pid), member, ebpf.UpdateExist)
 }
 

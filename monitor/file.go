@@ -176,7 +176,7 @@ func (m *Monitor) noteChange(e *bpf.File, change snapshot.Op, path, from string)
 	case snapshot.Create, snapshot.Mkdir:
 		m.resolver.Removed(path)
 		if m.own(e, path) && m.gate != nil && !m.disposable.contains(path) {
-			m.probes.SetDisposable(path, true)
+			m.probes.Disposable.Include(0, path)
 		}
 	default:
 	}

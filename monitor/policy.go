@@ -70,7 +70,7 @@ func (m *Monitor) arm() error {
 	m.programs = programs
 	err := m.probes.Arm(bpf.Holding{
 		Programs: slices.Concat(programs, gate.Observers), EveryProgram: all || m.Mode == Strict,
-		TopLevel: m.recorder != nil, Leash: m.Mode.leash(), Disposable: m.disposable.dirs, Home: m.places.Home,
+		TopLevel: m.recorder != nil, Leash: m.Mode.leash(), Disposable: [][]string{m.disposable.dirs}, Home: m.places.Home,
 	})
 	if err != nil {
 		return fmt.Errorf("arming the gate: %w", err)
@@ -90,7 +90,7 @@ func (m *Monitor) arm() error {
 // directory unstopped. It is safe to call from any goroutine.
 func (m *Monitor) noteLink(path string, disposable disposable) {
 	if actual, err := filepath.EvalSymlinks(path); err == nil && !disposable.contains(actual) {
-		m.probes.SetDisposable(path, false)
+		m.probes.Disposable.Exclude(0, path)
 	}
 }
 

@@ -163,7 +163,7 @@ func (m *Monitor) adopt(pid int, root bool) (added bool, err error) {
 	if _, alive := livingProcess(pid); !alive {
 		return false, nil
 	}
-	if added, err = m.probes.Tree.Adopt(pid, root); err != nil || !added {
+	if added, err = m.probes.Tree.Adopt(pid, root, 0); err != nil || !added {
 		return false, err
 	}
 	// If it began to exit before it was added, nothing would take it out.

@@ -15,6 +15,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
 	struct member member = {.start_time = child->start_time};
 	if (from) {
+		member.workspace = from->workspace;
 		member.flags = from->flags & MEMBER_UNLEASHED;
 		if (from->flags & (MEMBER_SPARED | MEMBER_FRESH))
 			member.flags = MEMBER_FRESH;

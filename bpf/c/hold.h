@@ -47,7 +47,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
-	__uint(max_entries, 1 << 14);
+	__uint(max_entries, 1 << 16);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, struct prefix);
 	__type(value, bool);
@@ -156,7 +156,9 @@ __noinline int clean_step(struct scratch *s)
 	u32 size = s->clean.name_size;
 	if (size > 2 || size > s->clean.dots) {
 		s->clean.depth++;
+		s->clean.unresolved = s->clean.next > s->size - s->event.target.name;
 	} else if (size) {
+		s->clean.ambiguous |= size == 2 && s->clean.unresolved;
 		s->clean.depth -= size == 2 && s->clean.depth;
 		s->clean.length = s->clean.starts[at_most(s->clean.depth, 255)];
 	}
@@ -167,15 +169,17 @@ __noinline int clean_step(struct scratch *s)
 DEFINE_LOOP(clean_path, clean_step)
 
 // Reports whether the event's target, its only place, may be deleted freely.
-static __always_inline bool is_disposable(struct scratch *s)
+static __always_inline bool is_disposable(struct scratch *s, u16 workspace)
 {
 	s->clean.next = s->event.target.real;
 	s->clean.length = s->clean.depth = s->clean.name_size = s->clean.dots = 0;
-	if (s->event.target.flags & PLACE_CUT || !clean_path(s))
+	s->clean.unresolved = s->clean.ambiguous = false;
+	if (s->event.target.flags & PLACE_CUT || !clean_path(s) || s->clean.ambiguous)
 		return false;
 
 	clean_put(s, '\0'); // lets a key name one file, and not all that start like it
-	s->clean.key.bits = 8 * at_most(s->clean.length, PREFIX_MAX);
+	s->clean.key.workspace = workspace;
+	s->clean.key.bits = 8 * (sizeof(workspace) + at_most(s->clean.length, PREFIX_MAX));
 	bool *allowed = bpf_map_lookup_elem(&disposable, &s->clean.key);
 	return allowed && *allowed;
 }

@@ -7,10 +7,11 @@
 
 #define WALK_MAX 8192     // the longest resolved path
 #define APPEND_MAX 12288  // the last offset at which text can be added
-#define PREFIX_MAX 256    // the longest key of an LPM trie
+#define PREFIX_MAX 254    // what an LPM trie's longest key leaves for a path
 
 struct prefix {
 	u32 bits;
+	u16 workspace;
 	char path[PREFIX_MAX];
 };
 
@@ -33,6 +34,8 @@ struct scratch {
 
 	struct {
 		u32 next, length, depth, name_size, dots;
+		bool unresolved; // some name so far may be a symlink
+		bool ambiguous;  // and ".." came after it
 		u16 starts[256];
 		struct prefix key;
 	} clean;

@@ -108,7 +108,9 @@ static __always_inline void report_open(struct scratch *s, struct task_struct *t
 static __always_inline bool strains_leash(struct scratch *s, struct member *member)
 {
 	struct holding *config = armed_holding();
-	if (!config || s->event.result || member->flags & (MEMBER_SPARED | MEMBER_UNLEASHED) || is_disposable(s))
+	if (!config || s->event.result || member->flags & (MEMBER_SPARED | MEMBER_UNLEASHED))
+		return false;
+	if (is_disposable(s, member->workspace))
 		return false;
 	if (++member->deletions < config->leash)
 		return false;

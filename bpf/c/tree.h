@@ -13,6 +13,7 @@ struct member {
 	u64 start_time; // zero from an adoption until the process is next seen
 	u32 flags;
 	u32 deletions; // outside the disposable directories
+	u16 workspace; // selects those directories; inherited
 };
 
 struct {

@@ -113,7 +113,7 @@ func (e *examination) openInTree() error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	_, err = e.probes.Tree.Adopt(cmd.Process.Pid, false)
+	_, err = e.probes.Tree.Adopt(cmd.Process.Pid, false, 0)
 	return errors.Join(err, start.Close(), cmd.Wait())
 }
 

@@ -34,7 +34,7 @@ func (g *Gate) Prove() error {
 		return err == nil && slices.Contains(states, stat.State)
 	}
 
-	_, err = g.tree.Adopt(pid, false)
+	_, err = g.tree.Adopt(pid, false, 0)
 	err = errors.Join(err, start.Close())
 	if err == nil && (!eventually(func() bool { return inState("T", "Z") }) || !inState("T")) {
 		err = errors.New("the kernel did not stop it")

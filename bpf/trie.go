@@ -1,0 +1,56 @@
+package bpf
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cilium/ebpf"
+)
+
+// maxPrefix is the length of the longest prefix that the kernel can match.
+const maxPrefix = len(probesPrefix{}.Path)
+
+// A prefix stands for paths, as one workspace's processes delete them. Its text
+// ends in a slash for all that is beneath a path, or in a NUL for the path itself.
+type prefix struct {
+	text      string
+	workspace int
+}
+
+func beneath(workspace int, path string) prefix {
+	return prefix{strings.TrimSuffix(path, "/") + "/", workspace}
+}
+
+func exactly(workspace int, path string) prefix { return prefix{path + "\x00", workspace} }
+
+func (p prefix) path() string { return p.text[:len(p.text)-1] }
+
+func (p prefix) fits() bool { return len(p.text) <= maxPrefix }
+
+func (p prefix) compare(other prefix) int {
+	return cmp.Or(strings.Compare(p.text, other.text), cmp.Compare(p.workspace, other.workspace))
+}
+
+// A trie says of each path whether it is disposable, by its longest prefix.
+type trie interface {
+	put(p prefix, disposable bool) error
+	remove(p prefix)
+}
+
+type kernelTrie struct{ entries *ebpf.Map }
+
+func (t kernelTrie) put(p prefix, disposable bool) error { return t.entries.Put(p.key(), disposable) }
+
+func (t kernelTrie) remove(p prefix) {
+	_ = t.entries.Delete(p.key()) // fails only if it is not there
+}
+
+// key matches is_disposable in hold.h.
+func (p prefix) key() probesPrefix {
+	const workspaceBits = 16
+	key := probesPrefix{Bits: uint32(workspaceBits + 8*len(p.text)), Workspace: uint16(p.workspace)}
+	for i := range len(p.text) {
+		key.Path[i] = int8(p.text[i])
+	}
+	return key
+}
