@@ -13,6 +13,9 @@ go_root=$tools/go-$go_version
 golangci_lint=$tools/golangci-lint-$golangci_version/bin/golangci-lint
 nfpm=$tools/nfpm-$nfpm_version/bin/nfpm
 
+# The Linux series that the kernel tests run on.
+guest_kernels=(6.1 6.12 7)
+
 # sudo takes /usr/local/go/bin out of PATH.
 PATH=$go_root/bin:$PATH:/usr/local/go/bin:/usr/sbin:/sbin:/snap/bin
 
