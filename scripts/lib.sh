@@ -14,6 +14,7 @@ golangci_lint=$tools/golangci-lint-$golangci_version/bin/golangci-lint
 nfpm=$tools/nfpm-$nfpm_version/bin/nfpm
 
 # The Linux series that the kernel tests run on.
+# shellcheck disable=SC2034 # for the scripts that source this
 guest_kernels=(6.1 6.12 7)
 
 # sudo takes /usr/local/go/bin out of PATH.
