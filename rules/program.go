@@ -53,8 +53,12 @@ func programNamed(name string) *program {
 var multiCall = setOf("busybox toybox coreutils claude.exe claude codex xtables-nft-multi xtables-legacy-multi kmod lvm")
 
 // canonicalName returns the catalogue's name for an executable, which may carry
-// a version (python3.11) or a variant (mkfs.ext4, nc.openbsd).
+// a version (python3.11), a variant (mkfs.ext4, nc.openbsd) or Windows's
+// extension, in any case (Git.EXE).
 func canonicalName(name string) string {
+	if strings.EqualFold(path.Ext(name), ".exe") {
+		name = strings.ToLower(name[:len(name)-len(".exe")])
+	}
 	if programs[name] != nil {
 		return name
 	}

@@ -28,7 +28,12 @@ func init() {
 		c.out = opaque(c.input(c.operands))
 		c.filtersEnvironment(c.hasAny([]string{"-d=="}) && c.hasAny([]string{"-f=1"}))
 	}})
-	describe("head tail uniq shuf", program{valued: "-n -c", passive: true, discloses: true, effect: func(c *call) { c.out = selection(c.input(c.operands)) }})
+	describe("head tail uniq shuf", program{valued: "-n -c", passive: true, discloses: true, effect: func(c *call) {
+		c.out = selection(c.input(c.operands))
+		if !c.has("-c --bytes") { // whole lines still start with their variables' names
+			c.out.Marks |= c.stdin.Marks & wholeEnvironment
+		}
+	}})
 	describe("sort", program{valued: "-o -k -t -T -S --output", discloses: true, effect: func(c *call) {
 		c.out = selection(c.input(c.operands))
 		c.write(c.out, c.values("-o --output")...)
