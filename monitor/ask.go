@@ -41,7 +41,7 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 		m.console.Say(fmt.Sprintf("asking whether to %s %s; answer with: sudo agentwatch prompt", question.Kind, term.Shorten(question.Target, 200)))
 	}
 	go func() {
-		question.Stake = m.describeStake(paths, scope)
+		question.Stake = m.describeStake(ctx, paths, scope)
 		answer := m.desk.Ask(ctx, question)
 		m.post(func() { m.settle(verdict, answer) })
 	}()
@@ -85,8 +85,8 @@ func scopeOf(f rules.Finding) (scope stake.Scope) {
 }
 
 // describeStake reads the disk, so it runs beside the loop.
-func (m *Monitor) describeStake(paths []string, scope stake.Scope) string {
-	parts := []string{stake.Describe(paths, scope)}
+func (m *Monitor) describeStake(ctx context.Context, paths []string, scope stake.Scope) string {
+	parts := []string{stake.Describe(ctx, paths, scope)}
 	if m.recorder != nil && len(paths) > 0 {
 		parts = append(parts, m.recorder.Uncovered(paths))
 	}

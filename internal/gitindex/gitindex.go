@@ -1,113 +1,124 @@
-// Package gitindex reads the list of tracked files from a .git/index file.
+// Package gitindex reads the list of tracked files from a repository's index.
 // Running git instead would run whatever the repository's configuration names.
+//
+// It knows versions 2 to 4, split and sparse indexes, and both object formats.
+// An index that it cannot read whole is an error.
 package gitindex
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/binary"
+	"crypto"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"io"
+	"io/fs"
+	"time"
+
+	"agentwatch/internal/snapshot/userfs"
 )
 
-// The layout of an entry, from gitformat-index(5). Only SHA-1 repositories are read.
+var errSplit = errors.New("the rest of this git index is in another file")
+
+// The kinds of entry, as bits of its mode.
 const (
-	modifiedAt = 8
-	modeAt     = 24
-	sizeAt     = 36
-	objectAt   = 40
-	flagsAt    = 60
-	fixedSize  = 62
-	extended   = 0x4000
-	lengthMask = 0xfff
+	kindMask  = 0o170000
+	sparseDir = 0o040000
+	submodule = 0o160000
 )
-
-var errFormat = errors.New("not a git index of a known format")
 
 // An Entry is a tracked file as it was when it was staged.
 type Entry struct {
-	Path []byte
-	// Modified is in seconds. Both are cut to 32 bits.
-	Modified, Size uint32
+	// Path is relative to the top of the work tree.
+	Path string
+	// Object is the raw ID of the contents, made with Hash.
+	Object string
+	Hash   crypto.Hash
+	// Modified's seconds, and Size, are cut to 32 bits.
+	Modified time.Time
+	Size     uint32
+
+	mode             uint32
+	flags, moreFlags uint16 // the stage, and marks such as intent to add
 }
 
-// Read passes each entry to visit, which must not keep its path. It returns a
-// fingerprint of what is staged, which stays the same when a command such as git
-// status rewrites the index only to refresh its cache of file times.
-func Read(index io.Reader, visit func(Entry)) (fingerprint uint64, err error) {
-	in := bufio.NewReaderSize(index, 8<<10)
-	var header struct {
-		Magic          [4]byte
-		Version, Count uint32
+// IsSparse reports whether e is a directory outside a sparse checkout. It stands
+// for tracked files that the index does not name, and its Path ends with a slash.
+func (e Entry) IsSparse() bool { return e.mode&kindMask == sparseDir }
+
+// IsSubmodule reports whether e is a directory with an index of its own.
+func (e Entry) IsSubmodule() bool { return e.mode&kindMask == submodule }
+
+// appendStaged appends all of e but its cached times and sizes. Snapshot stores
+// keep fingerprints of these bytes, so their form must not change.
+func (e Entry) appendStaged(b []byte) []byte {
+	b = bigEndian.AppendUint32(b, e.mode)
+	b = append(b, e.Object...)
+	b = bigEndian.AppendUint16(b, e.flags|uint16(min(len(e.Path), lengthMask)))
+	if e.flags&extended != 0 {
+		b = bigEndian.AppendUint16(b, e.moreFlags)
 	}
-	if err := binary.Read(in, binary.BigEndian, &header); err != nil {
+	return append(b, e.Path...)
+}
+
+// ReadIn passes each entry of the index in gitDir to visit, sorted by path. A
+// repository has no index, and so no entries, until something is added to it.
+//
+// It returns a fingerprint of what is staged, which stays the same when a command
+// such as git status rewrites the index only to refresh its cache of file times.
+func ReadIn(gitDir *userfs.Dir, visit func(Entry)) (fingerprint uint64, err error) {
+	index, _, err := gitDir.Open("index")
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	if err == nil {
+		defer index.Close()
+		fingerprint, err = read(index, gitDir, visit)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("read the git index in %s: %w", gitDir.Path, err)
+	}
+	return fingerprint, nil
+}
+
+// Read is ReadIn for an index without its directory. It fails on a split one.
+func Read(index io.ReaderAt, visit func(Entry)) (fingerprint uint64, err error) {
+	return read(index, nil, visit)
+}
+
+func read(index io.ReaderAt, gitDir *userfs.Dir, visit func(Entry)) (uint64, error) {
+	hash, link, err := survey(index)
+	if err != nil {
 		return 0, err
 	}
-	if string(header.Magic[:]) != "DIRC" || header.Version < 2 || header.Version > 4 {
-		return 0, errFormat
-	}
 	sum := fnv.New64a()
-	var path []byte
-	var buffer [fixedSize + 2]byte
-	for range header.Count {
-		entry := buffer[:fixedSize]
-		if _, err := io.ReadFull(in, entry); err != nil {
-			return 0, err
-		}
-		flags := binary.BigEndian.Uint16(entry[flagsAt:])
-		if flags&extended != 0 {
-			entry = buffer[:]
-			if _, err := io.ReadFull(in, entry[fixedSize:]); err != nil {
-				return 0, err
-			}
-		}
-		if header.Version == 4 {
-			path, err = readCompressedPath(in, path)
-		} else {
-			path, err = readPaddedPath(in, path[:0], len(entry))
-		}
-		if err != nil {
-			return 0, err
-		}
-		if min(len(path), lengthMask) != int(flags&lengthMask) {
-			return 0, errFormat
-		}
-		sum.Write(entry[modeAt : modeAt+4])
-		sum.Write(entry[objectAt:])
-		sum.Write(path)
-		visit(Entry{path, binary.BigEndian.Uint32(entry[modifiedAt:]), binary.BigEndian.Uint32(entry[sizeAt:])})
+	var staged []byte
+	sumAndVisit := func(e Entry) {
+		staged = e.appendStaged(staged[:0])
+		sum.Write(staged)
+		visit(e)
+	}
+	switch {
+	case link == nil:
+		_, err = decode(index, hash, sumAndVisit)
+	case gitDir == nil:
+		err = errSplit
+	default:
+		err = link.join(index, gitDir, hash, sumAndVisit)
+	}
+	if err != nil {
+		return 0, err
 	}
 	return sum.Sum64(), nil
 }
 
-func appendString(in *bufio.Reader, path []byte) ([]byte, error) {
-	text, err := in.ReadSlice(0)
-	return append(path, bytes.TrimSuffix(text, []byte{0})...), err
-}
-
-// readPaddedPath reads a path, and the NULs that bring its entry to a multiple of 8 bytes.
-func readPaddedPath(in *bufio.Reader, path []byte, entrySize int) ([]byte, error) {
-	path, err := appendString(in, path)
-	if err != nil {
-		return nil, err
-	}
-	_, err = in.Discard(7 - (entrySize+len(path))%8)
-	return path, err
-}
-
-// readCompressedPath reads how much to cut from the previous path, and what to add to it.
-func readCompressedPath(in *bufio.Reader, previous []byte) ([]byte, error) {
-	for cut := 0; ; cut = (cut + 1) << 7 {
-		b, err := in.ReadByte()
-		if err != nil {
-			return nil, err
-		}
-		if cut |= int(b & 0x7f); cut > len(previous) || len(previous) > in.Size() {
-			return nil, errFormat
-		}
-		if b&0x80 == 0 {
-			return appendString(in, previous[:len(previous)-cut])
+// survey checks a whole index, and finds what must be known before its entries
+// make sense. An index does not name its hash, but only one fits its checksum.
+func survey(index io.ReaderAt) (hash crypto.Hash, link *link, err error) {
+	for _, hash = range []crypto.Hash{crypto.SHA1, crypto.SHA256} {
+		link, err = decode(index, hash, func(Entry) {})
+		if !errors.Is(err, errFormat) {
+			break
 		}
 	}
+	return hash, link, err
 }

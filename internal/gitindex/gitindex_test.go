@@ -2,73 +2,171 @@ package gitindex
 
 import (
 	"bytes"
+	"crypto/sha1"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"agentwatch/internal/snapshot/userfs"
 )
 
-func sh(t *testing.T, dir, script string) string {
+func sh(t testing.TB, dir, script string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir = dir
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.com",
+	}
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s: %v", script, err)
+		t.Fatalf("%s: %v\n%s", script, err, &stderr)
 	}
 	return string(out)
 }
 
-func read(t *testing.T, dir string) (data []byte, paths string, fingerprint uint64) {
+// list returns a work tree's index as git ls-files --stage prints it.
+func list(t *testing.T, dir string) (listing string, fingerprint uint64, err error) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(dir, ".git/index"))
+	gitDir, err := userfs.User{}.OpenDir(userfs.User{}.Resolve(dir + "/.git"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	fingerprint, err = Read(bytes.NewReader(data), func(e Entry) { paths += string(e.Path) + "\n" })
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data, paths, fingerprint
+	defer gitDir.Close()
+	fingerprint, err = ReadIn(gitDir, func(e Entry) {
+		listing += fmt.Sprintf("%06o %x %d\t%s\n", e.mode, e.Object, e.flags&stageMask>>12, e.Path)
+	})
+	return listing, fingerprint, err
 }
+
+func agreesWithGit(t *testing.T, dir string) (fingerprint uint64) {
+	t.Helper()
+	got, fingerprint, err := list(t, dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := sh(t, dir, "git ls-files --stage --sparse"); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	return fingerprint
+}
+
+const split = "git config splitIndex.maxPercentChange 100; git update-index --split-index;"
 
 func TestAgreesWithGit(t *testing.T) {
+	long := strings.Repeat("long", 50)
+	files := "mkdir many " + long + "; touch a ab abc abcd abcde abcdef abcdefg abcdefgh z " + long + `/f
+		touch $(seq -f many/%03g 300); git add .; git commit -qm first;`
+	// Long runs of like entries make the bitmaps of a split index use both kinds of word.
+	changes := `git rm -q abc many/1*; for f in ab many/2*; do echo 2 > $f; done; touch 0 abb zz; git add .;`
+	conflict := `git commit -qam second; git checkout -qb other HEAD~; echo 3 > ab; git commit -qam third; ! git merge -q -;`
 	for name, convert := range map[string]string{
-		"version 2": "git add later",
-		"version 3": "git add --intent-to-add later",
-		"version 4": "git add --intent-to-add later; git update-index --index-version 4",
+		"version 2":        changes,
+		"version 3":        "touch later; git add --intent-to-add later",
+		"version 4":        "git update-index --index-version 4;" + changes,
+		"version 4 blocks": "git config index.threads 4; git update-index --index-version 4;" + changes,
+		"just split":       split,
+		"split":            split + changes,
+		"split version 4":  "git update-index --index-version 4;" + split + changes,
+		"split conflict":   split + changes + conflict,
+		"sparse":           "git sparse-checkout set --sparse-index " + long + "; grep -q sdir .git/index",
 	} {
-		t.Run(name, func(t *testing.T) {
-			dir, long := t.TempDir(), strings.Repeat("long", 50)
-			sh(t, dir, "git init -q; mkdir "+long+"; touch a ab abc abcd abcde abcdef abcdefg abcdefgh z "+long+"/f; git add .; touch later; "+convert)
-			data, paths, first := read(t, dir)
-			if want := sh(t, dir, "git ls-files"); paths != want {
-				t.Errorf("got\n%swant\n%s", paths, want)
-			}
+		for _, format := range []string{"sha1", "sha256"} {
+			t.Run(name+" "+format, func(t *testing.T) {
+				dir := t.TempDir()
+				sh(t, dir, "git init -q --object-format="+format+";"+files+convert)
+				first := agreesWithGit(t, dir)
 
-			sh(t, dir, "touch -d 2001-01-01 a; git status")
-			if refreshed, _, second := read(t, dir); bytes.Equal(refreshed, data) || second != first {
-				t.Error("a refresh must change the bytes and not the fingerprint")
-			}
-			sh(t, dir, "echo new > a; git add a")
-			if _, _, third := read(t, dir); third == first {
-				t.Error("staging a change left the fingerprint as it was")
-			}
-
-			for cut := range len(data) / 2 {
-				if _, err := Read(bytes.NewReader(data[:cut]), func(Entry) {}); err == nil {
-					t.Fatalf("the first %d bytes passed for an index", cut)
+				sh(t, dir, "cp .git/index .git/before; touch -d 2001-01-01 a; git status; ! cmp .git/index .git/before")
+				if agreesWithGit(t, dir) != first {
+					t.Error("a refresh changed the fingerprint")
 				}
-			}
-		})
+				sh(t, dir, "echo new > a; git add a")
+				if agreesWithGit(t, dir) == first {
+					t.Error("staging a change left the fingerprint as it was")
+				}
+			})
+		}
 	}
 }
 
-func TestRefusesASHA256Index(t *testing.T) {
+func TestANewRepositoryTracksNothing(t *testing.T) {
 	dir := t.TempDir()
-	index := sh(t, dir, "git init -q --object-format=sha256; touch a b; git add .; cat .git/index")
-	if _, err := Read(strings.NewReader(index), func(Entry) {}); err == nil {
-		t.Error("it was read as SHA-1")
+	sh(t, dir, "git init -q")
+	agreesWithGit(t, dir)
+}
+
+func smallIndex(t testing.TB, initOptions, convert string) []byte {
+	t.Helper()
+	script := "git init -q " + initOptions + "; mkdir d; touch a d/b; git add .; git commit -qm first;" + convert + "cat .git/index"
+	return []byte(sh(t, t.TempDir(), script))
+}
+
+func TestPartOfAnIndexIsAnError(t *testing.T) {
+	refuses := func(what string, data []byte) {
+		t.Helper()
+		if _, err := Read(bytes.NewReader(data), func(e Entry) { t.Errorf("%s: visited %q", what, e.Path) }); err == nil {
+			t.Errorf("%s passed for an index", what)
+		}
 	}
+	whole := smallIndex(t, "", "")
+	for _, data := range [][]byte{whole, smallIndex(t, "--object-format=sha256", ""), smallIndex(t, "", split)} {
+		for i := range data {
+			refuses(fmt.Sprintf("the first %d bytes", i), data[:i])
+			damaged := slices.Clone(data)
+			damaged[i] ^= 1
+			refuses(fmt.Sprintf("one with byte %d changed", i), damaged)
+		}
+	}
+	refuses("a split one without its directory", smallIndex(t, "", split))
+
+	body := append(whole[:len(whole)-sha1.Size], "next\x00\x00\x00\x00"...)
+	checksum := sha1.Sum(body)
+	refuses("one with an unknown extension that is required", append(body, checksum[:]...))
+}
+
+func TestTheChecksumMayBeLeftOut(t *testing.T) {
+	data := smallIndex(t, "", "")
+	clear(data[len(data)-sha1.Size:])
+	var paths []string
+	_, err := Read(bytes.NewReader(data), func(e Entry) { paths = append(paths, e.Path) })
+	if err != nil || !slices.Equal(paths, []string{"a", "d/b"}) {
+		t.Errorf("got %q, %v", paths, err)
+	}
+}
+
+func TestPlantedFilesAreErrors(t *testing.T) {
+	for _, file := range []string{"index", "sharedindex.*"} {
+		for _, plant := range []string{"mkfifo $f", "ln -s moved $f", "mkdir $f", "truncate -s 1T $f", "head -c 90 moved > $f"} {
+			dir := t.TempDir()
+			sh(t, dir, "git init -q; touch a b; git add .;"+split)
+			sh(t, filepath.Join(dir, ".git"), "f=$(echo "+file+"); mv $f moved;"+plant)
+			if listing, _, err := list(t, dir); err == nil {
+				t.Errorf("%s at %s: got %q", plant, file, listing)
+			}
+		}
+	}
+	dir := t.TempDir()
+	sh(t, dir, "git init -q; touch a b; git add .;"+split+"rm .git/sharedindex.*")
+	if listing, _, err := list(t, dir); err == nil {
+		t.Errorf("without the shared index: got %q", listing)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(smallIndex(f, "", split))
+	f.Add(smallIndex(f, "--object-format=sha256", "git update-index --index-version 4;"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		visited := false
+		_, err := Read(bytes.NewReader(data), func(Entry) { visited = true })
+		if visited && err != nil {
+			t.Errorf("entries were visited before the error %v", err)
+		}
+	})
 }

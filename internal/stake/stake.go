@@ -2,130 +2,108 @@
 package stake
 
 import (
-	"errors"
-	"io/fs"
-	"os"
+	"context"
+	"hash/maphash"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"agentwatch/internal/gitindex"
+	"github.com/bmatcuk/doublestar/v4"
+
 	"agentwatch/internal/units"
 )
 
-const (
-	// budget is how long a question may be kept from the person while files are counted.
-	budget = 200 * time.Millisecond
-	// maxIndex is the size of the largest git index that is read.
-	maxIndex = 16 << 20
-)
-
-type tally struct {
-	deadline                  time.Time
-	scope                     Scope
-	files, changed, untracked int
-	partial                   bool
-}
+// budget is how long a question may be kept from the person while files are counted.
+const budget = 300 * time.Millisecond
 
 // A Scope is which of the files at a command's paths it can destroy.
 type Scope uint8
 
 // The scopes, which can be combined.
 const (
-	Changed   Scope = 1 << iota // since git last staged them
+	Changed   Scope = 1 << iota // tracked files, with whatever is not committed
 	Untracked                   // ignored ones too
 	All       Scope = 0xff
 )
 
-// Describe returns a phrase such as "1,204 files, 3 with uncommitted changes",
-// or "" if it finds no files in scope at these paths.
-func Describe(paths []string, scope Scope) string {
-	t := tally{deadline: time.Now().Add(budget), scope: scope}
-	for _, top := range paths {
-		t.count(top)
+// Describe returns a phrase such as "1,204 files, 3 not in git", or "" if there
+// are no files in scope at these absolute paths. When ctx ends, or the count has
+// taken too long, it tells what it has found so far.
+func Describe(ctx context.Context, paths []string, scope Scope) string {
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	return describe(ctx, paths, scope)
+}
+
+func describe(ctx context.Context, paths []string, scope Scope) string {
+	if len(paths) == 0 {
+		return ""
 	}
+	counts := map[status]int{}
+	err := walk(ctx, paths, scope, func(f file) { counts[f.status]++ })
+	return phrase(counts, scope, err == nil)
+}
+
+// phrase never gives the number of changed files as exact. The index does not
+// say which of its entries differ from the last commit.
+func phrase(counts map[status]int, scope Scope, complete bool) string {
 	var parts []string
-	add := func(n int, of Scope, kind string) {
+	add := func(bound string, n int, kind string) {
 		switch {
-		case n == 0 || t.scope&of != of:
+		case n == 0:
 		case len(parts) == 0:
-			parts = append(parts, units.Count(n, "file")+kind)
+			parts = append(parts, bound+units.Count(n, "file")+kind)
 		default:
-			parts = append(parts, units.Number(n)+kind)
+			parts = append(parts, bound+units.Number(n)+kind)
 		}
 	}
-	add(t.files, All, "")
-	add(t.changed, Changed, " with uncommitted changes")
-	add(t.untracked, Untracked, " not in git")
-	switch phrase := strings.Join(parts, ", "); {
-	case phrase == "" || t.scope == All && !t.partial:
-		return phrase
-	case t.scope == Untracked && !t.partial:
-		return "up to " + phrase // only -x takes the ignored ones
-	default:
-		return "at least " + phrase // staged changes are not counted
+	const atLeast = "at least "
+	var bound, untrackedBound string
+	switch {
+	case !complete:
+		bound, untrackedBound = atLeast, atLeast
+	case scope != All:
+		untrackedBound = "up to " // only git clean -x takes the ignored ones
 	}
+	if scope == All || counts[unknown] > 0 {
+		add(bound, counts[unknown]+counts[staged]+counts[changed]+counts[untracked], "")
+	}
+	add(atLeast, counts[changed], " with uncommitted changes")
+	add(untrackedBound, counts[untracked], " not in git")
+	switch {
+	case !complete && len(parts) == 0:
+		return "files that there was no time to count"
+	case scope != All && counts[changed] == 0 && counts[staged] > 0:
+		parts = append(parts, "any staged changes")
+	}
+	return strings.Join(parts, ", ")
 }
 
-func (t *tally) count(top string) {
-	tracked := trackedUnder(top)
-	if tracked == nil {
-		t.scope = All // there is no telling which
-	}
-	// What cannot be read is not counted.
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if t.partial = time.Now().After(t.deadline); t.partial {
-			return fs.SkipAll
-		}
-		if err == nil && entry.IsDir() && entry.Name() == ".git" && t.scope != All {
-			return fs.SkipDir
-		}
-		if err != nil || entry.IsDir() {
-			return nil
-		}
-		t.files++
-		if tracked == nil || strings.Contains(path, "/.git/") {
-			return nil
-		}
-		if staged, ok := tracked[path]; !ok {
-			t.untracked++
-		} else if info, err := entry.Info(); err == nil && (uint32(info.Size()) != staged.Size || uint32(info.ModTime().Unix()) != staged.Modified) {
-			t.changed++
-		}
-		return nil
-	})
-}
+var seed = maphash.MakeSeed()
 
-// trackedUnder returns what git has staged at or beneath top, by path, or nil
-// outside a repository.
-func trackedUnder(top string) map[string]gitindex.Entry {
-	for dir := top; dir != "/" && dir != "."; dir = filepath.Dir(dir) {
-		index, err := os.OpenFile(dir+"/.git/index", os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-		if errors.Is(err, syscall.ENOTDIR) && isFile(dir+"/.git") {
-			return nil // a linked work tree, whose index is elsewhere
-		} else if err != nil {
-			continue
-		}
-		defer index.Close()
-		if info, err := index.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxIndex {
-			return nil
-		}
-		tracked := map[string]gitindex.Entry{}
-		_, err = gitindex.Read(index, func(entry gitindex.Entry) {
-			if path := dir + "/" + string(entry.Path); strings.HasPrefix(path, top) {
-				tracked[path] = entry
+// Fingerprint returns a number that changes when a file in scope at these paths
+// is added, changed or removed. It means nothing to another process. A path may
+// also be a pattern with *, such as find stands for.
+//
+// It looks at every file, however long that takes, and fails only if ctx ends.
+func Fingerprint(ctx context.Context, paths []string, scope Scope) (uint64, error) {
+	var sum uint64
+	add := func(f file) { sum += maphash.Comparable(seed, f.version) }
+	if err := walk(ctx, paths, scope, add); err != nil {
+		return 0, err
+	}
+	patterns := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(path, "*") })
+	for _, pattern := range patterns {
+		before, _, _ := strings.Cut(pattern, "*")
+		err := walk(ctx, []string{filepath.Dir(before)}, scope, func(f file) {
+			if doublestar.MatchUnvalidated(pattern+"/**", f.path) {
+				add(f)
 			}
 		})
 		if err != nil {
-			return nil
+			return 0, err
 		}
-		return tracked
 	}
-	return nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && !info.IsDir()
+	return sum, nil
 }

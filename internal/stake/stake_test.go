@@ -1,40 +1,162 @@
 package stake
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"testing"
 )
 
-func TestDescribe(t *testing.T) {
-	dir := t.TempDir()
-	setup := exec.Command("sh", "-ec", `
-		mkdir -p repo/src plain; touch plain/a; cd repo; touch src/a src/b src/c other
-		git init -q; git add .; echo more >>src/a; touch src/new
-		mkdir -p ../outer/linked; cd ../outer; touch a linked/.git linked/b; git init -q; git add a`)
-	setup.Dir = dir
-	if output, err := setup.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
+func sh(t testing.TB, dir, script string) {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = dir
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.com",
 	}
-	for path, want := range map[string]string{
-		"/repo/src":   "4 files, 1 with uncommitted changes, 1 not in git",
-		"/repo/other": "1 file",
-		"/plain":      "1 file",
-		"/missing":    "",
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, output)
+	}
+}
+
+const (
+	commit = "mkdir src srcs; for f in src/a src/b src/c srcs/d other; do echo 1 > $f; done; touch -d 2001-01-01 src/*; git add .; git commit -qm first;"
+	edit   = "echo 2 > src/a; touch src/b src/new;"
+)
+
+func TestEveryKindOfWorkTree(t *testing.T) {
+	origin := "git init -q origin; cd origin;" + commit
+	for name, setup := range map[string]string{
+		"plain":       "git init -q tree; cd tree;" + commit,
+		"SHA-256":     "git init -q --object-format=sha256 tree; cd tree;" + commit,
+		"split index": "git init -q tree; cd tree;" + commit + "git update-index --split-index;",
+		"linked":      origin + "git worktree add -q ../tree; cd ../tree;",
+		"of bare":     origin + "git clone -q --bare . ../p.git; git -C ../p.git worktree add -q ../tree; cd ../tree;",
+		"submodule":   origin + "cd ..; git init -q; git -c protocol.file.allow=always submodule -q add ./origin tree; cd tree;",
+		"by a link":   origin + "ln -s . ../here; mv ../origin ../tree;",
 	} {
-		if got := Describe([]string{dir + path}, All); got != want {
-			t.Errorf("%s: got %q, want %q", path, got, want)
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			sh(t, dir, setup+edit)
+			if name == "by a link" {
+				dir += "/here"
+			}
+			for _, test := range []struct {
+				path  string
+				scope Scope
+				want  string
+			}{
+				{"/src", All, "4 files, at least 1 with uncommitted changes, 1 not in git"},
+				{"/other", All, "1 file"},
+				{"/missing", All, ""},
+				{"", Changed, "at least 1 file with uncommitted changes"},
+				{"/src", Changed, "at least 1 file with uncommitted changes"},
+				{"", Untracked, "up to 1 file not in git"},
+				{"/srcs", Untracked, ""},
+				{"", Changed | Untracked, "at least 1 file with uncommitted changes, up to 1 not in git"},
+			} {
+				if got := describe(t.Context(), []string{dir + "/tree" + test.path}, test.scope); got != test.want {
+					t.Errorf("%q in scope %b: got %q, want %q", test.path, test.scope, got, test.want)
+				}
+			}
+		})
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	for _, test := range []struct {
+		name, change string
+		paths        []string
+		scope        Scope
+		want         string
+	}{
+		{"only staged", "echo 2 > other; git add other", []string{""}, Changed, "any staged changes"},
+		{"overlapping", "", []string{"/src/a", "/src", "/src", "/srcs"}, All, "4 files"},
+		{"no repository", "rm -rf .git", []string{"/src"}, Changed, "3 files"},
+		{"nested repository", "git init -q src/in; touch src/in/a", []string{""}, Untracked, ""},
+		{"link to a directory", "ln -s src link", []string{"/link"}, All, "1 file, 1 not in git"},
+		{"pipe for an index", edit + "rm .git/index; mkfifo .git/index", []string{"/src"}, Changed, "4 files"},
+		{"link for an index", edit + "mv .git/index i; ln -s ../i .git/index", []string{"/src"}, Changed, "4 files"},
+		{"pipe for .git", "rm -rf .git; mkfifo .git", []string{"/src"}, Changed, "3 files"},
+		{"pipe for a file", "rm other; mkfifo other", []string{"/other"}, Changed, "at least 1 file with uncommitted changes"},
+	} {
+		dir := t.TempDir()
+		sh(t, dir, "git init -q;"+commit+test.change)
+		var paths []string
+		for _, path := range test.paths {
+			paths = append(paths, dir+path)
+		}
+		if got := describe(t.Context(), paths, test.scope); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
 	}
-	if got := Describe([]string{dir + "/outer/linked"}, Changed); got != "2 files" {
-		t.Errorf("a linked work tree: got %q", got)
+}
+
+func TestAnUnfinishedCountSaysSo(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got, want := Describe(ctx, []string{"/"}, All), "files that there was no time to count"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
-	for scope, want := range map[Scope]string{
-		Changed:             "at least 1 file with uncommitted changes",
-		Untracked:           "up to 1 file not in git",
-		Changed | Untracked: "at least 1 file with uncommitted changes, 1 not in git",
+	if _, err := Fingerprint(ctx, []string{"/"}, All); !errors.Is(err, context.Canceled) {
+		t.Errorf("Fingerprint: got %v", err)
+	}
+	if got, want := phrase(map[status]int{staged: 1, untracked: 2}, All, false), "at least 3 files, at least 2 not in git"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFingerprint(t *testing.T) {
+	for _, test := range []struct {
+		path    string
+		scope   Scope
+		change  string
+		differs bool
+	}{
+		{"", Untracked, "touch srcs/new", true},
+		{"", Untracked, "mkdir -p x/y; touch x/y/z", true},
+		{"", Untracked, "echo more >> src/new", true},
+		{"", Untracked, "echo more >> src/a; git status", false},
+		{"", Changed, "echo more >> src/a", true},
+		{"", Changed, "echo more >> other; git add other", true},
+		{"", Changed, "touch srcs/new; git status", false},
+		{"/src", All, "touch src/newer", true},
+		{"/src", All, "touch srcs/new; cat src/*", false},
+		{"/later", All, "touch later", true},
+		{"/**/*.py", All, "touch src/a.py", true},
+		{"/**/*.py", All, "touch src/a.go", false},
+		{"/**/srcs", All, "touch srcs/new", true},
 	} {
-		if got := Describe([]string{dir + "/repo"}, scope); got != want {
-			t.Errorf("scope %b: got %q, want %q", scope, got, want)
+		dir := t.TempDir()
+		fingerprint := func() uint64 {
+			sum, err := Fingerprint(t.Context(), []string{dir + test.path}, test.scope)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return sum
+		}
+		sh(t, dir, "git init -q;"+commit+edit)
+		before := fingerprint()
+		sh(t, dir, test.change)
+		if differs := fingerprint() != before; differs != test.differs {
+			t.Errorf("%q in scope %b, after %s: differs is %t", test.path, test.scope, test.change, differs)
+		}
+	}
+}
+
+func BenchmarkManyPaths(b *testing.B) {
+	dir := b.TempDir()
+	sh(b, dir, "git init -q; seq 110000 | xargs touch; git add .")
+	var paths []string
+	for i := range 110_000 {
+		paths = append(paths, fmt.Sprint(dir, "/", i+1))
+	}
+	for b.Loop() {
+		if got := describe(b.Context(), paths, All); got != "110,000 files" {
+			b.Fatal(got)
 		}
 	}
 }
