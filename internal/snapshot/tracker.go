@@ -69,7 +69,7 @@ func newTracker(options Options) (*tracker, error) {
 	user := userfs.User{UID: options.UID, GID: options.GID, Groups: options.Groups}
 	t := &tracker{
 		options: options, user: user, inbox: newInbox(), index: newIndex(), attribution: newAttribution(),
-		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker},
+		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker, Home: store.Text(options.Home)},
 		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
 		stamps: newStamps(),

@@ -22,7 +22,9 @@ type Header struct {
 	User       userfs.User `json:"user"`
 	Invoker    string      `json:"invoker,omitzero"` // the UID that ran sudo
 	Workspaces []Text      `json:"workspaces"`
-	Reverts    []string    `json:"reverts,omitzero"` // for an undo, the IDs of the steps undone
+	Home       Text        `json:"home,omitzero"`
+	NoCopies   bool        `json:"no_copies,omitzero"` // it ran without snapshots
+	Reverts    []string    `json:"reverts,omitzero"`   // for an undo, the IDs of the steps undone
 }
 
 // Step is the unit of undoing: a command, or an edit that the agent made itself.
@@ -30,6 +32,7 @@ type Step struct {
 	Number  int       `json:"n"`
 	Time    time.Time `json:"time"`
 	Command Text      `json:"command,omitzero"` // empty for an edit
+	Action  uint64    `json:"action,omitzero"`  // the monitor's number for the command
 	// Incomplete means that events were lost, so some changes may be missing.
 	Incomplete bool `json:"incomplete,omitzero"`
 }
@@ -57,12 +60,14 @@ type result struct {
 
 // record is a line of a journal. One field is set.
 type record struct {
-	Header *Header `json:"header,omitzero"`
-	Step   *Step   `json:"step,omitzero"`
-	Span   *Span   `json:"span,omitzero"`
-	Result *result `json:"result,omitzero"`
-	End    bool    `json:"end,omitzero"`
-	Full   bool    `json:"full,omitzero"` // the session went on, unrecorded
+	Header   *Header   `json:"header,omitzero"`
+	Step     *Step     `json:"step,omitzero"`
+	Span     *Span     `json:"span,omitzero"`
+	Result   *result   `json:"result,omitzero"`
+	Database *Database `json:"database,omitzero"`
+	Source   *Source   `json:"source,omitzero"`
+	End      bool      `json:"end,omitzero"`
+	Full     bool      `json:"full,omitzero"` // the session went on, unrecorded
 }
 
 // Journal appends to a session's journal. The session counts as running until

@@ -22,6 +22,9 @@ type Session struct {
 	Ended   bool    // it ran to its end
 	CutOff  bool    // its writer was killed, or ran out of room
 	Damaged int     // how many lines could not be read
+
+	Databases []Database
+	Sources   []Source
 }
 
 // SessionIDs lists the sessions in the store.
@@ -51,6 +54,10 @@ func (s *Store) ReadSession(id string) (*Session, error) {
 		case r.Result != nil && spans[r.Result.Span] != nil:
 			span := spans[r.Result.Span]
 			span.After, span.MovedFrom = &r.Result.State, r.Result.MovedFrom
+		case r.Database != nil:
+			session.Databases = append(session.Databases, *r.Database)
+		case r.Source != nil:
+			session.Sources = append(session.Sources, *r.Source)
 		case r.End:
 			session.Ended = true
 		case r.Full:
