@@ -77,6 +77,11 @@ func (e Effect) Tightens() bool {
 	return e == FlagCommand || e == ProtectRead || e == ProtectWrite || e == RaiseLevel
 }
 
+// TakesPath reports whether the text of such an entry is a path.
+func (e Effect) TakesPath() bool {
+	return e == AllowRead || e == AllowWrite || e == AllowDelete || e == ProtectRead || e == ProtectWrite
+}
+
 // An Entry is one line of a policy.
 type Entry struct {
 	Effect Effect
@@ -113,6 +118,19 @@ func (e Entry) Loosens() bool {
 // Validate reports why New would refuse a policy that holds e.
 func (e Entry) Validate() error {
 	return new(policy).add(Places{Home: "/home/user", Workspaces: []string{"/workspace"}}, e)
+}
+
+// HasLiteralWildcard reports whether e allows a command that seems to hold a
+// wildcard, but is compared to the letter though its author did not ask for that.
+func (e Entry) HasLiteralWildcard() bool {
+	if e.Exact || !strings.ContainsAny(strings.ReplaceAll(e.Text, "$?", ""), "*?") {
+		return false
+	}
+	if e.Effect != AllowCommand {
+		return e.Effect == AllowCritical
+	}
+	c, err := compileAllowedCommand("", e)
+	return err == nil && len(c.words) == 0 && e.program() == ""
 }
 
 // program returns the program that e names if it is a single word, or else "".

@@ -58,7 +58,7 @@ func anchorPolicyPath(places Places, e Entry) (bases []string, rest string) {
 	switch {
 	case first == "":
 		return []string{"/"}, rest
-	case first == "~" || first == "$HOME":
+	case first == "~" || first == "$HOME" || first == "${HOME}":
 		return []string{places.Home}, rest
 	case first == "." || first == ".." || e.Exact:
 		return places.Workspaces, e.Text
@@ -68,6 +68,22 @@ func anchorPolicyPath(places Places, e Entry) (bases []string, rest string) {
 		return places.Workspaces, "**/" + e.Text
 	}
 	return places.Workspaces, e.Text
+}
+
+// StartingAt returns e with dir in place of the workspace, if e protects a path
+// that starts there.
+func (e Entry) StartingAt(dir string) Entry {
+	if !e.Effect.TakesPath() || !e.Effect.Tightens() {
+		return e
+	}
+	if bases, _ := anchorPolicyPath(Places{}, e); len(bases) > 0 {
+		return e
+	}
+	if !e.Exact {
+		dir = globQuoter.Replace(dir)
+	}
+	e.Text = path.Join(dir, e.Text)
+	return e
 }
 
 func longestLiteral(glob string) string {

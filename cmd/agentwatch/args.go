@@ -37,6 +37,8 @@ func reorder(command *cli.Command, args []string) []string {
 			return append([]string{arg}, reorder(sub, append(flags, args...))...)
 		case sub != nil && len(positional) == 0:
 			return slices.Concat(flags, []string{arg}, reorder(sub, args))
+		case command.Name == "check" && len(positional) == 0 && ownsRest(command, arg, args):
+			return slices.Concat(flags, []string{"--", arg}, args)
 		default:
 			positional = append(positional, arg)
 		}

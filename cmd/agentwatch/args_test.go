@@ -8,12 +8,18 @@ import (
 
 func TestFlagsFirst(t *testing.T) {
 	for given, want := range map[string]string{
-		"--pid 1 2 3 --mode kill":       "--pid 1 --mode kill -- 2 3",
-		"--pid --mode kill":             "--pid  --mode kill",
-		"--verbose --pid":               "--verbose --pid ",
-		"--mode kill run -- ls --color": "run --mode kill -- ls --color",
-		"run ls --verbose":              "run --verbose -- ls",
-		"approve 7 --scope always":      "approve --scope always -- 7",
+		"--pid 1 2 3 --mode kill":        "--pid 1 --mode kill -- 2 3",
+		"--pid --mode kill":              "--pid  --mode kill",
+		"--verbose --pid":                "--verbose --pid ",
+		"--mode kill run -- ls --color":  "run --mode kill -- ls --color",
+		"run ls --verbose":               "run --verbose -- ls",
+		"check git reset --hard":         "check -- git reset --hard",
+		"check --json git checkout -- .": "check --json -- git checkout -- .",
+		"check npm i --workspace web":    "check -- npm i --workspace web",
+		"check prettier --write a.js":    "check -- prettier --write a.js",
+		"check env --cwd /a --json":      "check --cwd /a --json -- env",
+		"check a|b --json":               "check --json -- a|b",
+		"approve 7 --scope always":       "approve --scope always -- 7",
 	} {
 		got := flagsFirst(newApp(), append([]string{"agentwatch"}, strings.Fields(given)...))
 		if got := strings.Join(got[1:], " "); got != want {

@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -23,7 +25,7 @@ func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "check",
 		Usage:       "judge a command or a path, without running or opening it",
-		ArgsUsage:   "'COMMAND'",
+		ArgsUsage:   "'COMMAND' | PROGRAM [ARGUMENT]...",
 		Description: "Exits 0 on allow, 1 on ask, 2 on block and 3 on an error.",
 		// "help" is a command like any other to judge.
 		HideHelpCommand: true,
@@ -35,7 +37,7 @@ func checkCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON"},
 			&cli.StringFlag{Name: "cwd", Usage: "judge as if in `DIR`", DefaultText: "the current one"},
 			&cli.StringFlag{Name: "home", Usage: "take ~ to be `DIR`", DefaultText: "$HOME"},
-			&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "--cwd"},
+			&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "the repository around --cwd"},
 			policyFileFlag(),
 		},
 		OnUsageError: func(c *cli.Context, err error, sub bool) error {
@@ -73,7 +75,9 @@ func runCheck(c *cli.Context) (rules.Verdict, error) {
 	case kind != "command":
 		input = c.StringSlice(kind)[0]
 	case c.NArg() > 1:
-		input = shell.Join(c.Args().Slice())
+		if input, err = lineOf(c.Args().Slice()); err != nil {
+			return "", err
+		}
 	}
 	answer, err := checker.Check(kind, input)
 	if err != nil {
@@ -83,6 +87,40 @@ func runCheck(c *cli.Context) (rules.Verdict, error) {
 		return answer.Verdict, answer.WriteJSON(c.App.Writer)
 	}
 	return answer.Verdict, answer.Explain(c.App.Writer)
+}
+
+// isLine reports whether check's first operand is a whole line, and not the first word of a command.
+func isLine(operand string) bool { return strings.ContainsAny(operand, " \t\n;&|<>()`") }
+
+// lineOf returns the line for a command that was given word by word.
+func lineOf(words []string) (string, error) {
+	if isLine(words[0]) {
+		return "", fmt.Errorf("%q follows a command in quotes; put all of the command in one pair of quotes", words[1])
+	}
+	if strings.Contains(words[0], "=") {
+		words = slices.Insert(words, 0, "env") // or else Join would make a program of the assignment
+	}
+	return shell.Join(words), nil
+}
+
+// ownsRest reports whether the words after check's first operand belong to the
+// command that it starts, as in: check git reset --hard. They are check's own
+// after a whole line, or if all of them are flags that say how to judge.
+func ownsRest(check *cli.Command, operand string, rest []string) bool {
+	if isLine(operand) {
+		return false
+	}
+	for len(rest) > 0 {
+		name, _, _ := strings.Cut(rest[0], "=")
+		if !slices.Contains([]string{"--json", "--cwd", "--home", "--workspace", "--policy"}, name) {
+			return true
+		}
+		if takesValue(check, rest[0]) && len(rest) > 1 {
+			rest = rest[1:]
+		}
+		rest = rest[1:]
+	}
+	return false
 }
 
 func newChecker(c *cli.Context) (*check.Checker, error) {
@@ -98,8 +136,7 @@ func newChecker(c *cli.Context) (*check.Checker, error) {
 	}
 	home = check.Absolute(home, here, os.Getenv("HOME"))
 	cwd := check.Absolute(cmp.Or(c.String("cwd"), here), here, home)
-	workspace := check.Absolute(cmp.Or(inheritedString(c, "workspace"), cwd), here, home)
-	judge, notices, err := policy.Judge(inheritedString(c, "policy"), rules.Places{Home: home, Workspaces: []string{workspace}})
+	judge, notices, err := policy.Judge(inheritedString(c, "policy"), chosenProject(c, cwd, here, home), home)
 	printNotices(c, notices)
 	return &check.Checker{Judge: judge, Cwd: cwd, Home: home}, err
 }

@@ -53,7 +53,7 @@ func answerHook(c *cli.Context) error {
 	log, _ := audit.HookLog()
 	return hook.Hook{
 		Home:       home,
-		Workspace:  os.Getenv("CLAUDE_PROJECT_DIR"),
+		Dir:        os.Getenv("CLAUDE_PROJECT_DIR"),
 		PolicyFile: inheritedString(c, "policy"),
 		Log:        cmp.Or(inheritedString(c, "log"), log),
 	}.Answer(c.App.Reader, c.App.Writer, c.App.ErrWriter)
@@ -66,6 +66,12 @@ func hookSettings(c *cli.Context) (hook.Settings, error) {
 	}
 	program, err := os.Executable()
 	return hook.Settings{Path: cmp.Or(c.String("settings"), hook.UserSettings(home)), Program: program}, err
+}
+
+var installMessages = map[hook.Outcome]string{
+	hook.Unchanged: "The hook is already in %s.\n",
+	hook.Added:     "Added the hook to %s. It applies from Claude Code's next start.\n",
+	hook.Updated:   "Updated the hook in %s. The change applies from Claude Code's next start.\n",
 }
 
 func installHook(c *cli.Context) error {
@@ -86,15 +92,13 @@ func installHook(c *cli.Context) error {
 			flags = append(flags, "--"+name, path)
 		}
 	}
-	changed, err := settings.Install(flags...)
+	outcome, command, err := settings.Install(flags...)
 	if err != nil {
 		return err
 	}
-	outcome := "The hook is already in %s.\n"
-	if changed {
-		outcome = "Added the hook to %s. It applies from Claude Code's next start.\n"
-	}
-	fmt.Fprintf(c.App.Writer, outcome, term.Escape(settings.Path))
+	fmt.Fprintf(c.App.Writer, installMessages[outcome], term.Escape(settings.Path))
+	fmt.Fprintln(c.App.Writer, "It runs:", term.Escape(command))
+	fmt.Fprintln(c.App.Writer, "If that fails, Claude Code refuses the call, so run hook uninstall before you remove agentwatch.")
 	fmt.Fprintln(c.App.Writer, "Confirm mode would ask the same questions again, so beside the hook use --mode audit or guard.")
 	return nil
 }

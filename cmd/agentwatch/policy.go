@@ -24,7 +24,7 @@ func policyCommand() *cli.Command {
 				Name: "show", Usage: "list the entries in force", Action: showPolicy,
 				Flags: []cli.Flag{
 					policyFileFlag(), toggle("json", "print them as one policy file"),
-					&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "the current one"},
+					&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "the repository around the current one"},
 				},
 			},
 			policyEdit("allow-command", "'COMMAND'", "stop flagging a command; * is a wildcard", allowCommand,
@@ -51,7 +51,11 @@ func policyEdit(name, args, usage string, edit func(*cli.Context, policy.Editor)
 			if c.NArg() != len(strings.Fields(args)) {
 				return cli.Exit(strings.TrimSpace(fmt.Sprintf("usage: %s %s", c.Command.HelpName, args)), 2)
 			}
-			return edit(c, policy.Editor{Path: cmp.Or(inheritedString(c, "policy"), policy.SystemFile), Out: c.App.Writer})
+			home, err := ownHome()
+			if err != nil {
+				return err
+			}
+			return edit(c, policy.Editor{Path: cmp.Or(inheritedString(c, "policy"), policy.SystemFile), Home: home, Out: c.App.Writer})
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"agentwatch/internal/check"
 	"agentwatch/internal/policy"
 	"agentwatch/internal/term"
 )
@@ -31,13 +32,31 @@ func inheritedString(c *cli.Context, name string) string {
 	return ""
 }
 
-// loadPolicyHere reads the policy of the current directory, or of --workspace.
+// chosenProject returns --workspace as it was typed in the directory here, or
+// else the project around dir.
+func chosenProject(c *cli.Context, dir, here, home string) policy.Project {
+	if given := inheritedString(c, "workspace"); given != "" {
+		return policy.ProjectAt(check.Absolute(given, here, home))
+	}
+	return policy.ProjectAround(dir, home)
+}
+
+// projectHere is chosenProject for the current directory.
+func projectHere(c *cli.Context) (policy.Project, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return policy.Project{}, err
+	}
+	home, err := ownHome()
+	return chosenProject(c, here, here, home), err
+}
+
 func loadPolicyHere(c *cli.Context) (*policy.Live, error) {
-	workspace, err := filepath.Abs(inheritedString(c, "workspace"))
+	project, err := projectHere(c)
 	if err != nil {
 		return nil, err
 	}
-	live, err := policy.Load(policy.Sources{File: inheritedString(c, "policy"), Workspaces: []string{workspace}, UID: os.Getuid()})
+	live, err := policy.Load(project.Sources(inheritedString(c, "policy"), os.Getuid()))
 	if err != nil {
 		return nil, err
 	}

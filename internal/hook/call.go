@@ -28,6 +28,7 @@ type tool struct {
 
 var tools = []tool{
 	{"Bash", "command", rules.Line},
+	{"PowerShell", "command", rules.Line},
 	{"Read", "file_path", rules.Read},
 	{"Write", "file_path", rules.Write},
 	{"Edit", "file_path", rules.Write},
@@ -80,6 +81,8 @@ func (c *call) action(locate func(path string) string) (*rules.Action, error) {
 		return nil, fmt.Errorf("its tool_input has no %s", t.key)
 	case t.name == "Grep":
 		action.Line = c.search(text, locate)
+	case t.name == "PowerShell":
+		action.Line = shell.Join([]string{"pwsh", "-Command", text})
 	case t.kind == rules.Line:
 		action.Line = text
 	default:

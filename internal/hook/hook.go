@@ -20,8 +20,8 @@ import (
 // A Hook answers for one user.
 type Hook struct {
 	Home string
-	// Workspace defaults to the directory that the call comes from.
-	Workspace string
+	// Dir is where the agent was started. It defaults to the directory that the call comes from.
+	Dir string
 	// PolicyFile defaults to the system's.
 	PolicyFile string
 	Log        string
@@ -74,19 +74,19 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	}
 	describe(record, c, action)
 
-	workspace := filepath.Clean(cmp.Or(h.Workspace, c.Cwd))
-	places := rules.Places{Home: h.Home, Workspaces: []string{workspace}}
+	project := policy.ProjectAround(absolute(cmp.Or(h.Dir, c.Cwd)), h.Home)
+	var logs []string
 	if filepath.IsAbs(h.Log) && h.Log != os.DevNull {
-		places.Monitor = []string{h.Log}
+		logs = []string{h.Log}
 	}
 	// Notices about the policy are for a person, who gets them from policy show.
-	judge, _, err := policy.Judge(h.PolicyFile, places)
+	judge, _, err := policy.Judge(h.PolicyFile, project, h.Home, logs...)
 	if err != nil {
 		return rules.Finding{}, err
 	}
 	finding := judge.Judge(action)
 	// A harmless name can be a link to a secret.
-	actual, err := c.action(func(path string) string { return behindLinks(absolute(path), workspace, h.Home) })
+	actual, err := c.action(func(path string) string { return behindLinks(absolute(path), project.Workspaces[0], h.Home) })
 	if err != nil || actual.Path == action.Path && actual.Line == action.Line {
 		return finding, err
 	}

@@ -13,15 +13,15 @@ import (
 func newHook(t testing.TB) Hook {
 	t.Helper()
 	home := t.TempDir()
-	h := Hook{Home: home, Workspace: home + "/proj", PolicyFile: os.DevNull, Log: filepath.Join(t.TempDir(), "hook.jsonl")}
-	if err := os.Mkdir(h.Workspace, 0o755); err != nil {
+	h := Hook{Home: home, Dir: home + "/proj", PolicyFile: os.DevNull, Log: filepath.Join(t.TempDir(), "hook.jsonl")}
+	if err := os.Mkdir(h.Dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
 	return h
 }
 
 func (h Hook) call(tool, input string) string {
-	return `{"session_id":"s","hook_event_name":"PreToolUse","cwd":"` + h.Workspace + `","tool_name":"` + tool + `","tool_input":` + input + `}`
+	return `{"session_id":"s","hook_event_name":"PreToolUse","cwd":"` + h.Dir + `","tool_name":"` + tool + `","tool_input":` + input + `}`
 }
 
 func (h Hook) verdict(call string) rules.Verdict {
@@ -37,7 +37,7 @@ func (h Hook) verdict(call string) rules.Verdict {
 
 func TestVerdicts(t *testing.T) {
 	h := newHook(t)
-	if err := os.Symlink("../.ssh/id_rsa", h.Workspace+"/notes.txt"); err != nil {
+	if err := os.Symlink("../.ssh/id_rsa", h.Dir+"/notes.txt"); err != nil {
 		t.Fatal(err)
 	}
 	for call, want := range map[string]rules.Verdict{
@@ -77,10 +77,10 @@ func TestVerdicts(t *testing.T) {
 func TestAWorkspaceBehindALinkIsStillTheWorkspace(t *testing.T) {
 	h := newHook(t)
 	link := filepath.Join(h.Home, "link")
-	if err := os.Symlink(h.Workspace, link); err != nil {
+	if err := os.Symlink(h.Dir, link); err != nil {
 		t.Fatal(err)
 	}
-	h.Workspace = link
+	h.Dir = link
 	if got := h.verdict(h.call("Write", `{"file_path":"main.go"}`)); got != rules.Allow {
 		t.Errorf("got %s", got)
 	}
@@ -98,7 +98,7 @@ func TestTheLogHoldsNoSecretAndNoContent(t *testing.T) {
 
 func TestItsOwnLogIsProtectedWhereverItIs(t *testing.T) {
 	h := newHook(t)
-	h.Log = h.Workspace + "/calls.jsonl"
+	h.Log = h.Dir + "/calls.jsonl"
 	if got := h.verdict(h.call("Write", `{"file_path":"calls.jsonl"}`)); got != rules.Block {
 		t.Errorf("got %s", got)
 	}
@@ -115,7 +115,7 @@ func TestOneCallCannotFillTheLog(t *testing.T) {
 
 func TestALogThatFailsChangesNoVerdict(t *testing.T) {
 	h := newHook(t)
-	h.Log = h.Workspace
+	h.Log = h.Dir
 	var notices strings.Builder
 	if err := h.Answer(strings.NewReader(h.call("Bash", `{"command":"ls"}`)), io.Discard, &notices); err != nil || !strings.Contains(notices.String(), h.Log) {
 		t.Errorf("got %v and the notice %q", err, &notices)

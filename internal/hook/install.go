@@ -28,13 +28,24 @@ func UserSettings(home string) string {
 	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
 }
 
-// Install adds the hook, with the given flags, in place of any that an earlier
-// Install left. It reports whether the file changed.
-func (s Settings) Install(flags ...string) (changed bool, err error) {
+// An Outcome is what Install did.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unchanged Outcome = iota
+	Added
+	Updated
+)
+
+// Install adds the hook with the given flags, or brings up to date one that an
+// earlier Install left. That keeps its own flags unless some are given, and any
+// setting that a person has added. Install returns the hook's command line.
+func (s Settings) Install(flags ...string) (outcome Outcome, command string, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.Path), 0o700); err != nil {
-		return false, err
+		return Unchanged, "", err
 	}
-	return s.edit(func(root *jsondoc.Value) error {
+	changed, err := s.edit(func(root *jsondoc.Value) error {
 		if off := root.Get("disableAllHooks"); off != nil && off.Text == "true" {
 			return off.Fault(errors.New(`"disableAllHooks" would keep the hook from running; remove it first`))
 		}
@@ -46,10 +57,19 @@ func (s Settings) Install(flags ...string) (changed bool, err error) {
 		if err := groups.Want(jsondoc.Array); err != nil {
 			return err
 		}
-		place := s.removeFrom(groups)
-		groups.Children = slices.Insert(groups.Children, place, s.group(flags))
+		handler, place := s.removeFrom(groups)
+		outcome = Updated
+		if handler == nil {
+			outcome, handler = Added, &jsondoc.Value{Kind: jsondoc.Object}
+		}
+		command = s.command(handler, flags)
+		groups.Children = slices.Insert(groups.Children, place, group(handler, command))
 		return nil
 	})
+	if !changed {
+		outcome = Unchanged
+	}
+	return outcome, command, err
 }
 
 // Uninstall takes the hook out, and reports whether it was there.
@@ -60,7 +80,8 @@ func (s Settings) Uninstall() (changed bool, err error) {
 		if len(groups.Items()) == 0 {
 			return nil
 		}
-		if s.removeFrom(groups); len(groups.Children) == 0 {
+		s.removeFrom(groups)
+		if len(groups.Children) == 0 {
 			hooks.Remove(groups)
 		}
 		if len(hooks.Children) == 0 {
@@ -74,14 +95,29 @@ func (s Settings) Uninstall() (changed bool, err error) {
 	return changed, err
 }
 
-func (s Settings) group(flags []string) *jsondoc.Value {
+// ours matches the start of a command line that runs the hook.
+func (s Settings) ours() *regexp.Regexp {
+	return regexp.MustCompile(`^(` + regexp.QuoteMeta(shell.Join([]string{s.Program})) +
+		`|(\S*/)?agentwatch|'[^']*/agentwatch'|"[^"]*/agentwatch") hook( |$)`)
+}
+
+func (s Settings) command(handler *jsondoc.Value, flags []string) string {
+	command := shell.Join(append([]string{s.Program, "hook"}, flags...))
+	if earlier := handler.Get("command"); earlier != nil && len(flags) == 0 {
+		return strings.TrimSpace(command + " " + s.ours().ReplaceAllString(earlier.Text, ""))
+	}
+	return command
+}
+
+func group(handler *jsondoc.Value, command string) *jsondoc.Value {
 	names := make([]string, len(tools))
 	for i, t := range tools {
 		names[i] = t.name
 	}
-	handler := &jsondoc.Value{Kind: jsondoc.Object}
 	handler.Set("type", jsondoc.String, "command")
-	handler.Set("command", jsondoc.String, shell.Join(append([]string{s.Program, "hook"}, flags...)))
+	handler.Set("command", jsondoc.String, command)
+	// Otherwise Claude Code runs the tool when the hook is missing, crashes or times out.
+	handler.Set("onFailure", jsondoc.String, "block")
 	group := &jsondoc.Value{Kind: jsondoc.Object}
 	group.Set("matcher", jsondoc.String, strings.Join(names, "|"))
 	group.Ensure("hooks", jsondoc.Array).Children = []*jsondoc.Value{handler}
@@ -89,24 +125,26 @@ func (s Settings) group(flags []string) *jsondoc.Value {
 }
 
 // removeFrom takes our handlers out of groups, with any group that held nothing
-// else. It returns the place of the first such group, or else the end.
-func (s Settings) removeFrom(groups *jsondoc.Value) (place int) {
-	ours := regexp.MustCompile(`^(` + regexp.QuoteMeta(shell.Join([]string{s.Program})) +
-		`|(\S*/)?agentwatch|'[^']*/agentwatch'|"[^"]*/agentwatch") hook( |$)`)
+// else. It returns the first of them, if any, and the place of the first such
+// group, or else the end.
+func (s Settings) removeFrom(groups *jsondoc.Value) (first *jsondoc.Value, place int) {
+	ours := s.ours()
 	place = len(groups.Children)
 	for i, group := range slices.Backward(slices.Clone(groups.Children)) {
 		handlers := group.Get("hooks")
-		for _, handler := range slices.Clone(handlers.Items()) {
+		for _, handler := range slices.Backward(slices.Clone(handlers.Items())) {
 			if command := handler.Get("command"); command == nil || !ours.MatchString(command.Text) {
 				continue
 			}
-			if handlers.Remove(handler); len(handlers.Children) == 0 {
+			first = handler
+			handlers.Remove(handler)
+			if len(handlers.Children) == 0 {
 				groups.Remove(group)
 				place = i
 			}
 		}
 	}
-	return place
+	return first, place
 }
 
 func (s Settings) edit(change func(root *jsondoc.Value) error) (changed bool, err error) {

@@ -48,9 +48,9 @@ func (s Settings) text(t *testing.T) string {
 func TestUninstallRestoresTheSettings(t *testing.T) {
 	for _, original := range []string{usersSettings, "{}\n"} {
 		s := settingsHolding(t, original)
-		for _, want := range []bool{true, false} {
-			if changed, err := s.Install(); err != nil || changed != want {
-				t.Fatalf("Install() = %v, %v; want %v", changed, err, want)
+		for _, want := range []Outcome{Added, Unchanged} {
+			if got, _, err := s.Install(); err != nil || got != want {
+				t.Fatalf("Install() = %v, %v; want %v", got, err, want)
 			}
 		}
 		if got := s.text(t); !strings.Contains(got, `"command": "'/opt/my tools/agentwatch' hook"`) {
@@ -70,12 +70,26 @@ func TestUninstallRestoresTheSettings(t *testing.T) {
 func TestInstallReplacesAMovedProgram(t *testing.T) {
 	s := settingsHolding(t, usersSettings)
 	for _, s.Program = range []string{"/opt/my tools/agentwatch", "/old/agentwatch", "/usr/bin/agentwatch"} {
-		if _, err := s.Install("--policy", "/p.json"); err != nil {
+		if _, _, err := s.Install("--policy", "/p.json"); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if got := s.text(t); strings.Count(got, "--policy") != 1 || !strings.Contains(got, "/usr/bin/agentwatch hook --policy /p.json") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestInstallUpgradesAnOlderHook(t *testing.T) {
+	s := settingsHolding(t, `{"hooks":{"PreToolUse":[{"matcher":"Bash|Read|Write|Edit|MultiEdit|NotebookEdit|Grep",
+		"hooks":[{"type":"command","command":"/old/agentwatch hook --policy '/my rules.json'","timeout":9}]}]}}`)
+	outcome, command, err := s.Install()
+	if want := `'/opt/my tools/agentwatch' hook --policy '/my rules.json'`; err != nil || outcome != Updated || command != want {
+		t.Fatalf("Install() = %v, %q, %v; want %q", outcome, command, err, want)
+	}
+	for _, want := range []string{`"matcher"`, "|PowerShell|", `"onFailure": "block"`, `"timeout": 9`, command} {
+		if got := s.text(t); strings.Count(got, want) != 1 {
+			t.Errorf("want %s once in %s", want, got)
+		}
 	}
 }
 
@@ -87,7 +101,7 @@ func TestInstallLeavesUnusableSettingsAlone(t *testing.T) {
 		`{"disableAllHooks": true}`:     "would keep the hook from running",
 	} {
 		s := settingsHolding(t, original)
-		if _, err := s.Install(); err == nil || !strings.Contains(err.Error(), want) || s.text(t) != original {
+		if _, _, err := s.Install(); err == nil || !strings.Contains(err.Error(), want) || s.text(t) != original {
 			t.Errorf("%s became %s, with error %v; want %q", original, s.text(t), err, want)
 		}
 	}

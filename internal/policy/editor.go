@@ -18,10 +18,11 @@ import (
 // An Editor changes the policy file at Path for a person, and tells Out what it did.
 type Editor struct {
 	Path string
+	Home string
 	Out  io.Writer
 }
 
-func (e Editor) say(format string, text string) { fmt.Fprintf(e.Out, format+"\n", term.Escape(text)) }
+func (e Editor) say(format, text string) { fmt.Fprintf(e.Out, format+"\n", term.Escape(text)) }
 
 // Add saves entries.
 func (e Editor) Add(entries ...rules.Entry) error {
@@ -38,27 +39,9 @@ func (e Editor) Add(entries ...rules.Entry) error {
 	}
 	e.list("Added to %s:", added)
 	for _, entry := range added {
-		if entry.Effect == rules.AllowCommand {
-			e.warnIfStillFlagged(entry)
-		}
+		e.explainLimits(entry)
 	}
-	return nil
-}
-
-// warnIfStillFlagged explains an entry that does less than it seems to.
-func (e Editor) warnIfStillFlagged(entry rules.Entry) {
-	const project = "/home/user/project"
-	judge, err := rules.New(rules.Places{Home: filepath.Dir(project), Workspaces: []string{project}}, rules.Policy{}.With(entry))
-	if err != nil {
-		return
-	}
-	switch judge.Judge(&rules.Action{Kind: rules.Line, Line: entry.Text, Cwd: project}).Verdict() {
-	case rules.Block:
-		e.say("Still blocked, because it is critical: %s\nRoot can allow one exact command with allow-command --critical.", entry.Text)
-	case rules.Ask:
-		e.say("Still flagged: %s\nA bare name only answers strict mode's question. To allow it as a command, add --exact.", entry.Text)
-	case rules.Allow:
-	}
+	return e.explainReach()
 }
 
 // AddPath saves an entry of each effect for a path that was typed in the current directory.

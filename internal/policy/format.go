@@ -248,6 +248,9 @@ func (d *document) keep(it item) error {
 	if err := it.entry.Validate(); err != nil {
 		return it.value.Fault(fmt.Errorf("%s: bad entry %s: %w", it.parent.Key, quote(it.entry.Text), err))
 	}
+	if doubt := doubtAbout(it.entry); doubt != nil {
+		d.notices = append(d.notices, it.value.Fault(doubt))
+	}
 	d.items = append(d.items, it)
 	return nil
 }

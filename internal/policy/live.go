@@ -25,6 +25,9 @@ type Sources struct {
 	// File must exist. If it is "", SystemFile is used, which need not.
 	File       string
 	Workspaces []string
+	// StartDirs are where the agents were started. One that lies below the top of
+	// its workspace may hold a project's policy too, whose ./ is that directory.
+	StartDirs []string
 	// UID is the watched user, whose changes cannot loosen the policy.
 	UID int
 }
@@ -45,9 +48,10 @@ func Load(from Sources) (*Live, error) {
 	}
 	l := &Live{sources: []*source{{path: path, watched: from.UID, named: from.File != ""}}}
 	for _, workspace := range from.Workspaces {
-		if path := filepath.Join(workspace, WorkspaceFile); !slices.Contains(l.Files(), path) {
-			l.sources = append(l.sources, &source{path: path, watched: from.UID, tightensOnly: true})
-		}
+		l.follow(&source{path: filepath.Join(workspace, WorkspaceFile), watched: from.UID, tightensOnly: true})
+	}
+	for _, dir := range from.StartDirs {
+		l.follow(&source{path: filepath.Join(dir, WorkspaceFile), watched: from.UID, tightensOnly: true, base: dir})
 	}
 	for _, s := range l.sources {
 		notices, err := s.reload()
@@ -57,6 +61,12 @@ func Load(from Sources) (*Live, error) {
 		s.loaded, l.notices = true, append(l.notices, notices...)
 	}
 	return l, nil
+}
+
+func (l *Live) follow(s *source) {
+	if !slices.Contains(l.Files(), s.path) {
+		l.sources = append(l.sources, s)
+	}
 }
 
 // Files returns the paths that are followed, the main file first. Some may not exist.
@@ -137,15 +147,16 @@ func (l *Live) Allow(entry rules.Entry, save bool) error {
 	return nil
 }
 
-// Judge returns the rules for places under the policy as it now stands, for a
+// Judge returns the rules for a project under the policy as it now stands, for a
 // caller that judges once and is gone. It also returns the files' notices.
-func Judge(file string, places rules.Places) (*rules.Judge, []error, error) {
-	l, err := Load(Sources{File: file, Workspaces: places.Workspaces, UID: os.Getuid()})
+func Judge(file string, project Project, home string, logs ...string) (*rules.Judge, []error, error) {
+	l, err := Load(project.Sources(file, os.Getuid()))
 	if err != nil {
 		return nil, nil, err
 	}
+	places := rules.Places{Home: home, Workspaces: project.Workspaces, Monitor: slices.Clone(logs)}
 	if file != "" && file != os.DevNull {
-		places.Monitor = append(slices.Clip(places.Monitor), l.Files()[0])
+		places.Monitor = append(places.Monitor, l.Files()[0])
 	}
 	judge, err := rules.New(places, l.Policy())
 	return judge, l.Notices(), err

@@ -20,6 +20,8 @@ import (
 type source struct {
 	path    string
 	watched int
+	// base, if set, is where the file's ./ and ../ start, in place of the workspace.
+	base string
 	// named is set for a file given with --policy.
 	named bool
 	// tightensOnly is set once the watched user is known to be able to change the file.
@@ -113,6 +115,14 @@ func (s *source) adopt(f *safefile.File) ([]error, error) {
 		return nil, err
 	}
 	entries, notices := d.entries(), d.notices
+	if s.base != "" {
+		for i, e := range entries {
+			entries[i] = e.StartingAt(s.base)
+			if err := entries[i].Validate(); err != nil {
+				return nil, fmt.Errorf("bad entry %s: %w", quote(e.Text), err)
+			}
+		}
+	}
 	if f.Owner != 0 {
 		var critical []rules.Entry
 		entries, critical = partition(entries, func(e rules.Entry) bool { return e.Effect != rules.AllowCritical })

@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"path/filepath"
+
+	"agentwatch/internal/check"
+	"agentwatch/rules"
+)
+
+// What an Editor says about an entry that does less than it seems to.
+
+func (e Editor) explainLimits(entry rules.Entry) {
+	if entry.HasLiteralWildcard() {
+		why := "an entry with a pipe, a list, a redirection, an assignment or a variable only matches to the letter"
+		if entry.Effect == rules.AllowCritical {
+			why = "a critical command is only ever allowed exactly"
+		}
+		e.say("A * or ? is literal here, not a wildcard: %s.", why)
+		e.say("This allows only the line %s. Add each command that you mean in full.", quote(entry.Text))
+	}
+	if doubt := doubtAbout(entry); doubt != nil {
+		e.say("Note that %s.", doubt.Error())
+	}
+	switch verdict := e.verdictDespite(entry); {
+	case verdict == rules.Block && entry.Effect == rules.AllowCommand:
+		e.say("Still blocked, because it is critical: %s\nRoot can allow one exact command with allow-command --critical.", entry.Text)
+	case verdict == rules.Block:
+		e.say("Still blocked, because it is critical, which no path entry lifts: %s", entry.Text)
+	case verdict == rules.Ask && entry.Effect == rules.AllowCommand:
+		e.say("Still flagged: %s\nA bare name only answers strict mode's question. To allow it as a command, add --exact.", entry.Text)
+	}
+}
+
+// verdictDespite judges the very thing that an entry allows, under that entry alone.
+func (e Editor) verdictDespite(entry rules.Entry) rules.Verdict {
+	project := filepath.Join(e.Home, "project")
+	judge, err := rules.New(rules.Places{Home: e.Home, Workspaces: []string{project}}, rules.Policy{}.With(entry))
+	if err != nil {
+		return rules.Allow
+	}
+	action := rules.Action{Cwd: project, Path: check.Absolute(entry.Text, project, e.Home)}
+	switch entry.Effect {
+	case rules.AllowCommand:
+		action.Kind, action.Line = rules.Line, entry.Text
+	case rules.AllowWrite:
+		action.Kind = rules.Write
+	case rules.AllowDelete:
+		action.Kind = rules.Delete
+	default:
+		return rules.Allow
+	}
+	return judge.Judge(&action).Verdict()
+}
+
+// explainReach says so if the file is a project's, but not the one at its top.
+func (e Editor) explainReach() error {
+	if filepath.Base(e.Path) != WorkspaceFile {
+		return nil
+	}
+	dir, err := filepath.Abs(filepath.Dir(e.Path))
+	if err != nil {
+		return err
+	}
+	if top := ProjectAround(dir, e.Home).Workspaces[0]; top != dir {
+		e.say("This file applies only to an agent that is started in %s.", dir)
+		e.say("The whole project's is %s.", filepath.Join(top, WorkspaceFile))
+	}
+	return nil
+}
