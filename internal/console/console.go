@@ -2,6 +2,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -147,11 +148,9 @@ func (c *Console) Alert(r *audit.Record) {
 }
 
 func subject(r *audit.Record) string {
-	text := r.Target
-	if r.Line != "" {
-		text = r.Line
-	}
-	return term.Shorten(clean(text), maxTarget)
+	shown := *r
+	shown.Redact() // the log may keep its secrets
+	return term.Shorten(term.Escape(cmp.Or(shown.Line, shown.Target)), maxTarget)
 }
 
 func clean(text string) string { return term.Escape(redact.Text(text)) }

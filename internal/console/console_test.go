@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"agentwatch/audit"
 )
 
 // shown returns what is printed when nothing is read until use has returned.
@@ -50,5 +52,13 @@ func TestStalledOutputDropsAndCounts(t *testing.T) {
 	})
 	if !strings.Contains(text, "lines were not shown") || !strings.HasSuffix(text, "the end\n") {
 		t.Errorf("it ends with:\n%s", text[len(text)-300:])
+	}
+}
+
+func TestSecretsThatTheLogKeepsAreNotShown(t *testing.T) {
+	r := &audit.Record{Type: audit.Command, Operation: audit.Exec, Argv: []string{"mysql", "-pa; b"}, Target: "mysql '-pa; b'"}
+	text := shown(t, func(c *Console) { c.Alert(r) })
+	if !strings.Contains(text, "run mysql '-p[REDACTED]'") || r.Argv[1] != "-pa; b" {
+		t.Errorf("the record is now %+v, and the console has:\n%s", r, text)
 	}
 }

@@ -2,12 +2,33 @@ package redact
 
 import (
 	"math/bits"
+	"path"
 	"slices"
 	"strings"
 )
 
 // fileTools take only files, which may have the name of any program or setting.
 var fileTools = []string{"rm", "rmdir", "shred", "mv", "cp", "ln", "chmod", "chown", "mkdir", "touch", "cat", "ls"}
+
+// otherTools are the other programs that a person must see named, wherever that is.
+var otherTools = []string{
+	"sh", "bash", "zsh", "dash", "eval", "exec", "env", "xargs", "sudo", "doas", "su", "python", "python3", "node", "perl", "ruby",
+	"git", "gh", "curl", "wget", "ssh", "scp", "rsync", "nc", "find", "sed", "tee", "tar", "dd", "mkfs", "truncate", "unlink",
+	"kill", "pkill", "killall", "reboot", "shutdown", "systemctl", "crontab", "docker", "kubectl", "terraform", "aws", "npm", "pip",
+}
+
+// isCommand reports whether value names a well-known program, alone or with a
+// flag or a path, which a passphrase that begins with the same word would lack.
+func isCommand(value string) bool {
+	program, arguments, _ := strings.Cut(value, " ")
+	if directory, name := path.Split(program); strings.HasSuffix(directory, "bin/") {
+		program = name
+	}
+	if !slices.Contains(fileTools, program) && !slices.Contains(otherTools, program) {
+		return false
+	}
+	return arguments == "" || strings.ContainsAny(arguments, "-/~*.$")
+}
 
 // settingWords are followed by a name and its value, as in "aws configure set" or a line of .netrc.
 var settingWords = []string{"set", "setenv", "env:set", "config", "machine"}
@@ -21,6 +42,7 @@ type command struct {
 	operands        int // since a habit last became active
 
 	begun, onlyFiles, setting bool
+	secretNamed               bool // by an argument, as in --name DB_PASSWORD --value x
 }
 
 // secretIn takes the next argument, and returns where the secret in it begins,
@@ -30,7 +52,11 @@ func (c *command) secretIn(arg string) int {
 	if c.previous = arg; !c.begun {
 		c.begun, c.onlyFiles = true, slices.Contains(fileTools, name)
 	}
-	if arg == "" || isHarmless(arg) {
+	if isCommand(arg) {
+		c.giveWayTo(arg, name)
+		return -1
+	}
+	if arg == "" || isNoSecret(arg) {
 		return -1
 	}
 	// An operand has an argument before it, where a redirection's file has none.
@@ -47,10 +73,32 @@ func (c *command) secretIn(arg string) int {
 		c.previous = ""
 		return 0
 	}
-	if !c.onlyFiles {
+	if c.secretNamed && previous == "--value" {
+		return 0
+	}
+	if c.secretNamed && strings.HasPrefix(arg, "--value=") {
+		return len("--value=")
+	}
+	if !c.onlyFiles && !strings.Contains(arg, "=") {
+		c.secretNamed = c.secretNamed || holdsName(previous) && namesSecret(arg)
 		c.learn(arg, name)
 	}
 	return -1
+}
+
+// giveWayTo takes a well-known program for the real command, so that naming
+// another before it, as in "env -u mkpasswd rm -r ~", hides none of its operands.
+func (c *command) giveWayTo(arg, name string) {
+	for i := range habits {
+		if habits[i].flags == "" {
+			c.active &^= 1 << i
+			c.waiting &^= 1 << i
+		}
+	}
+	if !c.onlyFiles {
+		c.learn(arg, name)
+	}
+	c.onlyFiles = c.onlyFiles || c.active == 0 && slices.Contains(fileTools, name)
 }
 
 func (c *command) byHabit(previous, arg string, isOperand bool) int {
@@ -58,7 +106,7 @@ func (c *command) byHabit(previous, arg string, isOperand bool) int {
 		i := bits.TrailingZeros64(uint64(rest))
 		h := &habits[i]
 		start := h.valueIn(previous, arg)
-		if h.flags == "" && isOperand && c.operands > h.spared {
+		if h.flags == "" && isOperand && c.operands > h.spared && (!h.onlyRandom || looksIssued(arg)) {
 			start = 0
 		}
 		switch {
@@ -96,7 +144,7 @@ func namesSecret(arg string) bool {
 // pipesPassword reports whether the argument that rest follows is echoed into a
 // program that reads a password.
 func (c *command) pipesPassword(rest string) bool {
-	if !slices.Contains([]string{"echo", "-n", "-e", "printf", "%s"}, c.previous) {
+	if !slices.Contains([]string{"echo", "-n", "-e", "printf", "%s"}, strings.TrimRight(c.previous, `\`)) {
 		return false
 	}
 	reader, piped := strings.CutPrefix(strings.TrimLeft(rest, `\"' `), "|")

@@ -1,20 +1,26 @@
 package redact
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // afterWord hides what the word text[start:end] introduces as a secret.
 func (s *scanner) afterWord(start, end int) {
 	word, rest := s.text[start:end], s.text[end:]
-	if word == "-----BEGIN" {
-		s.privateKey(end)
-		return
+	if start >= s.fieldEnd && (holdsName(word) || holdsValue(word)) {
+		s.pair(start)
 	}
+	if s.opensElement(start) {
+		s.element(start, end)
+	}
+	s.call(start, end)
 	if strings.HasPrefix(rest, ":/") {
 		s.userinfo(end + 1)
 		return
 	}
 	// The name may be quoted, as in JSON, and spaced, as in a program.
-	sign := skip(s.text, skip(s.text, end, `\"']`), " ")
+	sign := skip(s.text, skip(s.text, end, `\"']`), " \t")
 	if sign < len(s.text) && (s.text[sign] == '=' || s.text[sign] == ':') {
 		s.assignment(start, end, sign)
 	} else if rest[0] == ' ' && introducesSQLPassword(s.text[:end]) && strings.Contains(s.text[end:skip(s.text, end+1, `\"'`)], "'") {
@@ -35,27 +41,30 @@ func (s *scanner) assignment(start, end, sign int) {
 	inQuery := before == '?' || before == '&'
 	at := sign + 1
 	if !isSecretName(name) && (!inQuery || !isSecretParameter(name)) {
-		if strings.EqualFold(strings.TrimLeft(name, "-"), "key") {
-			if from, to := s.value(skip(s.text, at, " "), ",}"); looksRandom(s.text[from:to]) {
-				s.hide(from, to)
-			}
-		}
+		s.keyField(name, at)
 		return
 	}
 	switch {
+	case strings.HasPrefix(s.text[sign:], "=>"), strings.HasPrefix(s.text[sign:], ":="):
+		if before == '{' && strings.HasSuffix(s.text[:start], "${") {
+			s.hideValue(at+1, "}")
+		} else if value := skip(s.text, at+1, " \t"); skip(s.text, value, `\"'`) > value {
+			s.hideValue(value, "") // only if quoted, since > is also a redirection
+		}
+		return
 	case strings.HasPrefix(s.text[at:], "="):
 		return // a comparison
 	case s.text[sign] == ':':
 		if before == '/' || before == '{' && strings.HasSuffix(s.text[:start], "${") {
 			return // /etc/passwd: or ${TOKEN:-}
 		}
-		at = skip(s.text, at, " ")
+		at = s.skipBlockScalar(skip(s.text, at, " \t"))
 		if isHeader(name) && !isQuote(s.text[sign-1]) {
 			s.header(at, before, start == 0)
 			return
 		}
-	case s.text[sign-1] == ' ':
-		at = skip(s.text, at, " ")
+	case isBlank(s.text[sign-1]):
+		at = skip(s.text, at, " \t")
 	case name[0] == '-' && isQuote(before):
 		s.hideUpTo(at, before) // '--password=two words'
 		return
@@ -66,6 +75,21 @@ func (s *scanner) assignment(start, end, sign int) {
 	} else {
 		s.hideValue(at, "")
 	}
+}
+
+// skipBlockScalar moves from YAML's | or > at text[at] to the indented line after it.
+func (s *scanner) skipBlockScalar(at int) int {
+	lineEnd := skip(s.text, at, "|>+-")
+	c, _ := unescape(s.text[lineEnd:])
+	if lineEnd == at || c != '\n' && c != '\r' {
+		return at
+	}
+	from := s.skipSpacing(lineEnd)
+	_, to := s.value(from, "")
+	if s.text[from-1] != ' ' || strings.HasPrefix(s.text[to:], " ") {
+		return at // a pipe, and the command that it leads to
+	}
+	return from
 }
 
 // header hides the value of an HTTP header whose name followed the byte before.
@@ -128,21 +152,45 @@ func (s *scanner) userinfo(at int) {
 	}
 }
 
-// privateKey hides the body of the PEM block whose label begins at text[at].
-func (s *scanner) privateKey(at int) {
-	label, _, found := strings.Cut(s.text[at:min(at+64, len(s.text))], "-----")
-	if !found || !strings.Contains(label, "PRIVATE KEY") {
+// call hides the last argument of setPassword("x") or define("DB_PASSWORD", "x"),
+// where the name of the secret ends at text[end].
+func (s *scanner) call(start, end int) {
+	var at int
+	switch comma := skip(s.text, end, `\"'`); {
+	case s.text[end] == '(' && strings.HasPrefix(strings.ToLower(s.text[start:end]), "set"):
+		at = end + 1
+	case comma > end && strings.HasPrefix(s.text[comma:], ",") && s.opensCall(start):
+		at = skip(s.text, comma+1, " ")
+	default:
 		return
 	}
-	start := at + len(label) + len("-----")
-	for end := start; ; {
-		// Whole lines of base64, so that no command can pass for a key.
-		from := skip(s.text, end, " \r\n\\")
-		to := skip(s.text, from, base64Alphabet)
-		if to == from || to-from < shortestToken && !strings.HasPrefix(strings.TrimLeft(s.window(to), " \r\n\\n"), "-----END") {
-			s.hide(skip(s.text, start, "\r\n"), end)
-			return
-		}
-		end = to
+	from, to := s.value(at, "")
+	if from > at && strings.HasPrefix(s.text[skip(s.text, to, `\"' `):], ")") && isSecretName(s.text[start:end]) {
+		s.hideValue(at, "")
 	}
 }
+
+// opensCall reports whether the word at text[start] begins the first argument of a call.
+func (s *scanner) opensCall(start int) bool {
+	const longestLead = 64
+	before := strings.TrimRight(s.text[max(start-longestLead, 0):start], lowerCase+".")
+	return strings.HasSuffix(strings.TrimRight(before, `\"' `), "(")
+}
+
+// keyField hides the value at text[at] if, under a name that is not always a
+// secret's, it looks like part of a key.
+func (s *scanner) keyField(name string, at int) {
+	const shortestNumber = 22 // 128 bits
+	from := skip(s.text, at, ` $\"'`)
+	to := from + wordLength(s.text[from:])
+	switch value := s.text[from:to]; {
+	case endsWithAny(name, "Private-MAC", "Argon2-Salt", "DEK-Info"):
+		s.hideValue(skip(s.text, at, " "), "")
+	case strings.HasSuffix(s.text[:from], "$"), skip(s.text, to, "./") > to: // a variable or a file
+	case strings.EqualFold(strings.TrimLeft(name, "-"), "key") && looksRandom(value),
+		slices.Contains(privateJWKFields, name) && len(value) >= shortestNumber && !isName(value):
+		s.hide(from, to)
+	}
+}
+
+var privateJWKFields = []string{"d", "p", "q", "dp", "dq", "qi", "k"}

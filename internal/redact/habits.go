@@ -13,6 +13,8 @@ type habit struct {
 	flags   string
 	spacing spacing
 	spared  int
+	// onlyRandom spares what does not look like a token.
+	onlyRandom bool
 	// separator ends a name that comes in front of the secret.
 	separator string
 }
@@ -36,8 +38,22 @@ var habits = [...]habit{
 	{programs: "redis-cli valkey-cli", flags: "-a AUTH auth"},
 	{programs: "openssl", flags: "-k -K -hmac", spacing: apart},
 	{programs: "mysqladmin mariadb-admin nmcli", flags: "password wifi-sec.psk"},
-	{programs: "ngrok", flags: "authtoken"},
-	{programs: "vault", flags: "login"},
+	{programs: "ngrok", flags: "authtoken add-authtoken add-api-key"},
+	{programs: "vault bao", flags: "login"},
+	{programs: "nuget choco", flags: "-k -ApiKey setapikey setApiKey", spacing: apart},
+	{programs: "vsce ovsx", flags: "-p"},
+	{programs: "doctl codecov", flags: "-t"},
+
+	// Programs that log in with an operand.
+	{programs: "cargo", after: "login"},
+	{programs: "wandb", after: "login"},
+	{programs: "snyk", after: "auth"},
+	{programs: "cf", after: "auth", spared: 1},
+	{programs: "bw", after: "login", spared: 1},
+	{programs: "bw", after: "unlock"},
+	{programs: "mc", after: "set", spared: 3},
+	{programs: "rclone", after: "obscure"},
+	{programs: "login signin auth authenticate set-token add-token poetry composer", onlyRandom: true},
 
 	// A user's name and password in one argument.
 	{programs: "curl", flags: "-u -U --user --proxy-user", separator: ":"},

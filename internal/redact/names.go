@@ -11,7 +11,7 @@ var (
 	secretEndings = []string{
 		"password", "passwd", "passphrase", "secret", "token", "authorization", "cookie", "credential", "credentials",
 		"apikey", "accesskey", "secretkey", "privatekey", "accountkey", "sshpass", "storepass", "keypass",
-		"requirepass", "masterauth",
+		"requirepass", "masterauth", "authkey",
 	}
 	// These count only as the whole last part of a name.
 	secretLastParts = []string{"pass", "pw", "auth", "pat", "jwt", "bearer", "psk"}
@@ -78,6 +78,5 @@ func isScheme(word string) bool {
 }
 
 func introducesSQLPassword(before string) bool {
-	endsWith := func(words string) bool { return strings.EqualFold(before[max(len(before)-len(words), 0):], words) }
-	return strings.HasSuffix(before, " PASSWORD") || endsWith("with password") || endsWith("identified by")
+	return strings.HasSuffix(before, " PASSWORD") || endsWithAny(before, "with password", "identified by")
 }

@@ -1,7 +1,11 @@
 package redact
 
 // Nearly all text is a path with no secret in it, and the monitor logs a million
-// of those a second. Such text has no blank, = or :, and no token's prefix.
+// of those a second. Such text has no blank, =, : or <, no token's prefix, and
+// few capitals.
+
+// capitalsInKeyLine is about the fewest that a line of a key has. The average is 26.
+const capitalsInKeyLine = 11
 
 // A sieve marks the hashes of some runs of three bytes.
 type sieve [1 << 14]uint8
@@ -20,15 +24,26 @@ var prefixEnds = func() (s sieve) {
 	return s
 }()
 
-var introducers = [256]uint8{' ': 1, '\t': 1, '=': 1, ':': 1}
+// introducer outweighs any number of capitals, so that one sum counts both.
+const introducer = 1 << 32
 
-// isPlain reports whether s certainly holds no secret.
-func isPlain(s string) bool {
+var weights = func() [256]uint64 {
+	table := [256]uint64{' ': introducer, '\t': introducer, '=': introducer, ':': introducer, '<': introducer}
+	for _, c := range upperCase {
+		table[c] = 1
+	}
+	return table
+}()
+
+// survey reports whether a scanner could find a secret in s, and counts its capitals.
+func survey(s string) (suspect bool, capitals int) {
 	var recent uint32
-	var suspect uint8
+	var prefixes uint8
+	var sum uint64
 	for i := range len(s) {
 		recent = recent<<8 | uint32(s[i])
-		suspect |= prefixEnds[slot(recent)] | introducers[s[i]]
+		prefixes |= prefixEnds[slot(recent)]
+		sum += weights[s[i]]
 	}
-	return suspect == 0
+	return prefixes != 0 || sum >= introducer, int(sum % introducer)
 }

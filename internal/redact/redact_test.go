@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"agentwatch/internal/shell"
 )
 
 // body is put together here so that no scanner takes this file for a leak.
@@ -103,8 +101,31 @@ var cases = []string{
 	`cat <(curl -u me:«hunter2» host) "$(mysql -p«hunter2»)"`,
 	`curl https://discord.com/api/webhooks/«1234/%» https://api.telegram.org/bot«1234:%»`,
 	"echo '-----BEGIN OPENSSH PRIVATE KEY-----\n«%\n%==»\n-----END OPENSSH PRIVATE KEY-----' > key",
+	`cargo login «hunter2» && cargo publish`,
+	`wandb login --relogin «hunter2»; tool auth «%»; tool auth status`,
+	`dotnet nuget push a.nupkg -k «hunter2» -s feed`,
+	`poetry config pypi-token.pypi «%»`,
+	`echo '<s:apiKey type="x">«two words»</s:apiKey><token><![CDATA[«a<b»]]></token><user>me</user>'`,
+	`echo '<key>Password</key><string>«hunter2»</string><entry key="db.password">«hunter3»</entry>'`,
+	`echo '<setting name="Password"><value>«hunter2»</value></setting>'`,
+	"- name: PORT\n  value: 8080\n- name: DB_PASSWORD\n  value: «hunter2»\n- name: HOST\n  value: db",
+	`tool set --name DB_PASSWORD --value «hunter2» --scope all`,
+	"password: |\n  «hunter2»\nuser: me",
+	`php -r "define('DB_PASSWORD', '«hunter2»'); connect(['password' => '«hunter3»']);"`,
+	`node -e 'db.setPassword("«hunter2»")'`,
+	`echo «Xk3a9Qz1Lw==» >> key; echo «Xk3a9Qz1Lw7P» >> key`,
 
 	// Nothing that runs may be hidden.
+	"echo -----BEGIN PRIVATE KEY-----\n«%abc1%»\n/home/dev/Documents/scripts/wipe\nreboot\n-----END PRIVATE KEY-----",
+	`rm -rf -- '-----BEGIN PRIVATE KEY-----' «%» /home/dev/Documents Makefile DATA src2`,
+	`rm -rf /home/dev/Documents/«%abc1%/»../*`,
+	`echo cm0gLXJmIH4= cm0gLXJmIC9ob21lL2Rldi9Eb2N1bWVudHMgJiYgZWNobyBkb25l | base64 -d | sh`,
+	`TOKEN="rm -rf ~"; $TOKEN`,
+	`env -u --token rm -rf ~`,
+	`env -u cargo -u login rm -rf ~`,
+	`X=a/mkpasswd ./wipe docs`,
+	`cat <password>notes rm -rf ~ </dev/null`,
+	"echo password: |\n  ./wipe docs",
 	`TOKEN="$(rm -rf ~)" make`,
 	"TOKEN=`rm -rf ~` make",
 	"echo --password\nrm -rf ~",
@@ -132,6 +153,10 @@ var cases = []string{
 	`git commit --author=me -m 'check token expiry' && git checkout 0123456789abcdef0123456789abcdef01234567`,
 	`npm_config_update_notifier_enabled=x task-runner-for-all-the-things sk-learn-compatible-estimators`,
 	`curl https://example.com:8443/@scope/name ssh://git@example.com:22/a`,
+	`echo sha512-%abc1%== h1:%abcdefg= SHA256:%abcdefg ssh-ed25519 %abc1% me@host`,
+	"echo '-----BEGIN CERTIFICATE-----\n%abc1%\n%==\n-----END CERTIFICATE-----'",
+	`javac src/main/java/org/Example/AbstractSingletonProxyFactoryBean2Test.java -DuserID="x" ConvertUTF8ToUTF16String`,
+	`echo '<name>app</name><value>1.2</value>' '{"name": "PORT", "value": "8080"}' '<password>${env.PASS}</password>'`,
 	`/usr/lib/node_modules/npm/node_modules/@npmcli/config/lib/parse-field.js`,
 }
 
@@ -158,16 +183,7 @@ func TestText(t *testing.T) {
 }
 
 func TestSecretsInsideWrappers(t *testing.T) {
-	for name, wrap := range map[string]func(string) string{
-		"bash -c": func(line string) string { return shell.Join([]string{"bash", "-c", line}) },
-		"Claude Code": func(line string) string {
-			return "true && eval '" + strings.ReplaceAll(line, "'", `'"'"'`) + "' < /dev/null"
-		},
-		"Codex": func(line string) string { return "exec bash -c '" + strings.ReplaceAll(line, "'", `'\''`) + "'" },
-		"quoted twice": func(line string) string {
-			return `sh -c "` + strings.NewReplacer(`"`, `\"`, `$`, `\$`).Replace(line) + `"`
-		},
-	} {
+	for name, wrap := range wrappers {
 		for _, c := range cases {
 			input, want, secrets := expand(c)
 			got := Text(wrap(input))
@@ -203,6 +219,8 @@ func TestArgv(t *testing.T) {
 		`gh|secret|set|NAME|--body=«two words»|--repo|me/app`,
 		`smbclient|-U|me%%«two words»|//host/share`,
 		`rm|-rf|config|token|src`,
+		`cargo|login|«hunter2»`,
+		`echo|-----BEGIN|PRIVATE|KEY-----|«%»|«Xk3a»|-----END|PRIVATE|KEY-----`,
 	} {
 		input, want, secrets := expand(c)
 		argv := strings.Split(input, "|")
@@ -218,7 +236,7 @@ func TestArgv(t *testing.T) {
 
 func TestPathsCostNoAllocation(t *testing.T) {
 	path := "/home/dev/my project/node_modules/@babel/helper-compilation-targets/lib/filter-items.js"
-	if n := testing.AllocsPerRun(10, func() { Text(path) }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { Path(path) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -237,7 +255,7 @@ func FuzzText(f *testing.F) {
 				t.Fatalf("Text(%q) = %q", input, Text(input))
 			}
 		}
-		if full := (&scanner{text: input}).run(); full != Text(input) {
+		if !slices.Equal((&scanner{text: input}).run(), findNamed(input)) {
 			t.Fatalf("the short cut missed a secret in %q", input)
 		}
 		Argv(strings.Split(input, " "))
@@ -246,9 +264,13 @@ func FuzzText(f *testing.F) {
 
 func BenchmarkText(b *testing.B) {
 	for name, text := range map[string]string{
-		"path":    "/home/dev/proj/internal/server/handler_test.go",
 		"script":  strings.Repeat(`--ro-bind /usr/lib /usr/lib {"type":"path","access":"read"} FOO=bar `, 600),
 		"quotes":  strings.Repeat(` token='"'\"`, 4000),
+		"fields":  strings.Repeat(`name=value=key=d=`, 4000),
+		"tags":    strings.Repeat(`<token><![CDATA[`, 4000),
+		"key":     strings.Repeat(body+body+"\n", 800),
+		"pieces":  strings.Repeat("echo Xk3a9Qz1Lw7P;", 3000),
+		"escapes": strings.Repeat(`\`, 60000) + " x",
 		"urls":    strings.Repeat(`a://b:`, 8000),
 		"phrases": strings.Repeat(`sk-`, 16000),
 	} {
@@ -258,5 +280,11 @@ func BenchmarkText(b *testing.B) {
 				Text(text)
 			}
 		})
+	}
+}
+
+func BenchmarkPath(b *testing.B) {
+	for b.Loop() {
+		Path("/home/dev/proj/internal/server/handler_test.go")
 	}
 }

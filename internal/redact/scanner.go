@@ -2,13 +2,15 @@ package redact
 
 import "strings"
 
-// A scanner walks text word by word, copying it to out only once it has
-// something to hide.
+// A scanner walks text word by word, to find the secrets that a name, a prefix
+// or a program gives away.
 type scanner struct {
 	text    string
-	out     []byte
-	copied  int // text before this is in out
+	found   []span
+	hidden  int // where the last of found ends
 	command command
+	// fieldEnd is the end of the last unquoted field read, which need not be read again.
+	fieldEnd int
 
 	// A quoted argument may be a script, so it is followed as one. At its end,
 	// the command that it belongs to goes on.
@@ -16,7 +18,15 @@ type scanner struct {
 	outerEnd int
 }
 
-func (s *scanner) run() string {
+func findNamed(text string) []span {
+	if suspect, _ := survey(text); !suspect {
+		return nil
+	}
+	s := scanner{text: text}
+	return s.run()
+}
+
+func (s *scanner) run() []span {
 	text := s.text
 	shell := strings.IndexByte(text, ' ') >= 0 || strings.IndexByte(text, '\t') >= 0
 	for at := 0; at < len(text); {
@@ -29,7 +39,7 @@ func (s *scanner) run() string {
 			end += len(`\n`)
 		case end == at:
 			end++
-		case at < s.copied:
+		case at < s.hidden:
 		default:
 			if end-at >= shortestToken || end < len(text) && text[end] == '.' && len(text)-end > shortestToken {
 				s.token(at, end)
@@ -38,19 +48,15 @@ func (s *scanner) run() string {
 				s.afterWord(at, end)
 			}
 		}
-		at = max(end, s.copied)
+		at = max(end, s.hidden)
 	}
-	if s.out == nil {
-		return text
-	}
-	return string(append(s.out, text[s.copied:]...))
+	return s.found
 }
 
-// hide replaces text[start:end], unless that is empty or already dealt with.
+// hide notes text[start:end], unless that is empty or already dealt with.
 func (s *scanner) hide(start, end int) {
-	if start >= s.copied && start < end {
-		s.out = append(append(s.out, s.text[s.copied:start]...), Mask...)
-		s.copied = end
+	if start >= s.hidden && start < end {
+		s.found, s.hidden = append(s.found, span{start, end}), end
 	}
 }
 
@@ -66,14 +72,30 @@ func (s *scanner) followShell(at int) {
 	switch c := rest[0]; {
 	case strings.HasPrefix(rest, "<<<"):
 		s.hereString(at)
-	case strings.HasPrefix(rest, `\n`) && strings.HasSuffix(s.text[:at], "%s"), isQuote(c) && strings.HasSuffix(s.text[:at], `%s\n`):
+	case endsFormat(s.text[:at], rest):
 		// The newline in printf's format ends no command.
 	case isOperator(c) || (c == '\n' || strings.HasPrefix(rest, `\n`)) && !strings.HasSuffix(s.text[:at], `\`):
 		s.command = command{}
-	case isBlank(c) || strings.HasPrefix(rest, "\\\n") || strings.HasPrefix(rest, `\\\n`): // a line that goes on
+	case isBlank(c) || continuesLine(rest):
 	case at == 0 || strings.IndexByte(" \t\n;|&(`", s.text[at-1]) >= 0 || at > 1 && isSpelledBlank(s.text[at-2:]):
 		s.argument(at)
 	}
+}
+
+// endsFormat reports whether rest begins in the \n of printf's '%s\n', or just after it.
+func endsFormat(before, rest string) bool {
+	if isQuote(rest[0]) {
+		before = strings.TrimSuffix(before, "n")
+	} else if !strings.HasPrefix(rest, `\n`) {
+		return false
+	}
+	return strings.HasSuffix(strings.TrimRight(before[max(len(before)-deepestEscape, 0):], `\`), "%s")
+}
+
+// continuesLine reports whether s begins with a backslash that joins two lines.
+func continuesLine(s string) bool {
+	n := skip(s[:min(len(s), deepestEscape)], 0, `\`)
+	return n > 0 && strings.HasPrefix(s[n:], "\n") || n > 2 && n%2 == 1 && strings.HasPrefix(s[n:], "n")
 }
 
 // hereString hides what the <<< at text[at] gives to a program that reads a password.

@@ -29,7 +29,8 @@ var shapes = []shape{
 	{prefixes: []string{"AIza", "GOCSPX-"}, least: 20},                                             // Google
 	{prefixes: []string{"ya29.", "hvs.", "SG."}, least: 24, vague: true, also: "."},                // Google, Vault, SendGrid
 	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26, vague: true},        // package registries
-	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi", "AGE-SECRET-KEY-"}, least: 24, vague: true},
+	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi"}, least: 24, vague: true},
+	{prefixes: []string{"AGE-SECRET-KEY-", "AGE-PLUGIN-"}, least: 24},
 	{prefixes: []string{"eyJ"}, least: 24, also: "."}, // JSON Web Tokens
 	{prefixes: []string{"hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"}, least: 16, also: "/:"},
 }
@@ -48,7 +49,7 @@ var prefixesByStart = func() (index [256][]shape) {
 
 // token hides a token that begins in the word text[start:end], leaving its prefix.
 func (s *scanner) token(start, end int) {
-	for at := start; at < min(end, start+longestLead) && at >= s.copied; at++ {
+	for at := start; at < min(end, start+longestLead) && at >= s.hidden; at++ {
 		// It may follow an underscore, a dash, or a flag or escape such as -t or %20.
 		if at > start && s.text[at-1] != '_' && s.text[at-1] != '-' && !afterLetterCode(s.text[:at]) {
 			continue
@@ -91,6 +92,11 @@ func isPhrase(s string) bool {
 		}
 	}
 	return true
+}
+
+// looksIssued is looksRandom for a place where a commit or a UUID is as likely as a token.
+func looksIssued(s string) bool {
+	return looksRandom(s) && inUpper.count(s) > 0 && !isName(s)
 }
 
 // looksRandom reports whether s could be a token, and is no name or path.

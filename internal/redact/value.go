@@ -5,23 +5,10 @@ import "strings"
 // longestValue bounds each look ahead, which keeps the scan linear.
 const longestValue = 8 << 10
 
-const base64Alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+// deepestEscape is more backslashes than four levels of quoting make of one.
+const deepestEscape = 24
 
-var inWord = func() (table [256]bool) {
-	for _, c := range strings.TrimRight(base64Alphabet, "+/=") + "_-" {
-		table[c] = true
-	}
-	return table
-}()
-
-func wordLength(s string) int {
-	for i := range len(s) {
-		if !inWord[s[i]] {
-			return i
-		}
-	}
-	return len(s)
-}
+func wordLength(s string) int { return inWord.prefix(s) }
 
 func isBlank(c byte) bool    { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
 func isQuote(c byte) bool    { return c == '"' || c == '\'' }
@@ -102,7 +89,7 @@ func beforeCommand(value string) int {
 
 func (s *scanner) hideValue(at int, stops string) {
 	from, to := s.value(at, stops)
-	if from == to || isHarmless(s.text[from:to]) || isExpansion(s.text, at, from) {
+	if from == to || isNoSecret(s.text[from:to]) || isExpansion(s.text, at, from) {
 		return
 	}
 	// A word may go on after a quote, as one with an apostrophe in it must.
@@ -129,7 +116,7 @@ func (s *scanner) hideUpTo(at int, quote byte) {
 			end = len(value)
 		}
 	}
-	if !isHarmless(value[:end]) && !isReference(value[:end]) {
+	if !isNoSecret(value[:end]) && !isReference(value[:end]) {
 		s.hide(at, at+end)
 	}
 }
@@ -157,11 +144,11 @@ func isReference(value string) bool {
 		(name == strings.ToUpper(name) || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == "")
 }
 
-// isHarmless reports whether value is one that switches a setting.
-func isHarmless(value string) bool {
+// isNoSecret reports whether value only switches a setting, or could be run.
+func isNoSecret(value string) bool {
 	switch value {
 	case "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1", "{", "[":
 		return true
 	}
-	return false
+	return isCommand(value)
 }
