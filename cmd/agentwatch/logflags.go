@@ -26,7 +26,8 @@ func logFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "no-redact", Usage: "keep secrets in the log file", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "syslog", Usage: "send alerts to syslog", DisableDefaultText: true},
 		&cli.StringFlag{Name: "syslog-socket", Usage: "reach syslog at `PATH`", DefaultText: "/dev/log", EnvVars: []string{"AGENTWATCH_SYSLOG_SOCKET"}, TakesFile: true},
-		&cli.StringFlag{Name: "webhook", Usage: "post alerts to `URL`, as JSON that Slack accepts", EnvVars: []string{"AGENTWATCH_WEBHOOK"}},
+		&cli.StringFlag{Name: "webhook-file", Usage: "post alerts to the URL in `FILE`, as JSON that Slack accepts", TakesFile: true},
+		&cli.StringFlag{Name: "webhook", Usage: "the same for a `URL` that is no secret, since the agent can read this flag", EnvVars: []string{forward.WebhookVariable}},
 	}
 }
 
@@ -52,7 +53,10 @@ func logOptions(c *cli.Context) (options audit.Options, err error) {
 
 // forwardOptions reads logFlags. The caller adds Warn.
 func forwardOptions(c *cli.Context) forward.Options {
-	return forward.Options{Syslog: c.Bool("syslog"), SyslogSocket: c.String("syslog-socket"), Webhook: c.String("webhook")}
+	return forward.Options{
+		Syslog: c.Bool("syslog"), SyslogSocket: c.String("syslog-socket"),
+		Webhook: c.String("webhook"), WebhookFile: c.String("webhook-file"),
+	}
 }
 
 func logDir() string { return cmp.Or(os.Getenv(logDirVariable), audit.DefaultDir) }

@@ -19,12 +19,17 @@ const (
 	longestText = 600
 )
 
+// WebhookVariable may hold the webhook's URL.
+const WebhookVariable = "AGENTWATCH_WEBHOOK"
+
 // Options choose where alerts go.
 type Options struct {
 	Syslog bool
 	// SyslogSocket replaces the system's socket.
 	SyslogSocket string
 	Webhook      string
+	// WebhookFile holds the webhook's URL, and replaces Webhook.
+	WebhookFile string
 	// Warn is told when a destination fails, from any goroutine. It must not block.
 	Warn func(error)
 }
@@ -59,6 +64,12 @@ func Open(options Options) (*Forwarder, error) {
 		f.syslog.optional = true
 	}
 	f.queues = append(f.queues, f.syslog)
+	if options.WebhookFile != "" {
+		var err error
+		if options.Webhook, err = readWebhook(options.WebhookFile); err != nil {
+			return nil, err
+		}
+	}
 	if options.Webhook != "" {
 		hook, err := newWebhook(options.Webhook)
 		if err != nil {
