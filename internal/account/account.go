@@ -1,4 +1,4 @@
-// Package account finds out whose a process is, and who is behind sudo.
+// Package account finds out whose a process is, and who is behind sudo, doas or pkexec.
 package account
 
 import (
@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +19,8 @@ type Account struct {
 	UID, GID int
 	Groups   []int
 	Env      []string
+	// Dir is where the user was, if becoming root took them elsewhere.
+	Dir string
 }
 
 // Of returns a process's real user and groups, and the environment that it started with.
@@ -77,69 +78,4 @@ func (a Account) Getenv(name string) string {
 		}
 	}
 	return ""
-}
-
-// InvokerUID returns the user who ran sudo, or else the caller's own.
-func InvokerUID() int {
-	if uid, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil && os.Getuid() == 0 {
-		return uid
-	}
-	return os.Getuid()
-}
-
-// Invoker returns the user who ran sudo as they were before it, or else the caller.
-func Invoker() (Account, error) {
-	if os.Getenv("SUDO_UID") == "" {
-		return Of(os.Getpid())
-	}
-	invoker := Account{UID: InvokerUID()}
-	var err error
-	if invoker.GID, err = strconv.Atoi(os.Getenv("SUDO_GID")); err != nil {
-		return invoker, fmt.Errorf("SUDO_GID: %w", err)
-	}
-	entry, lookupErr := user.LookupId(strconv.Itoa(invoker.UID))
-	if lookupErr == nil {
-		names, _ := entry.GroupIds()
-		invoker.Groups = atois(names)
-	}
-
-	// sudo strips the environment that it passes on, but still has its own.
-	sudo, caller := findSudo()
-	if original, err := Of(sudo); err == nil {
-		invoker.Env = original.Env
-	} else if invoker.Env = os.Environ(); lookupErr == nil {
-		invoker.Env = slices.DeleteFunc(invoker.Env, func(v string) bool {
-			name, _, _ := strings.Cut(v, "=")
-			return name == "HOME" || name == "USER" || name == "LOGNAME"
-		})
-		invoker.Env = append(invoker.Env, "HOME="+entry.HomeDir, "USER="+entry.Username, "LOGNAME="+entry.Username)
-	}
-	// The user database here is only /etc/group, and a login may have given more.
-	if shell, err := Of(caller); err == nil && shell.UID == invoker.UID {
-		invoker.Groups = shell.Groups
-	}
-	return invoker, nil
-}
-
-// findSudo returns the nearest sudo above this process, and its parent. With a
-// terminal of its own sudo is two processes, and the upper one is meant.
-func findSudo() (sudo, caller int) {
-	for pid := os.Getppid(); pid != 0; {
-		process, err := procfs.NewProc(pid)
-		if err != nil {
-			break
-		}
-		stat, err := process.Stat()
-		if err != nil {
-			break
-		}
-		status, err := process.NewStatus()
-		if err == nil && strings.HasPrefix(stat.Comm, "sudo") && status.UIDs[1] == 0 {
-			sudo, caller = pid, stat.PPID
-		} else if sudo != 0 {
-			break
-		}
-		pid = stat.PPID
-	}
-	return sudo, caller
 }

@@ -7,7 +7,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentwatch/internal/account"
+	"agentwatch/internal/forward"
 )
 
 // terminationGrace is how long a command stays watched after it is told to end.
@@ -37,6 +40,10 @@ func Run(command []string, user account.Account) (status int, err error) {
 		if !signal.Ignored(sig) { // as under nohup, which the command should inherit
 			signal.Notify(l.signals, sig)
 		}
+	}
+	if user.UID != os.Getuid() {
+		takeBack := lendStreams(user.UID)
+		defer takeBack()
 	}
 	start, err := l.startLauncher(command, user)
 	if err != nil {
@@ -82,11 +89,20 @@ func (l *launch) startLauncher(command []string, user account.Account) (start *o
 		}
 	}
 	l.command, err = os.StartProcess("/proc/self/exe", append([]string{launcherName}, command...), &os.ProcAttr{
-		Env:   append([]string{}, user.Env...),
+		Dir:   user.Dir,
+		Env:   withoutWebhook(user.Env),
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, link},
 		Sys:   &syscall.SysProcAttr{Credential: identity},
 	})
 	return start, err
+}
+
+// withoutWebhook keeps the monitor's one secret from the command. It never
+// returns nil, which would stand for this process's own environment.
+func withoutWebhook(env []string) []string {
+	return slices.DeleteFunc(append([]string{}, env...), func(entry string) bool {
+		return strings.HasPrefix(entry, forward.WebhookVariable+"=")
+	})
 }
 
 func (l *launch) startMonitor() (err error) {
