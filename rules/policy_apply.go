@@ -3,8 +3,6 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 )
@@ -30,7 +28,7 @@ func builtInLevel(id string) (level Level, ok bool) {
 type policy struct {
 	programs                           []string
 	commands                           []allowedCommand
-	flagged                            []*regexp.Regexp
+	flagged                            []flaggedCommand
 	allowRead, allowWrite, allowDelete policyPaths
 	protectRead, protectWrite          policyPaths
 	levels                             map[string]levelChange
@@ -87,19 +85,8 @@ func (p *policy) addCommand(home string, e Entry) error {
 }
 
 func (p *policy) addFlagged(e Entry) error {
-	if e.Exact {
-		e.Text = "^" + regexp.QuoteMeta(e.Text) + "$"
-	}
-	parsed, err := syntax.Parse(e.Text, syntax.Perl)
-	if err != nil {
-		return fmt.Errorf("%w (the syntax is RE2, which has no look-around or back-references)", err)
-	}
-	// Counted repeats let a few bytes cost megabytes, and the agent can write them.
-	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst) > maxPatternBytes {
-		return errors.New("it repeats too much; use * or + in place of a large count")
-	}
-	expression, err := regexp.Compile(e.Text)
-	p.flagged = append(p.flagged, expression)
+	command, err := compileFlaggedCommand(e)
+	p.flagged = append(p.flagged, command)
 	return err
 }
 
@@ -126,43 +113,98 @@ func (p *policy) addLevel(e Entry) error {
 // namesAnyProgram reports whether a program that no built-in rule knows can be flagged.
 func (p *policy) namesAnyProgram() bool { return len(p.flagged) > 0 }
 
+// A meteredPolicy applies a policy to one action, within one budget.
+type meteredPolicy struct {
+	*policy
+	work budget
+}
+
 // onCommand amends the findings about one simple command, whose text is line.
-func (p *policy) onCommand(argv []string, line string, found []Finding) []Finding {
-	return p.amend(line, found, func(c *allowedCommand) bool { return c.matches(argv) })
+func (p *meteredPolicy) onCommand(argv []string, line string, found []Finding) []Finding {
+	return p.amend(line, found, func(c *allowedCommand) bool { return p.work.spend(c.cost(argv[0], line)) && c.matches(argv) })
 }
 
 // onLine amends the findings about a whole line.
-func (p *policy) onLine(line string, found []Finding) []Finding {
+func (p *meteredPolicy) onLine(line string, found []Finding) []Finding {
 	line = strings.TrimSpace(line)
 	return p.amend(line, found, func(c *allowedCommand) bool { return c.text == line })
 }
 
-func (p *policy) amend(text string, found []Finding, matches func(*allowedCommand) bool) []Finding {
-	for _, expression := range p.flagged {
-		if !expression.MatchString(text) {
-			continue
-		}
-		pattern := expression.String()
-		reason := policyCommand.Reason + pattern
-		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Reason == reason }) {
-			// First, so that it is the one shown among findings of its level.
-			found = slices.Insert(found, 0, Finding{Level: policyCommand.Level, Rule: policyCommand.ID, Reason: reason, Pattern: pattern})
-		}
-	}
+func (p *policy) onCommand(argv []string, line string, found []Finding) []Finding {
+	return (&meteredPolicy{policy: p}).onCommand(argv, line, found)
+}
+
+func (p *policy) onLine(line string, found []Finding) []Finding {
+	return (&meteredPolicy{policy: p}).onLine(line, found)
+}
+
+func (p *meteredPolicy) amend(text string, found []Finding, matches func(*allowedCommand) bool) []Finding {
+	found, complete := p.flag(text, found)
 	for i := range found {
-		f := &found[i]
-		p.relevel(f)
-		for k := 0; k < len(p.commands) && f.Flagged(); k++ {
-			if c := &p.commands[k]; (f.Level < Critical || c.critical) && matches(c) {
-				f.allowBy(c.text)
-			}
-		}
+		p.relevel(&found[i])
+	}
+	if slices.ContainsFunc(found, Finding.Flagged) {
+		p.allow(found, matches)
+	}
+	if !complete {
+		found = append(found, unjudged())
 	}
 	return found
 }
 
-// onFile amends the finding about one access to a path.
+// flag adds a finding for each expression that is found in text, up to as many
+// as are worth showing. It reports false if it could not try them all.
+func (p *meteredPolicy) flag(text string, found []Finding) (_ []Finding, complete bool) {
+	const (
+		maxShown  = 16
+		matchCost = 1 << 14 // each finding is later compared with the others
+	)
+	if len(p.flagged) == 0 {
+		return found, true
+	}
+	if !p.work.spend(len(text)) {
+		return found, false
+	}
+	held := trigramSetOf(text)
+	for i, shown := 0, 0; i < len(p.flagged) && shown < maxShown && !p.work.exhausted(); i++ {
+		c := &p.flagged[i]
+		if !c.foundIn(text, held, &p.work) {
+			continue
+		}
+		shown++
+		p.work.spend(matchCost)
+		reason := policyCommand.Reason + c.pattern
+		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Reason == reason }) {
+			// First, so that it is the one shown among findings of its level.
+			found = slices.Insert(found, 0, Finding{Level: policyCommand.Level, Rule: policyCommand.ID, Reason: reason, Pattern: c.pattern})
+		}
+	}
+	return found, !p.work.exhausted()
+}
+
+// allow exempts the findings that a matching entry can lift.
+func (p *meteredPolicy) allow(found []Finding, matches func(*allowedCommand) bool) {
+	for k := 0; k < len(p.commands) && !p.work.exhausted(); k++ {
+		c := &p.commands[k]
+		if !matches(c) {
+			continue
+		}
+		p.work.spend(len(found))
+		for i := range found {
+			if f := &found[i]; f.Flagged() && c.lifts(f) {
+				f.allowBy(c.text)
+			}
+		}
+	}
+}
+
+// onFile amends the finding about an access that is an action by itself.
 func (p *policy) onFile(kind Kind, path string, found Finding) Finding {
+	return (&meteredPolicy{policy: p}).onFile(kind, path, found)
+}
+
+// onFile amends the finding about one access to a path.
+func (p *meteredPolicy) onFile(kind Kind, path string, found Finding) Finding {
 	rule, protected, allowed := policyWrite, p.protectWrite, p.allowWrite
 	switch kind {
 	case Read:
@@ -172,7 +214,11 @@ func (p *policy) onFile(kind Kind, path string, found Finding) Finding {
 	default:
 	}
 	p.relevel(&found)
-	if pattern, ok := protected.match(path); ok {
+	pattern, isProtected := protected.matchWithin(&p.work, path)
+	if len(protected) > 0 && p.work.exhausted() && found.Verdict() != Block {
+		return unjudged()
+	}
+	if isProtected {
 		guarded := Finding{Level: rule.Level, Rule: rule.ID, Reason: rule.Reason, Counts: found.Counts, Paths: []string{path}}
 		p.relevel(&guarded)
 		if !found.Flagged() || guarded.Level > found.Level {
@@ -181,7 +227,7 @@ func (p *policy) onFile(kind Kind, path string, found Finding) Finding {
 		found.Pattern = pattern
 	}
 	if found.Level < Critical && (found.Flagged() || found.Counts) {
-		if pattern, ok := allowed.match(path); ok {
+		if pattern, ok := allowed.matchWithin(&p.work, path); ok {
 			found.allowBy(pattern)
 		}
 	}

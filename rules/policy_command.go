@@ -105,6 +105,24 @@ func unescapeGlob(glob string) string {
 	return string(text)
 }
 
+// cost returns the most steps that matches takes for a command whose text is line.
+func (c *allowedCommand) cost(program, line string) int {
+	if len(c.words) > 0 && c.words[0].wildcard == nil && !strings.HasSuffix(program, c.words[0].text) {
+		return 2
+	}
+	return 2 + len(line)*len(c.text)/4
+}
+
+// lifts reports whether c allows f, given that it matches the command. A limit
+// that is passed within a command leaves the rest of the line unseen too, so only
+// an entry that spells out what it allows can answer for that.
+func (c *allowedCommand) lifts(f *Finding) bool {
+	if f.Rule == commandTooComplex.ID && slices.ContainsFunc(c.words, func(w allowedWord) bool { return w.wildcard != nil }) {
+		return false
+	}
+	return f.Level < Critical || c.critical
+}
+
 func (c *allowedCommand) matches(argv []string) bool {
 	if len(c.words) == 0 || len(argv) == 0 {
 		return false

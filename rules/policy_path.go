@@ -19,6 +19,8 @@ type policyPath struct {
 	// literal is the exact path, or else a piece of every path that glob
 	// matches, which spares most paths the slower test.
 	literal string
+	// cost is the most steps that glob takes for each byte of a path.
+	cost int
 }
 
 // maxBraces bounds the alternatives that a glob makes the matcher try.
@@ -45,7 +47,7 @@ func (list *policyPaths) add(places Places, e Entry) error {
 		// Brackets are also read as themselves: app/[id] is a common directory.
 		for _, rest := range slices.Compact([]string{rest, bracketQuoter.Replace(rest)}) {
 			glob := path.Join(globQuoter.Replace(base), rest)
-			*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob)})
+			*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob), cost: globCost(glob)})
 		}
 	}
 	return nil
@@ -100,21 +102,42 @@ func longestLiteral(glob string) string {
 	return longest
 }
 
+// globCost allows for the matcher trying each combination of alternatives, and
+// starting again at each byte once it has passed a star.
+func globCost(glob string) int {
+	cost := 1
+	if star := strings.IndexByte(glob, '*'); star >= 0 {
+		cost += (len(glob) - star) / 8
+	}
+	for _, group := range strings.Split(glob, "{")[1:] {
+		cost *= 1 + strings.Count(group, ",")
+	}
+	return cost
+}
+
 // match returns the first pattern that covers name or a directory above it.
+// A name that is too costly to decide counts as covered.
 func (list policyPaths) match(name string) (pattern string, ok bool) {
-	for i := range list {
-		if list[i].matches(name) {
+	var work budget
+	pattern, ok = list.matchWithin(&work, name)
+	return pattern, ok || work.exhausted()
+}
+
+// matchWithin is match, but gives up once work is exhausted.
+func (list policyPaths) matchWithin(work *budget, name string) (pattern string, ok bool) {
+	for i := 0; i < len(list) && work.spend(2+len(name)/16); i++ {
+		if list[i].matches(work, name) {
 			return list[i].text, true
 		}
 	}
 	return "", false
 }
 
-func (p *policyPath) matches(name string) bool {
+func (p *policyPath) matches(work *budget, name string) bool {
 	if p.glob == "" {
 		return name == p.literal
 	}
-	return strings.Contains(name, p.literal) && doublestar.MatchUnvalidated(p.glob, name)
+	return strings.Contains(name, p.literal) && work.spend(p.cost*len(name)) && doublestar.MatchUnvalidated(p.glob, name)
 }
 
 // root returns the deepest path that takes in every match, and whether all that is in it matches.
