@@ -88,9 +88,10 @@ func grep(c *call) {
 		}
 	}
 	for _, glob := range c.values("--include -g --glob") {
-		if glob.Glob = true; !strings.HasPrefix(glob.Text, "!") && mentions(glob.Text, ".env .pem") {
-			c.out.Marks |= c.read(glob).Marks
-		}
+		c.readGuardedMatches(glob)
+	}
+	for _, glob := range c.values("--iglob") {
+		c.readGuardedMatches(glob.With(strings.ToLower(glob.Text)))
 	}
 	hunts := func(v value) bool {
 		return mentions(strings.ToLower(v.Text), "passw secret token private akia api_key apikey credential")
@@ -107,6 +108,37 @@ func grep(c *call) {
 	}
 	plain := len(patterns) == 1 && namesPlainVariables(patterns[0]) && len(c.options) <= 2 && !c.has("-v -z -A -B -C --invert-match")
 	c.filtersEnvironment(plain || silent)
+}
+
+// readGuardedMatches reads what a search's glob names, where that is guarded.
+func (c *call) readGuardedMatches(glob value) {
+	if strings.HasPrefix(glob.Text, "!") {
+		return
+	}
+	for _, choice := range c.alternatives(glob.Text) {
+		file := value{Text: strings.TrimPrefix(choice, "/"), Glob: true}
+		if _, p := c.place(file, c.dir); p.guard != nil || c.hasPolicy {
+			c.out.Marks |= c.read(file).Marks
+		}
+	}
+}
+
+// alternatives expands the braces of a search's glob. Unlike a shell's, they need hold no comma.
+func (c *call) alternatives(glob string) (choices []string) {
+	for pending := []string{glob}; len(pending) > 0 && c.shell.Spend(256+len(pending[0])); pending = pending[1:] {
+		head, tail, closed := strings.Cut(pending[0], "}")
+		open := strings.LastIndexByte(head, '{')
+		if !closed || open < 0 {
+			choices = append(choices, pending[0])
+			continue
+		}
+		for choice := range strings.SplitSeq(head[open+1:], ",") {
+			if c.shell.Spend(len(pending[0])) {
+				pending = append(pending, head[:open]+choice+tail)
+			}
+		}
+	}
+	return choices
 }
 
 // holdsCredentials reports whether dir is not guarded itself, but is sure to contain what is.

@@ -26,15 +26,22 @@ type tool struct {
 	kind      rules.Kind
 }
 
+const (
+	grep       = "Grep"
+	powerShell = "PowerShell"
+)
+
+// tools also make the installed matcher. Monitor is left out on purpose: unless
+// a matcher names it, Claude Code sends it as a call of Bash.
 var tools = []tool{
 	{"Bash", "command", rules.Line},
-	{"PowerShell", "command", rules.Line},
+	{powerShell, "command", rules.Line},
 	{"Read", "file_path", rules.Read},
 	{"Write", "file_path", rules.Write},
 	{"Edit", "file_path", rules.Write},
 	{"MultiEdit", "file_path", rules.Write},
 	{"NotebookEdit", "notebook_path", rules.Write},
-	{"Grep", "pattern", rules.Line},
+	{grep, "pattern", rules.Line},
 }
 
 // A call is what Claude Code writes to a hook.
@@ -79,9 +86,9 @@ func (c *call) action(locate func(path string) string) (*rules.Action, error) {
 	switch {
 	case !ok || text == "" && t.kind != rules.Line:
 		return nil, fmt.Errorf("its tool_input has no %s", t.key)
-	case t.name == "Grep":
-		action.Line = c.search(text, locate)
-	case t.name == "PowerShell":
+	case t.name == grep:
+		action.Line = c.search(text, locate).command()
+	case t.name == powerShell:
 		action.Line = shell.Join([]string{"pwsh", "-Command", text})
 	case t.kind == rules.Line:
 		action.Line = text
@@ -97,12 +104,8 @@ func (c *call) text(key string) (text string, ok bool) {
 	return text, ok
 }
 
-// search returns the command that a call of the Grep tool amounts to.
-func (c *call) search(pattern string, locate func(string) string) string {
-	argv := []string{"rg", "-e", pattern}
-	if glob, ok := c.text("glob"); ok {
-		argv = append(argv, "--glob", glob)
-	}
-	path, _ := c.text("path")
-	return shell.Join(append(argv, locate(cmp.Or(path, "."))))
+// isOn takes any value but false for true, as Claude Code accepts "true" too.
+func (c *call) isOn(key string) bool {
+	raw, given := c.Input[key]
+	return given && string(raw) != "false"
 }

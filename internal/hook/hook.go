@@ -86,15 +86,28 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	}
 	finding := judge.Judge(action)
 	// A harmless name can be a link to a secret.
-	actual, err := c.action(func(path string) string { return behindLinks(absolute(path), project.Workspaces[0], h.Home) })
-	if err != nil || actual.Path == action.Path && actual.Line == action.Line {
+	resolved := func(path string) string { return behindLinks(absolute(path), project.Workspaces[0], h.Home) }
+	actual, err := c.action(resolved)
+	if err != nil {
 		return finding, err
 	}
-	if behind := judge.Judge(actual); behind.Flagged() && (!finding.Flagged() || behind.Level > finding.Level) {
-		finding = behind
-		describe(record, c, actual)
+	if actual.Path != action.Path || actual.Line != action.Line {
+		if behind := judge.Judge(actual); isWorse(behind, finding) {
+			finding = behind
+			describe(record, c, actual)
+		}
+	}
+	if c.Tool == grep {
+		pattern, _ := c.text("pattern")
+		if within := c.search(pattern, resolved).judge(judge, h.Home); isWorse(within, finding) {
+			finding = within
+		}
 	}
 	return finding, nil
+}
+
+func isWorse(f, than rules.Finding) bool {
+	return f.Flagged() && (!than.Flagged() || f.Level > than.Level)
 }
 
 // behindLinks resolves path, but keeps the known directories' usual names,
