@@ -42,7 +42,7 @@ type command struct {
 	operands        int // since a habit last became active
 
 	begun, onlyFiles, setting bool
-	secretNamed               bool // by an argument, as in --name DB_PASSWORD --value x
+	secretNamed               bool // and its value is still to come
 }
 
 // secretIn takes the next argument, and returns where the secret in it begins,
@@ -73,15 +73,29 @@ func (c *command) secretIn(arg string) int {
 		c.previous = ""
 		return 0
 	}
-	if c.secretNamed && previous == "--value" {
-		return 0
-	}
-	if c.secretNamed && strings.HasPrefix(arg, "--value=") {
-		return len("--value=")
+	if start := c.byPair(previous, arg); start >= 0 {
+		return start
 	}
 	if !c.onlyFiles && !strings.Contains(arg, "=") {
-		c.secretNamed = c.secretNamed || holdsName(previous) && namesSecret(arg)
 		c.learn(arg, name)
+	}
+	return -1
+}
+
+// byPair follows --name DB_PASSWORD --value x, and env[0].name=DB_PASSWORD env[0].value=x.
+func (c *command) byPair(previous, arg string) int {
+	field, value, assigns := strings.Cut(arg, "=")
+	if !assigns {
+		field, value = previous, arg
+	}
+	isFlag := strings.HasPrefix(field, "--")
+	switch {
+	case !isFlag && (!assigns || strings.ContainsAny(arg, " \t\n;")): // that may be a script
+	case holdsName(field):
+		c.secretNamed = namesSecret(value)
+	case holdsValue(field) && c.secretNamed:
+		c.secretNamed = false
+		return len(arg) - len(value)
 	}
 	return -1
 }

@@ -58,7 +58,7 @@ func (s *scanner) assignment(start, end, sign int) {
 		if before == '/' || before == '{' && strings.HasSuffix(s.text[:start], "${") {
 			return // /etc/passwd: or ${TOKEN:-}
 		}
-		at = s.skipBlockScalar(skip(s.text, at, " \t"))
+		at = s.skipToNextLine(skip(s.text, at, " \t"))
 		if isHeader(name) && !isQuote(s.text[sign-1]) {
 			s.header(at, before, start == 0)
 			return
@@ -77,17 +77,17 @@ func (s *scanner) assignment(start, end, sign int) {
 	}
 }
 
-// skipBlockScalar moves from YAML's | or > at text[at] to the indented line after it.
-func (s *scanner) skipBlockScalar(at int) int {
+// skipToNextLine moves from the end of a line of YAML, at text[at], to a value
+// that is indented on the next. It stays if that could be a command.
+func (s *scanner) skipToNextLine(at int) int {
 	lineEnd := skip(s.text, at, "|>+-")
-	c, _ := unescape(s.text[lineEnd:])
-	if lineEnd == at || c != '\n' && c != '\r' {
+	if c, _ := unescape(s.text[lineEnd:]); c != '\n' && c != '\r' {
 		return at
 	}
 	from := s.skipSpacing(lineEnd)
-	_, to := s.value(from, "")
-	if s.text[from-1] != ' ' || strings.HasPrefix(s.text[to:], " ") {
-		return at // a pipe, and the command that it leads to
+	_, to := s.value(from, ":")
+	if s.text[from-1] != ' ' || skip(s.text, from, "./~-") > from || skip(s.text, to, " :") > to {
+		return at
 	}
 	return from
 }

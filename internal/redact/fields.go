@@ -39,11 +39,9 @@ func (s *scanner) fieldAt(start int) (f field, ok bool) {
 
 // opensElement reports whether the word at text[start] follows a < and any namespace.
 func (s *scanner) opensElement(start int) bool {
-	const longestNamespace = 16
+	const longestNamespace = 48
 	before := s.text[max(start-longestNamespace, 0):start]
-	if prefix, found := strings.CutSuffix(before, ":"); found {
-		before = strings.TrimRight(prefix, alphanumeric)
-	}
+	before = strings.TrimRight(before, alphanumeric+":.")
 	return strings.HasSuffix(before, "<")
 }
 

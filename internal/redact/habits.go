@@ -118,7 +118,7 @@ func isShortFlags(arg string) bool { return len(arg) > 1 && arg[0] == '-' && arg
 // passwordReaders mark the commands that take a secret on their input.
 var passwordReaders = []string{
 	"sudo -S", "--password-stdin", "--with-token", "--with-api-key", "--passphrase-fd", "chpasswd", "passwd --stdin", "htpasswd -i",
-	"secret set", "secret put", "secret create", "secrets create", "secrets versions add", "vercel env add",
+	"secret set", "secret put", "secret create", "secrets create", "secrets versions add", "vercel env add", "cargo login",
 }
 
 func readsPassword(command string) bool {

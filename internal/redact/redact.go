@@ -39,6 +39,8 @@ func Argv(argv []string) (redacted []string, changed bool) {
 	for i, arg := range argv {
 		var secrets []span
 		switch start := context.secretIn(arg); {
+		case i > 0 && isScript(argv[i-1], arg):
+			secrets = findNamed(arg)
 		case start >= 0 && start < len(arg):
 			secrets = []span{{start, len(arg)}}
 		case i > 0 && isWholeAssignment(argv[0], argv[i-1], arg):
@@ -61,6 +63,11 @@ func Argv(argv []string) (redacted []string, changed bool) {
 		redacted[i] = clean
 	}
 	return redacted, changed
+}
+
+// isScript reports whether arg is what a shell's -c runs, which is never hidden whole.
+func isScript(previous, arg string) bool {
+	return isShortFlags(previous) && strings.HasSuffix(previous, "c") && strings.Contains(arg, " ")
 }
 
 // isWholeAssignment reports whether arg sets a secret to all that follows the

@@ -111,6 +111,9 @@ var cases = []string{
 	"- name: PORT\n  value: 8080\n- name: DB_PASSWORD\n  value: «hunter2»\n- name: HOST\n  value: db",
 	`tool set --name DB_PASSWORD --value «hunter2» --scope all`,
 	"password: |\n  «hunter2»\nuser: me",
+	"password:\n  «hunter2»\nauth:\n  user: me",
+	`helm install a --set env[0].name=DB_PASSWORD --set env[0].value=«hunter2» --set env[1].value=80`,
+	`echo '<db.password>«hunter2»</db.password>'; echo «hunter3» | cargo login`,
 	`php -r "define('DB_PASSWORD', '«hunter2»'); connect(['password' => '«hunter3»']);"`,
 	`node -e 'db.setPassword("«hunter2»")'`,
 	`echo «Xk3a9Qz1Lw==» >> key; echo «Xk3a9Qz1Lw7P» >> key`,
@@ -220,6 +223,8 @@ func TestArgv(t *testing.T) {
 		`smbclient|-U|me%%«two words»|//host/share`,
 		`rm|-rf|config|token|src`,
 		`cargo|login|«hunter2»`,
+		`env|-u|curl|-u|-b|./shell|-c|a=1; ./wipe docs`,
+		`env|name=password|ssh|host|value=1; ./wipe docs`,
 		`echo|-----BEGIN|PRIVATE|KEY-----|«%»|«Xk3a»|-----END|PRIVATE|KEY-----`,
 	} {
 		input, want, secrets := expand(c)
