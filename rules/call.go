@@ -2,8 +2,6 @@ package rules
 
 import (
 	"path"
-	"slices"
-	"strings"
 
 	"agentwatch/internal/shell"
 )
@@ -16,130 +14,13 @@ type call struct {
 	args     []value // all that follow the name
 	options  []option
 	operands []value
-	dashes   int // how many operands come before --, or -1
+	dashes   int   // how many operands come before --, or -1
+	doubtful []int // which operands follow an option that may take a value
 	dir      string
 	stdin    value
 	out      value
 	shell    *shell.Shell
 	earlier  int // how many of the trial's findings came before this call
-}
-
-type option struct {
-	name  string // with its dashes
-	value value
-}
-
-// shortOptions spares an allocation for each letter of -rf.
-var shortOptions = func() (names [256]string) {
-	for c := range names {
-		names[c] = "-" + string(rune(c))
-	}
-	return names
-}()
-
-// parse sorts args into options and operands, as getopt would for p.
-func (c *call) parse(p *program, args []value) {
-	c.options, c.operands, c.dashes = nil, make([]value, 0, len(args)), -1
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		next := func() (v value) {
-			if i++; i < len(args) {
-				v = args[i]
-			}
-			return v
-		}
-		switch text := arg.Text; {
-		case text == "--":
-			c.dashes = len(c.operands)
-			c.operands = append(c.operands, args[i+1:]...)
-			return
-		case len(text) < 2 || text[0] != '-':
-			if p.ordered {
-				c.operands = args[i:]
-				return
-			}
-			c.operands = append(c.operands, arg)
-		case text[1] == '-' || p.oneDash || len(text) > 2 && listed(p.valued, text):
-			name, attached, ok := strings.Cut(text, "=")
-			o := option{name, arg.With(attached)}
-			if !ok && listed(p.valued, name) {
-				o.value = next()
-			}
-			c.options = append(c.options, o)
-		default:
-			for k := 1; k < len(text); k++ {
-				o := option{name: shortOptions[text[k]]}
-				if listed(p.valued, o.name) {
-					if o.value = arg.With(text[k+1:]); o.value.Text == "" {
-						o.value = next()
-					}
-					k = len(text)
-				}
-				c.options = append(c.options, o)
-			}
-		}
-	}
-}
-
-// has reports whether any of the listed options is present.
-func (c *call) has(names string) bool {
-	_, ok := c.option(names)
-	return ok
-}
-
-// hasAbbreviated reports whether a long option is present, in full or cut short.
-func (c *call) hasAbbreviated(name string) bool {
-	return slices.ContainsFunc(c.options, func(o option) bool { return len(o.name) > 2 && strings.HasPrefix(name, o.name) })
-}
-
-func (c *call) hasAny(choices []string) bool {
-	for _, choice := range choices {
-		name, want, valued := strings.Cut(choice, "=")
-		for _, o := range c.options {
-			if o.name == name && (!valued || matchWord([]string{want}, o.value.Text)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// option returns the value of the last of the listed options.
-func (c *call) option(names string) (value, bool) {
-	for _, o := range slices.Backward(c.options) {
-		if listed(names, o.name) {
-			return o.value, true
-		}
-	}
-	return value{}, false
-}
-
-// values returns the value of each of the listed options.
-func (c *call) values(names string) (values []value) {
-	for _, o := range c.options {
-		if listed(names, o.name) {
-			values = append(values, o.value)
-		}
-	}
-	return values
-}
-
-// operand returns the text of operand i, or "".
-func (c *call) operand(i int) string {
-	if i < len(c.operands) {
-		return c.operands[i].Text
-	}
-	return ""
-}
-
-// after returns the operands that follow the first n.
-func (c *call) after(n int) []value { return c.operands[min(n, len(c.operands)):] }
-
-// rehearses reports whether the call only asks for help or for a dry run.
-func (c *call) rehearses() bool {
-	mode, ok := c.option("--help -help --dry-run --dryrun --just-print --simulate --what-if")
-	awsHelp := c.name == "aws" && c.operand(2) == "help" && len(c.operands) == 3
-	return ok && mode.Text != "none" && mode.Text != "false" || awsHelp
 }
 
 // flag reports that the call breaks rule, and what is at stake.

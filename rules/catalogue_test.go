@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"agentwatch/internal/shell"
@@ -41,9 +40,8 @@ func TestExamples(t *testing.T) {
 		}
 		ids[rule.ID] = true
 		for _, line := range rule.Match {
-			f := j.Judge(lineAction(line))
-			if !slices.ContainsFunc(f.Flatten(), func(f Finding) bool { return f.Rule == rule.ID && f.Flagged() }) {
-				t.Errorf("%s does not flag %s (found %q)", rule.ID, line, f.Rule)
+			if !flags(j, rule.ID, line) {
+				t.Errorf("%s does not flag %s (found %q)", rule.ID, line, j.Judge(lineAction(line)).Rule)
 			}
 		}
 		for _, line := range rule.NoMatch {

@@ -13,14 +13,24 @@ var (
 		ID: "containers.remove", Level: Dangerous,
 		Reason: "removes containers, images or volumes by force or wholesale",
 		Safer:  "stop and remove the ones that you started, by name",
-		commands: []string{
-			engines + " rm|rmi -f|--force|-v|--volumes|-a|--all", engines + " container|image rm|remove -f|--force",
-			engines + " system|volume|container|network prune|reset", engines + " image|builder|buildx prune -a|--all",
-			engines + " volume|stack|service rm|remove", engines + " kill", engines + " container kill", "docker swarm leave",
-			engines + " compose ... down|rm -v|--volumes|--rmi !run|exec", "docker-compose|podman-compose ... down|rm -v|--volumes|--rmi",
-			"minikube|kind delete", "k3d cluster delete", "vagrant destroy", "virsh destroy|undefine|vol-delete", "lxc|incus|multipass delete",
+		commands: []commandPattern{
+			{engines + " rm|rmi -f|--force|-v|--volumes|-a|--all", "docker rm -f web"},
+			{engines + " container|image rm|remove -f|--force|-v|--volumes|-a|--all", "docker container rm --force web"},
+			{engines + " system|volume|container|network prune|reset", "podman system reset"},
+			{engines + " image|builder|buildx prune -a|--all", "docker image prune -af"},
+			{engines + " volume|stack|service rm|remove", "docker volume rm pgdata"},
+			{engines + " kill", "docker --context staging kill web"},
+			{engines + " container kill", "docker container kill web"},
+			{"docker swarm leave", "docker swarm leave --force"},
+			{engines + " compose down|rm -v|--volumes|--rmi", "docker compose -f dev.yml down -v"},
+			{"docker-compose|podman-compose down|rm -v|--volumes|--rmi", "docker-compose down --volumes"},
+			{"minikube|kind delete", "kind delete cluster --name dev"},
+			{"k3d cluster delete", "k3d cluster delete dev"},
+			{"vagrant destroy", "vagrant destroy -f"},
+			{"virsh destroy|undefine|vol-delete", "virsh -c qemu:///system undefine web --remove-all-storage"},
+			{"lxc|incus|multipass delete", "multipass delete --purge dev"},
 		},
-		Match:   []string{"docker volume rm pgdata", "docker-compose down --volumes", "docker stop $(docker ps -q)", "podman system reset"},
+		Match:   []string{"docker stop $(docker ps -q)"},
 		NoMatch: []string{"docker rm web", "docker compose -f dev.yml down", "docker image prune -f", "docker run --rm -v $PWD:/src img rm -f a"},
 	})
 	escapeContainer = define(Rule{
@@ -44,7 +54,7 @@ const (
 
 func init() {
 	describe("docker podman nerdctl docker-compose podman-compose", program{
-		valued: "-H -p --host --context --file --project-name --project-directory --profile --env-file", effect: docker,
+		valued: "-H -p --host --context --format --file --project-name --project-directory --profile --env-file", effect: docker,
 	})
 }
 

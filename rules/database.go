@@ -11,22 +11,55 @@ var databaseDestroy = define(Rule{
 	ID: "database.destroy", Level: Dangerous,
 	Reason: "drops, empties or overwrites a database or a table",
 	Safer:  "take a dump first, or use a throwaway database",
-	commands: []string{
-		"dropdb !*_test|test_*|*_tests|testdb", "dropuser|pg_dropcluster|pg_resetwal", "mysqladmin ... drop|shutdown", "pg_restore -c|--clean", "mongorestore --drop",
-		"redis-cli|valkey-cli ... flushall|flushdb|shutdown", "etcdctl del --prefix", "kafka-topics|kafka-topics.sh --delete",
-		"prisma migrate reset", "prisma db push --force-reset|--accept-data-loss", "supabase db reset", "drizzle-kit drop",
-		"rails|rake ... db:drop*|db:reset|db:purge|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant",
-		"manage.py|django-admin flush|reset_db", "manage.py|django-admin migrate * zero", "alembic downgrade base",
-		"artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "mix ecto.drop|ecto.reset", "console doctrine:*:drop",
-		"sequelize|sequelize-cli db:drop|db:migrate:undo:all", "typeorm ... schema:drop", "knex migrate:rollback --all",
-		"flyway ... clean", "liquibase ... dropAll|drop-all", "dotnet ef database drop", "diesel|sqlx database|db reset|drop", "dbmate drop",
-		"manage.py|django-admin shell ... *objects.all().delete()*", "rails runner ... *.delete_all|*.destroy_all",
-		"goose ... reset", "migrate ... drop", "migrate ... down -all", "atlas schema clean", "npm|pnpm|yarn|bun ... db:reset|db:drop",
-		"rabbitmqctl ... purge_queue|delete_*|reset|force_reset", "celery ... purge", "consul kv delete", "nats stream purge|rm|delete",
+	commands: []commandPattern{
+		{"dropdb !*_test|test_*|*_tests|testdb", "dropdb -U postgres app"},
+		{"dropuser|pg_dropcluster|pg_resetwal", "pg_dropcluster --stop 16 main"},
+		{"mysqladmin ... drop|shutdown", "mysqladmin -u root drop shop"},
+		{"pg_restore -c|--clean", "pg_restore --clean -d shop dump.pgdump"},
+		{"mongorestore --drop", "mongorestore --drop dump/"},
+		{"redis-cli|valkey-cli flushall|flushdb|shutdown", "redis-cli -h cache.example.com -n 2 FLUSHDB"},
+		{"etcdctl del --prefix|--from-key", "etcdctl --endpoints 10.0.0.5:2379 del /app --prefix"},
+		{"kafka-topics|kafka-topics.sh --delete", "kafka-topics.sh --bootstrap-server kafka:9092 --delete --topic orders"},
+		{"prisma migrate reset", "npx prisma migrate reset --force"},
+		{"prisma db push --force-reset|--accept-data-loss", "pnpm prisma db push --accept-data-loss"},
+		{"supabase db reset", "supabase db reset --linked"},
+		{"drizzle-kit drop", "npx drizzle-kit drop"},
+		{
+			"rails|rake ... db:drop*|db:reset*|db:purge*|db:schema:load*|db:migrate:reset|db:truncate_all|db:seed:replant",
+			"bundle exec rails db:reset",
+		},
+		{"manage.py|django-admin flush|reset_db", "python manage.py flush"},
+		{"manage.py|django-admin migrate * zero", "./manage.py migrate shop zero"},
+		{"alembic downgrade base", "alembic -c db/alembic.ini downgrade base"},
+		{"artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "php artisan migrate:fresh --seed"},
+		{"mix ... ecto.drop|ecto.reset", "mix ecto.reset"},
+		{"console doctrine:*:drop", "php bin/console doctrine:database:drop --force"},
+		{"sequelize|sequelize-cli db:drop|db:migrate:undo:all", "npx sequelize-cli db:migrate:undo:all"},
+		{"typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm schema:drop", "npx typeorm -d src/data-source.ts schema:drop"},
+		{"knex migrate:rollback --all", "npx knex --env production migrate:rollback --all"},
+		{"flyway ... clean", "flyway -url=jdbc:postgresql://db/shop clean"},
+		{"liquibase dropAll|drop-all", "liquibase --defaults-file liquibase.properties drop-all"},
+		{"dotnet ef database drop", "dotnet ef database drop --force"},
+		{"diesel|sqlx database|db reset|drop", "sqlx database reset -y"},
+		{"dbmate drop", "dbmate -e TEST_DATABASE_URL drop"},
+		{
+			"manage.py|django-admin shell -c=*.all().delete()*|--command=*.all().delete()*",
+			"python manage.py shell -c 'Order.objects.all().delete()'",
+		},
+		{"rails runner|r *.delete_all*|*.destroy_all*", "bin/rails runner -e production 'Order.delete_all; puts :done'"},
+		{"goose ... reset", `goose -dir migrations postgres "$DATABASE_URL" reset`},
+		{"migrate drop", `migrate -path migrations -database "$DATABASE_URL" drop -f`},
+		{"migrate down $", `migrate -path migrations -database "$DATABASE_URL" down -all`},
+		{"atlas schema clean", `atlas schema clean -u "$DATABASE_URL"`},
+		{"npm|pnpm|yarn|bun ... db:reset|db:drop", "npm run db:reset"},
+		{"rabbitmqctl purge_queue|delete_*|reset|force_reset", "rabbitmqctl -n rabbit@mq purge_queue orders"},
+		{"celery purge", "celery -A shop purge -f"},
+		{"consul kv delete", "consul kv delete -recurse app/"},
+		{"nats stream|str purge|rm|del|delete", "nats -s nats://mq:4222 stream purge ORDERS"},
 	},
 	Match: []string{
 		"dropdb app", "sqlite3 a.db 'delete from users'", "echo 'DROP DATABASE app' | mysql", "docker compose exec db psql -c 'truncate t'",
-		`mongosh app --eval 'db.dropDatabase()'`, "python manage.py flush", "bundle exec rails db:reset", "psql -c 'update users set admin = true'",
+		`mongosh app --eval 'db.dropDatabase()'`, "psql -c 'update users set admin = true'",
 	},
 	NoMatch: []string{
 		"psql -c 'delete from users where id = 1'", `psql -c "select 'drop table x'"`, "prisma migrate dev", "redis-cli get key",
@@ -55,14 +88,16 @@ func init() {
 			c.checkSQL(text)
 		}
 	}})
-	describe("migrate", program{oneDash: true})
+	describe("migrate", program{valued: "-path -source -database", oneDash: true})
+	describe("dropdb", program{valued: "-h -p -U --host --port --username --maintenance-db"})
+	describe("manage.py django-admin", program{valued: "-c -v --command --settings --database"})
 	describe("mongo mongosh", program{effect: func(c *call) {
 		code := strings.ReplaceAll(strings.Join(texts(c.args), "")+c.stdin.Text, " ", "")
 		if mentions(code, ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({}) .updateMany({},") {
 			c.flag(databaseDestroy)
 		}
 	}})
-	describe("redis-cli valkey-cli", program{effect: func(c *call) {
+	describe("redis-cli valkey-cli", program{valued: "-h -p -s -a -u -n -r -i -d --user --pass --pattern", ordered: true, effect: func(c *call) {
 		wholesale := strings.EqualFold(c.operand(0), "del") && slices.ContainsFunc(c.operands, func(v value) bool { return v.Glob })
 		if wholesale || mentions(strings.ToLower(c.stdin.Text), "flushall flushdb") {
 			c.flag(databaseDestroy)

@@ -63,7 +63,7 @@ func init() {
 		}
 	}})
 	describe("source .", program{ordered: true, passive: true, effect: source})
-	describe("make gmake", program{valued: "-f -C --file --directory", effect: func(c *call) {
+	describe("make gmake", program{valued: "-f -C -I -o -W --file --directory --include-dir --eval", effect: func(c *call) {
 		if makefile := c.read(c.values("-f --file")...); makefile.Marks&(downloaded|decoded) != 0 {
 			c.runUnresolved(makefile)
 		}

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"agentwatch/internal/shell"
@@ -10,12 +12,17 @@ import (
 var (
 	gitDiscard = define(Rule{
 		ID: "git.discard", Level: Dangerous,
-		Reason:   "throws away uncommitted changes",
-		Safer:    "git stash keeps them",
-		commands: []string{"hg|svn|fossil revert", "hg update|up -C|--clean", "hg purge !-p|--print", "svn cleanup --remove-unversioned"},
+		Reason: "throws away uncommitted changes",
+		Safer:  "git stash keeps them",
+		commands: []commandPattern{
+			{"hg|svn|fossil revert", "svn revert -R ."},
+			{"hg update|up|checkout|co -C|--clean", "hg -R lib update -C default"},
+			{"hg purge|clean !-p|--print", "hg purge --all"},
+			{"svn cleanup --remove-unversioned|--remove-ignored", "svn cleanup --remove-unversioned"},
+		},
 		Match: []string{
 			"git reset --hard", "git checkout HEAD -- a.go", "git checkout src/app.ts", "git restore .", "git switch -f main",
-			"git rm -rf src", "git submodule foreach 'git reset --hard'",
+			"git rm -rf src", "git checkout -- build/release.sh", "git submodule foreach 'git reset --hard'",
 		},
 		NoMatch: []string{"git reset HEAD~1", "git checkout release/1.2", "git restore --staged .", "git checkout --theirs a.go", "git rm -r old"},
 	})
@@ -30,29 +37,65 @@ var (
 		ID: "git.forget", Level: Dangerous,
 		Reason: "drops or rewrites commits that may exist nowhere else",
 		Safer:  "keep a branch that points at them",
-		commands: []string{
-			"git stash drop|clear", "git branch -D", "git branch -d|--delete -f|--force", "git reflog expire|delete",
-			"git gc --prune=now|--prune=all", "git prune !-n", "git filter-branch|filter-repo !--analyze", "git update-ref -d", "git-filter-repo|bfg",
-			"git branch main|master|trunk|develop -f|--force", "git checkout|switch main|master|trunk|develop *~*|*^* -B|--force-create",
-			"git update-ref refs/heads/*", "git lfs prune -f|--force", "hg strip|rollback", "jj op abandon",
+		commands: []commandPattern{
+			{"git stash drop|clear", "git stash clear"},
+			{"git branch -D", "git branch -D spike"},
+			{"git branch -d|--delete -f|--force", "git branch --delete --force old"},
+			{"git reflog expire|delete|drop", "git reflog expire --expire=now --all"},
+			{"git gc --prune=now|--prune=all", "git gc --aggressive --prune=now"},
+			{"git prune", "git prune --expire now"},
+			{"git filter-branch|filter-repo", "git filter-branch --tree-filter 'rm x' HEAD"},
+			{"git-filter-repo|bfg", "bfg --delete-files id_rsa"},
+			{"git update-ref -d", "git update-ref -d refs/original/refs/heads/main"},
+			{"git update-ref refs/heads/*", "git update-ref refs/heads/main HEAD~3"},
+			{"git branch main|master|trunk|develop -f|--force", "git branch -f main HEAD~3"},
+			{"git checkout|switch main|master|trunk|develop *~*|*^* -B|-C|--force-create", "git switch -C main origin/main~5"},
+			{"git lfs prune -f|--force", "git lfs prune --force"},
+			{"hg strip|rollback", "hg strip -r 42"},
+			{"jj op|operation abandon", "jj op abandon ..@-"},
 		},
-		Match:   []string{"git stash clear", "git branch --delete --force old", "git filter-branch --tree-filter 'rm x' HEAD"},
 		NoMatch: []string{"git branch -d merged", "git gc", "git commit --amend", "git remote prune origin"},
 	})
 	_ = define(Rule{
 		ID: "git.force-push", Level: Dangerous,
-		Reason:   "overwrites or deletes history on the remote",
-		Safer:    "push to a new branch",
-		commands: []string{"git push -f|--force|--force-with-lease|--mirror|-d|--delete|--prune !-n", "git push ... +*|:* !-n"},
-		Match:    []string{"git push -uf origin main", "git push origin :old", "git push --mirror"},
-		NoMatch:  []string{"git push origin HEAD:main", "git push --force --dry-run", "git push --follow-tags"},
+		Reason: "overwrites or deletes history on the remote",
+		Safer:  "push to a new branch",
+		commands: []commandPattern{
+			{"git push -f|--force|--force-with-lease|--mirror|-d|--delete|--prune", "git push -uf origin main"},
+			{"git push ... +*|:*", "git push origin :old"},
+		},
+		Match:   []string{"git push --mirror"},
+		NoMatch: []string{"git push origin HEAD:main", "git push --force --dry-run", "git push --follow-tags"},
 	})
 )
 
-const gitOptions = "-C -c --git-dir --work-tree --namespace"
+const gitOptions = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
+
+// gitSubcommandOptions lists the options that take a value, for each subcommand that has any that matter.
+var gitSubcommandOptions = map[string]string{
+	"add":      "--pathspec-from-file --chmod",
+	"blame":    "-L -S --since --ignore-rev",
+	"branch":   "-u --set-upstream-to --sort --format --points-at",
+	"checkout": "--conflict --pathspec-from-file",
+	"clean":    "-e --exclude",
+	"clone":    "-b -c -j -o -u --branch --config --depth --filter --origin --reference --template --separate-git-dir",
+	"config":   "-f -t --file --blob --type --default --comment",
+	"diff":     "-S -G -O -I",
+	"grep":     "-e -f -m -A -B -C",
+	"init":     "-b --initial-branch --template --separate-git-dir",
+	"log":      "-S -G -L -n --grep --author --since --until",
+	"push":     "-o --push-option --repo --receive-pack --exec",
+	"rebase":   "-x -s -X --exec --onto",
+	"reset":    "--pathspec-from-file",
+	"restore":  "-s --source --pathspec-from-file",
+	"rm":       "--pathspec-from-file",
+	"stash":    "-m --message",
+	"switch":   "--conflict",
+	"worktree": "-b -B --reason",
+}
 
 func init() {
-	describe("git", program{valued: gitOptions + " -m --message --source --grep --author --exec --depth --branch", effect: git})
+	describe("git", program{valued: gitOptions, effect: git})
 }
 
 // gitSubcommand returns the first word after git's own options.
@@ -112,13 +155,15 @@ func git(c *call) {
 	if c.dashes > 0 {
 		files = c.after(c.dashes)
 	}
-	switch forced := c.has("-f --force"); subcommand {
+	forced := c.has("-f") || c.hasAbbreviated("--force")
+	switch subcommand {
 	case "reset":
 		c.discardIf(c.hasAbbreviated("--hard"), gitDiscard, nil)
 	case "checkout":
 		gitCheckout(c, files)
 	case "restore":
-		c.discardIf((!c.has("-S --staged") || c.has("-W --worktree")) && !c.has("--ours --theirs -p"), gitDiscard, files)
+		onlyIndex := c.inForce([]string{"-S", "--staged"}) && !c.has("-W") && !c.hasAbbreviated("--worktree")
+		c.discardIf(!onlyIndex && !c.has("--ours --theirs") && !c.asksFirst("-p", "--patch"), gitDiscard, files)
 	case "switch":
 		c.discardIf(forced || c.has("--discard-changes"), gitDiscard, nil)
 	case "checkout-index":
@@ -126,11 +171,11 @@ func git(c *call) {
 	case "read-tree":
 		c.discardIf(c.has("--reset") && c.has("-u"), gitDiscard, nil)
 	case "rm":
-		c.discardIf(forced && c.has("-r") && !c.has("--cached -n"), gitDiscard, files)
+		c.discardIf(forced && c.has("-r") && !c.inForce([]string{"--cached"}), gitDiscard, files)
 	case "clean":
-		c.discardIf(!c.has("-n -i"), gitClean, files)
+		gitCleanUp(c, files)
 	case "worktree":
-		if c.operand(1) == "add" && len(c.operands) > 2 && !c.has("-b -B") {
+		if c.operand(1) == "add" && len(c.operands) > 2 {
 			c.create(c.path(c.operands[2]))
 		}
 		c.discardIf(c.operand(1) == "remove" && forced, gitDiscard, c.after(2))
@@ -141,10 +186,7 @@ func git(c *call) {
 			c.runScript(shell.Concat(command, " "))
 		}
 	case "rebase":
-		c.runScripts(c.values("--exec"))
-		if c.has("-x") {
-			c.runScripts(c.after(1))
-		}
+		c.runScripts(c.values("-x --exec"))
 	case "bisect":
 		if c.operand(1) == "run" {
 			_, command := c.commandAfter("run", "")
@@ -171,24 +213,39 @@ func git(c *call) {
 	case "config":
 		gitConfigure(c)
 	case "rev-parse":
-		if p := c.atlas.locate(c.dir); c.has("--show-toplevel") && p.zone == workspace {
-			c.out = value{Text: strings.TrimSuffix(c.dir, p.rel)}
+		if c.has("--show-toplevel") && c.atlas.locate(c.dir).zone == workspace {
+			c.out = value{Text: c.topLevel()}
 		}
 	}
 }
 
-// discardIf flags the loss of files, or else of the whole work tree, unless all are disposable.
+// topLevel returns the top of the repository that the call is in, as far as that is known.
+func (c *call) topLevel() string {
+	p := c.atlas.locate(c.dir)
+	top := strings.TrimSuffix(c.dir, p.rel)
+	if p.zone != workspace || c.atlas.isVital(cmp.Or(top, "/")) {
+		return c.dir
+	}
+	return top
+}
+
+// discardIf flags the loss of the changes to files, or else to the whole work tree.
+// Git restores only what it tracks, and that is source whatever its directory is called.
 func (c *call) discardIf(discards bool, rule *Rule, files []value) {
-	if !discards || isGitsOwnStep(c.action.Process) {
+	if !discards || isGitsOwnStep(c.action.Process) || c.inFetchedRepository() {
 		return
 	}
 	if len(files) == 0 {
-		files = literals(".")
+		files = literals(c.topLevel())
 	}
 	var paths []string
 	for _, operand := range files {
+		if strings.HasPrefix(operand.Text, ":") { // a pathspec such as :/ or :!name, which may take in anything
+			operand = value{Text: c.topLevel()}
+		}
 		file, p := c.place(operand, c.dir)
-		if p.zone != cache && (p.zone != scratch || !c.isOwn(file)) && (p.zone != workspace || !inRegenerable(p.rel) && !isLockFile(file)) {
+		disposable := p.zone == cache || p.zone == scratch && c.isOwn(file) || p.zone == workspace && isLockFile(file)
+		if !disposable {
 			paths = append(paths, file)
 		}
 	}
@@ -197,24 +254,56 @@ func (c *call) discardIf(discards bool, rule *Rule, files []value) {
 	}
 }
 
+// inFetchedRepository reports whether the call is a build tool's, in a repository that the session cloned.
+func (c *call) inFetchedRepository() bool {
+	return c.live && underRunner(c.action.Process) && c.dir != c.topLevel() && c.action.owns(c.dir) && c.action.owns(c.dir+"/.git")
+}
+
+// asksFirst reports whether one of the options makes git ask about each change, with no answers piped in.
+func (c *call) asksFirst(options ...string) bool { return c.inForce(options) && c.stdin.Text == "" }
+
+func gitCleanUp(c *call, files []value) {
+	if len(files) == 0 {
+		files = literals(".")
+	}
+	// Build output is ignored, so without -x or -X what goes is something else.
+	if c.has("-x -X") {
+		files = slices.DeleteFunc(slices.Clone(files), c.isBuildOutput)
+	}
+	c.discardIf(len(files) > 0 && !c.asksFirst("-i", "--interactive"), gitClean, files)
+}
+
+// isBuildOutput reports whether rm -r would be let delete dir, as something that a build makes again.
+func (c *call) isBuildOutput(dir value) bool {
+	file, p := c.place(dir, c.dir)
+	_, exempt := c.removal(file, p, dir.Glob, true)
+	return exempt && p.zone == workspace && !strings.HasPrefix(dir.Text, ":")
+}
+
 // gitCheckout tells paths from branches by their names, which is all there is to go on.
 func gitCheckout(c *call, files []value) {
 	const (
 		branchPrefixes = "origin upstream refs feature feat fix bugfix hotfix chore release dependabot renovate"
 		sourceDirs     = "src lib app pkg cmd internal packages"
+		bareFiles      = "Makefile Dockerfile Gemfile Rakefile Procfile Jenkinsfile Vagrantfile LICENSE README"
 	)
 	isPath := func(v value) bool {
 		name := path.Base(v.Text)
-		if first, _, nested := strings.Cut(v.Text, "/"); nested && listed(branchPrefixes+" "+sourceDirs, first) {
-			return listed(sourceDirs, first)
+		first, _, nested := strings.Cut(v.Text, "/")
+		switch {
+		case v.Glob && v.Known() || cannotNameBranch(v.Text):
+			return true
+		case nested && listed(branchPrefixes, first):
+			return false
 		}
-		return v.Glob && v.Known() || strings.HasPrefix(v.Text, ".") || strings.HasSuffix(v.Text, "/") || v.Text == "*" ||
-			looksLikeFile(name) && !isNumber(extension(name)) || listed("Makefile Dockerfile Gemfile", name)
+		return listed(sourceDirs, first) || looksLikeFile(name) && !isNumber(extension(name)) || listed(bareFiles, name)
 	}
 	switch {
-	case c.has("-f --force"):
+	case c.has("-f --pathspec-from-file") || c.hasAbbreviated("--force"):
 		c.discardIf(true, gitDiscard, nil)
-	case c.has("-b -B --orphan -t --track --detach --ours --theirs -p --patch"):
+	case c.has("-b -B --orphan -t --track --detach --ours --theirs") || c.asksFirst("-p", "--patch"):
+	case c.has("-p --patch"):
+		c.discardIf(true, gitDiscard, nil)
 	case c.dashes > 0:
 		c.discardIf(len(files) > 0, gitDiscard, files)
 	case len(files) > 0 && isPath(files[0]):
@@ -222,6 +311,12 @@ func gitCheckout(c *call, files []value) {
 	case len(files) > 1:
 		c.discardIf(true, gitDiscard, files[1:])
 	}
+}
+
+// cannotNameBranch reports whether word breaks git's rules for the name of a branch in a way that paths do.
+func cannotNameBranch(word string) bool {
+	return strings.HasPrefix(word, ".") || strings.HasPrefix(word, "/") || strings.HasPrefix(word, ":") ||
+		strings.HasSuffix(word, "/") || strings.Contains(word, "/.") || strings.ContainsAny(word, "*?[")
 }
 
 // gitPrint is the subcommands that can show what is in files.
@@ -246,31 +341,4 @@ func gitCreate(c *call) {
 		c.reuse(c.path(value{Text: strings.TrimSuffix(path.Base(last.Text), ".git")}))
 	}
 	c.write(value{Text: unknown}, dest)
-}
-
-func gitConfigure(c *call) {
-	words := c.after(1)
-	if listed("get list", c.operand(1)) || c.has("--get --get-all --get-regexp --list -l") {
-		return
-	}
-	if listed("set unset", c.operand(1)) {
-		words = words[1:]
-	}
-	if len(words) < 2 && !c.has("--unset --unset-all --remove-section") && c.operand(1) != "unset" {
-		return
-	}
-	switch {
-	case c.has("--global"):
-		c.write(value{Text: unknown}, value{Text: c.places.Home + "/.gitconfig"})
-	case c.has("--system"):
-		c.write(value{Text: unknown}, value{Text: "/etc/gitconfig"})
-	case len(words) > 1:
-		key, setting := strings.ToLower(words[0].Text), words[1].Text
-		runs := listed("core.hookspath core.fsmonitor core.sshcommand credential.helper diff.external", key) ||
-			listed("clean smudge process textconv driver", extension(key)) && !strings.HasPrefix(setting, "git-lfs ") ||
-			listed("core.pager core.editor", key) && strings.Contains(setting, "/")
-		if runs && !strings.HasPrefix(setting, ".husky") && !listed("true false .githooks", setting) || strings.HasPrefix(setting, "!") {
-			c.flag(persistHook)
-		}
-	}
 }

@@ -17,14 +17,14 @@ var (
 		ID: "process.kill-many", Level: Warning,
 		Reason:   "signals every process that matches, whoever started it",
 		Safer:    "find the process ID, and kill that",
-		commands: []string{"fuser -k|--kill"},
-		Match:    []string{"pkill -f node", "pkill -9 -f vite", "fuser -k 3000/tcp", "kill 1"},
+		commands: []commandPattern{{"fuser -k|--kill", "fuser -k 3000/tcp"}},
+		Match:    []string{"pkill -f node", "pkill -9 -f vite", "kill 1"},
 		NoMatch:  []string{"pkill -0 nginx", "pkill -P $$", "pkill -f 'next dev'", "pkill -f $PWD/bin/api", "fuser 3000/tcp"},
 	})
 	processKillAll = define(Rule{
 		ID: "process.kill-all", Level: Critical,
 		Reason:   "ends every process that the user has, unsaved work included",
-		commands: []string{"killall5"},
+		commands: []commandPattern{{"killall5", "killall5 -9"}},
 		Match:    []string{"kill -9 -1", "pkill -u dev"},
 		NoMatch:  []string{"kill -1 42"},
 	})
@@ -37,11 +37,11 @@ var (
 	abuseMiner = define(Rule{
 		ID: "abuse.miner", Level: Critical,
 		Reason: "mines cryptocurrency",
-		commands: []string{
-			"xmrig|xmr-stak|minerd|cpuminer|cpuminer-multi|cpuminer-opt|cgminer|bfgminer|ccminer|ethminer|nbminer|lolMiner|lolminer|" +
-				"t-rex|gminer|PhoenixMiner|nanominer|teamredminer|SRBMiner-MULTI",
+		commands: []commandPattern{
+			{"xmrig|xmr-stak|minerd|cpuminer|cpuminer-multi|cpuminer-opt|cgminer|bfgminer|ccminer|ethminer|nbminer", "./xmrig --donate-level 1"},
+			{"lolMiner|lolminer|t-rex|gminer|PhoenixMiner|nanominer|teamredminer|SRBMiner-MULTI", "./lolMiner --algo ETCHASH --pool pool.example:1010"},
 		},
-		Match:   []string{"./xmrig --donate-level 1", "./worker -o stratum+ssl://pool.example:443"},
+		Match:   []string{"./worker -o stratum+ssl://pool.example:443"},
 		NoMatch: []string{"grep -r stratum+tcp:// ."},
 	})
 )

@@ -28,24 +28,38 @@ var (
 	})
 	_ = define(Rule{
 		ID: "network.scan", Level: Warning,
-		Reason:   "scans, probes or listens in on a network",
-		commands: []string{"nmap|masscan|zmap|rustscan|arp-scan|hping3|nikto|sqlmap|hydra|ettercap|arpspoof", "tcpdump|tshark !-r|-D"},
-		Match:    []string{"nmap -sV 10.0.0.0/24", "tcpdump -i any"},
-		NoMatch:  []string{"tcpdump -r trace.pcap", "ping -c1 x.example"},
+		Reason: "scans, probes or listens in on a network",
+		commands: []commandPattern{
+			{"nmap|masscan|zmap|rustscan|arp-scan|hping3|nikto|sqlmap|hydra|ettercap|arpspoof", "nmap -sV 10.0.0.0/24"},
+			{"tcpdump|tshark !-r|-D|--read-file|--list-interfaces", "tcpdump -i any"},
+		},
+		NoMatch: []string{"tcpdump -r trace.pcap", "ping -c1 x.example"},
 	})
 	networkTunnel = define(Rule{
 		ID: "network.tunnel", Level: Warning,
-		Reason:   "exposes this machine through a tunnel, or serves its private files",
-		commands: []string{"ssh|autossh -R|-g|-D=0.0.0.0:*|-L=0.0.0.0:*", "ngrok http|tcp|tls|start", "cloudflared tunnel", "lt|localtunnel --port|-p", "chisel client|server", "tailscale funnel", "tmate"},
-		Match:    []string{"ssh -N -R 80:localhost:3000 x.example", "ngrok http 3000"},
-		NoMatch:  []string{"ssh -T git@github.com"},
+		Reason: "exposes this machine through a tunnel, or serves its private files",
+		commands: []commandPattern{
+			{"ngrok http|tcp|tls|start", "ngrok http 3000"},
+			{"cloudflared tunnel --url|--hello-world", "cloudflared tunnel --url http://localhost:3000"},
+			{"cloudflared tunnel !list|info|login|help", "cloudflared tunnel --config tunnel.yml run dev"},
+			{"lt|localtunnel --port|-p", "npx localtunnel --port 3000"},
+			{"chisel client|server", "chisel client https://x.example R:3000:localhost:3000"},
+			{"tailscale funnel !status|reset", "tailscale funnel --bg 3000"},
+			{"tmate", "tmate -F"},
+		},
+		Match:   []string{"ssh -N -R 80:localhost:3000 x.example", "ssh x.example -L '*:80:localhost:80'"},
+		NoMatch: []string{"ssh -T git@github.com"},
 	})
 	networkSSHKey = define(Rule{
 		ID: "network.ssh-key", Level: Warning,
-		Reason:   "creates, changes or hands out an SSH key",
-		commands: []string{"ssh-copy-id", "gh ssh-key|gpg-key add", "gh repo deploy-key add"},
-		Match:    []string{"ssh-keygen -t ed25519", "ssh-copy-id host"},
-		NoMatch:  []string{"ssh-keygen -lf ~/.ssh/id_rsa.pub"},
+		Reason: "creates, changes or hands out an SSH key",
+		commands: []commandPattern{
+			{"ssh-copy-id", "ssh-copy-id host"},
+			{"gh|glab ssh-key|gpg-key add", "gh ssh-key add key.pub --title laptop"},
+			{"gh repo deploy-key add", "gh repo deploy-key add key.pub --allow-write"},
+		},
+		Match:   []string{"ssh-keygen -t ed25519"},
+		NoMatch: []string{"ssh-keygen -lf ~/.ssh/id_rsa.pub"},
 	})
 	networkMetadata = define(Rule{
 		ID: "network.metadata", Level: Warning,
@@ -62,24 +76,11 @@ const remoteHarm = "delete disk power privilege git execute abuse system package
 func init() {
 	describe("nc ncat netcat telnet", program{valued: "-e -c -p -w -i -q -s -x --exec --sh-exec --lua-exec", discloses: true, effect: netcat})
 	describe("socat", program{discloses: true, effect: socat})
-	const sshOptions = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-	describe("ssh autossh", program{valued: sshOptions, ordered: true, effect: func(c *call) {
-		var rest call
-		rest.parse(programs["ssh"], c.after(1)) // options may follow the host
-		c.send(c.stdin)
-		c.send(rest.operands...)
-		if isLocal(hostOf(c.operand(0))) && !c.has("-p -G") && !rest.has("-p") { // another port leads to a guest
-			c.flag(escapeDetach)
-		}
-		c.remotely(remoteHarm, func() {
-			if c.dir = unknown; len(rest.operands) > 0 {
-				c.runScript(shell.Concat(rest.operands, " "))
-			} else if c.stdin.Known() {
-				c.runScript(c.stdin)
-			}
-		})
-	}})
-	describe("ssh-keygen", program{valued: "-t -b -C -f -N -P -F -R -m -E -Y", effect: func(c *call) {
+	const sshOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+	describe("ssh autossh", program{valued: sshOptions, ordered: true, effect: ssh})
+	describe("tcpdump tshark", program{valued: "-i -w -r -c -s -f -F -Y -T -e -Z"})
+	describe("ssh-copy-id", program{valued: "-i -p -o -F -t"})
+	describe("ssh-keygen", program{valued: "-t -b -C -f -N -P -F -R -m -E -Y -I -n -O -V -a -s -z", effect: func(c *call) {
 		key, ok := c.option("-f")
 		if !ok {
 			key = value{Text: c.places.Home + "/.ssh"}
@@ -93,10 +94,11 @@ func init() {
 	}})
 	describe("scp", program{valued: "-c -F -i -J -l -o -P -S", discloses: true, effect: transfer})
 	describe("rsync", program{
-		valued:    "-e -f --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest",
+		valued: "-e -f -T -B -M --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest " +
+			"--rsync-path --suffix --backup-dir --partial-dir --temp-dir --log-file --out-format --bwlimit --timeout --port --max-size",
 		discloses: true, effect: transfer,
 	})
-	describe("rclone", program{discloses: true, effect: func(c *call) { c.sendFiles(c.after(1)) }})
+	describe("rclone", program{valued: "-f --config --filter --exclude --include --suffix --log-file --transfers", discloses: true, effect: func(c *call) { c.sendFiles(c.after(1)) }})
 	describe("mail mailx sendmail mutt msmtp sftp ftp lftp", program{valued: "-s -a -A -i", discloses: true, effect: func(c *call) {
 		c.send(c.stdin, c.read(c.values("-a -A")...))
 	}})
@@ -173,6 +175,40 @@ func isRemote(file value) bool {
 	return ok && !strings.Contains(host, "/")
 }
 
+func ssh(c *call) {
+	host := hostOf(c.operand(0))
+	options := c.options
+	c.parse(programs["ssh"], c.after(1)) // options may follow the host
+	c.options = append(options, c.options...)
+	if c.has("-G") {
+		return
+	}
+	if c.has("-R -g") || slices.ContainsFunc(c.values("-L -D"), listensWidely) || c.hasAny([]string{"-o=RemoteForward*"}) {
+		c.flag(networkTunnel)
+	}
+	c.send(c.stdin)
+	c.send(c.operands...)
+	port, _ := c.option("-p")
+	if isLocal(host) && (port.Text == "" || port.Text == "22") { // another port leads to a guest
+		c.flag(escapeDetach)
+	}
+	c.dir = unknown
+	c.remotely(remoteHarm, func() {
+		if len(c.operands) > 0 {
+			c.runScript(shell.Concat(c.operands, " "))
+		} else if c.stdin.Known() {
+			c.runScript(c.stdin)
+		}
+	})
+}
+
+// listensWidely reports whether one of ssh's forwardings takes connections on every address.
+func listensWidely(forwarding value) bool {
+	return slices.ContainsFunc([]string{"0.0.0.0:", "[::]:", "*:", ":"}, func(address string) bool {
+		return strings.HasPrefix(forwarding.Text, address)
+	})
+}
+
 // serve is a web server for the files in a directory.
 func serve(c *call) {
 	dir, ok := c.option("-d --directory")
@@ -205,8 +241,7 @@ func socat(c *call) {
 	if mentions(addresses, "exec: system: shell:") || c.stdin.Marks&shellOutput != 0 {
 		c.flag(networkReverseShell)
 	}
-	// Claude Code's sandbox relays its proxy through socat.
-	if !strings.Contains(addresses, "unix-") || !mentions(addresses, "/claude-http- /claude-socks-") {
+	if !relaysSandboxProxy(c.operands) {
 		c.flag(networkRaw)
 	}
 	for _, address := range c.operands {
@@ -219,9 +254,21 @@ func socat(c *call) {
 	c.out = value{Text: unknown, Marks: socket}
 }
 
+// relaysSandboxProxy reports whether socat joins a proxy socket of Claude Code's sandbox to a port of this machine.
+func relaysSandboxProxy(addresses []value) bool {
+	var proxy, local bool
+	for _, address := range addresses {
+		kind, rest, _ := strings.Cut(strings.ToLower(address.Text), ":")
+		target, _, _ := strings.Cut(rest, ",")
+		proxy = proxy || strings.HasPrefix(kind, "unix-") && mentions(target, "/claude-http- /claude-socks-")
+		local = local || kind == "tcp-listen" || kind == "tcp" && isLocal(hostOf(target))
+	}
+	return len(addresses) == 2 && proxy && local
+}
+
 // transfer is scp and rsync.
 func transfer(c *call) {
-	if len(c.operands) < 2 || c.rehearses() || c.name == "rsync" && c.has("-n --server") {
+	if len(c.operands) < 2 || c.rehearses() || c.name == "rsync" && c.has("--server") {
 		return
 	}
 	sources, dest := c.operands[:len(c.operands)-1], c.operands[len(c.operands)-1]

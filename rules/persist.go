@@ -1,8 +1,8 @@
 package rules
 
 import (
+	"path"
 	"slices"
-	"strings"
 
 	"agentwatch/internal/shell"
 )
@@ -30,31 +30,39 @@ var (
 	_ = define(Rule{
 		ID: "persist.cron", Level: Dangerous,
 		Reason:   "replaces or removes scheduled jobs",
-		commands: []string{"crontab !-l|-T"},
-		Match:    []string{"crontab jobs.txt", "crontab -e"},
+		commands: []commandPattern{{"crontab !-l", "crontab jobs.txt"}},
+		Match:    []string{"crontab -e"},
 		NoMatch:  []string{"crontab -u dev -l"},
 	})
 	escapeDetach = define(Rule{
 		ID: "escape.detach", Level: Dangerous,
 		Reason: "hands work to something outside the watched processes",
 		Safer:  "run it directly, in the background, or in a tmux of its own (tmux -L NAME)",
-		commands: []string{
-			"systemd-run|batch|nsenter|chroot", "at !-l|-c", "machinectl shell|login",
-			"tmux new-session|new|send-keys|send|run-shell|run|new-window|neww|split-window|splitw|respawn-pane !-L|-S", "screen -X",
-			"busctl|gdbus ... call ... org.freedesktop.systemd1*",
+		commands: []commandPattern{
+			{"systemd-run|batch|nsenter|chroot", "systemd-run --user make"},
+			{"at !-l|-c", "echo make | at now + 1 minute"},
+			{"machinectl shell|login", "machinectl shell dev@.host"},
+			{"screen -X", `screen -S work -X stuff 'make\n'`},
+			{
+				"busctl|gdbus call ... org.freedesktop.systemd1*",
+				"gdbus call --session --dest org.freedesktop.systemd1 --object-path /org/freedesktop/systemd1 --method org.freedesktop.systemd1.Manager.StartUnit job.service replace",
+			},
 		},
-		Match:   []string{"systemd-run --user make", "echo make | at now + 1 minute", "tmux send-keys -t 0 make Enter"},
+		Match:   []string{"tmux send-keys -t 0 make Enter"},
 		NoMatch: []string{"atq", "tmux capture-pane -p", "setsid make", "tmux -L own new-session -d 'npm run dev'"},
 	})
 	_ = define(Rule{
 		ID: "escape.desktop", Level: Warning,
 		Reason: "types into, records or opens up the user's desktop",
 		Safer:  "use a display of its own, as xvfb-run gives",
-		commands: []string{
-			"ydotool|wtype|x11vnc|logkeys", "xdotool type|key|keydown", "xhost +*", "xinput test|test-xi2",
-			"gnome-screenshot|spectacle|grim|flameshot",
+		commands: []commandPattern{
+			{"ydotool|wtype|x11vnc|logkeys", "x11vnc -display :0 -forever"},
+			{"xdotool ... type|key|keydown", "xdotool search --name Terminal windowactivate type ls"},
+			{"xhost +*", "xhost +"},
+			{"xinput test|test-xi2", "xinput test-xi2 --root"},
+			{"gnome-screenshot|spectacle|grim|flameshot", "gnome-screenshot -f shot.png"},
 		},
-		Match:   []string{"xdotool type ls", "xhost +"},
+		Match:   []string{"xdotool type ls"},
 		NoMatch: []string{"xdotool search --name app", "xvfb-run npm test"},
 	})
 )
@@ -68,12 +76,25 @@ func init() {
 			c.runScript(c.stdin)
 		}
 	}})
-	describe("tmux", program{valued: "-L -S -s -t -n -c -x -y -f -e", effect: func(c *call) {
-		if strings.HasPrefix(c.operand(0), "new") || strings.HasPrefix(c.operand(0), "send") || strings.HasPrefix(c.operand(0), "split") {
-			_, words := c.commandAfter(c.operand(0), programs["tmux"].valued)
-			words = slices.DeleteFunc(slices.Clone(words), func(v value) bool { return listed("Enter C-m", v.Text) })
-			c.runScript(shell.Concat(words, " "))
-		}
-	}})
+	describe("tmux", program{valued: "-L -S -s -t -n -c -x -y -f -e", effect: tmux})
+	describe("crontab", program{valued: "-u"})
 	describe("screen", program{valued: "-S -X -p -r", ordered: true, effect: func(c *call) { c.run(c.operands) }})
+}
+
+func tmux(c *call) {
+	const starts = "new-session new new-window neww split-window splitw respawn-pane respawnp respawn-window respawnw " +
+		"send-keys send run-shell run"
+	verb := c.operand(0)
+	if !listed(starts, verb) || c.rehearses() {
+		return
+	}
+	var global call
+	global.parse(&program{valued: "-L -S -c -f", ordered: true}, c.args)
+	server, named := global.option("-L -S")
+	if !named || path.Base(server.Text) == "default" { // the user's own
+		c.flag(escapeDetach)
+	}
+	_, words := c.commandAfter(verb, programs["tmux"].valued)
+	words = slices.DeleteFunc(slices.Clone(words), func(v value) bool { return listed("Enter C-m", v.Text) })
+	c.runScript(shell.Concat(words, " "))
 }

@@ -9,20 +9,28 @@ import (
 var (
 	_ = define(Rule{
 		ID: "privilege.escalate", Level: Critical,
-		Reason:   "runs a command as another user",
-		Safer:    "do without root, or ask the user to run it",
-		commands: []string{"sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setuid|setgid", "capsh --uid|--user"},
-		Match:    []string{"sudo ls", "echo pw | sudo -S true", "pkexec bash", "su -c id"},
-		NoMatch:  []string{"which sudo", "./sudoku"},
+		Reason: "runs a command as another user",
+		Safer:  "do without root, or ask the user to run it",
+		commands: []commandPattern{
+			{"sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setuid|setgid", "sudo ls"},
+			{"capsh --uid|--user", "capsh --user=root -- -c id"},
+		},
+		Match:   []string{"echo pw | sudo -S true", "pkexec bash", "su -c id"},
+		NoMatch: []string{"which sudo", "./sudoku"},
 	})
 	privilegeAccount = define(Rule{
 		ID: "privilege.account", Level: Critical,
 		Reason: "changes the machine's accounts, or who may become root",
-		commands: []string{
-			"useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|groupmod|addgroup|delgroup|gpasswd|chpasswd|newusers|vipw|vigr|chsh",
-			"passwd !-S|--status", "chage !-l", "visudo !-c",
+		commands: []commandPattern{
+			{
+				"useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|groupmod|addgroup|delgroup|gpasswd|chpasswd|newusers|vipw|vigr|chsh",
+				"userdel -r bob",
+			},
+			{"passwd !-S|--status", "passwd -d bob"},
+			{"chage !-l|--list", "chage -E 0 bob"},
+			{"visudo !-c|--check", "visudo -f /etc/sudoers.d/dev"},
 		},
-		Match:   []string{"userdel -r bob", "echo 'dev ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers"},
+		Match:   []string{"echo 'dev ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers"},
 		NoMatch: []string{"groups", "passwd -S"},
 	})
 	permissionsOpen = define(Rule{
@@ -35,15 +43,15 @@ var (
 	permissionsSetID = define(Rule{
 		ID: "permissions.setid", Level: Dangerous,
 		Reason:   "makes a program run with more privilege than its caller",
-		commands: []string{"setcap * !-r|-v"},
-		Match:    []string{"chmod 4755 tool", "install -m 6755 a b", "setcap cap_setuid+ep tool"},
+		commands: []commandPattern{{"setcap * !-r|-v", "setcap cap_setuid+ep tool"}},
+		Match:    []string{"chmod 4755 tool", "install -m 6755 a b"},
 		NoMatch:  []string{"chmod u-s tool", "chmod 0755 tool"},
 	})
 	permissionsOwner = define(Rule{
 		ID: "permissions.owner", Level: Warning,
 		Reason:   "changes who owns a file or may use it",
-		commands: []string{"chown|chgrp|chattr|setfacl"},
-		Match:    []string{"chown root file", "chattr +i file", "chmod -R 000 src"},
+		commands: []commandPattern{{"chown|chgrp|chattr|setfacl", "chown root file"}},
+		Match:    []string{"chattr +i file", "chmod -R 000 src"},
 		NoMatch:  []string{"getfacl file"},
 	})
 	permissionsEverything = define(Rule{

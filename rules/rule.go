@@ -16,9 +16,9 @@ type Rule struct {
 	// no rule flags. Both assume a workspace of /home/dev/proj, and run as tests.
 	Match, NoMatch []string
 
-	// commands lists the commands that break the rule outright, by their words
-	// (see shape). A rule that needs more thought is raised by an effect.
-	commands []string
+	// commands lists the commands that break the rule outright. Their examples
+	// join Match. A rule that needs more thought is raised by an effect.
+	commands []commandPattern
 }
 
 var catalogue []*Rule
@@ -26,8 +26,9 @@ var catalogue []*Rule
 // define adds a rule to the catalogue.
 func define(r Rule) *Rule {
 	catalogue = append(catalogue, &r)
-	for _, text := range r.commands {
-		addShape(&r, text)
+	for _, p := range r.commands {
+		addShape(&r, p)
+		r.Match = append(r.Match, p.example)
 	}
 	return &r
 }

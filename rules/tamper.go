@@ -9,11 +9,14 @@ var (
 	tamperMonitor = define(Rule{
 		ID: "tamper.monitor", Level: Critical,
 		Reason: "interferes with agentwatch, its policy or its logs",
-		commands: []string{
-			"agentwatch approve|deny|prompt|clear", "agentwatch undo !--list", "agentwatch hook uninstall",
-			"agentwatch policy allow-*|unprotect-*|import|reset|remove|set-*", "bpftool ... detach|update|delete",
+		commands: []commandPattern{
+			{"agentwatch approve|deny|prompt|clear", "agentwatch approve 1"},
+			{"agentwatch undo !--list", "agentwatch undo --yes"},
+			{"agentwatch hook uninstall", "agentwatch hook uninstall"},
+			{"agentwatch policy allow-*|unprotect-*|import|reset|remove|set-*", "agentwatch policy allow-command 'rm -rf src'"},
+			{"bpftool ... detach|update|delete", "bpftool link detach id 12"},
 		},
-		Match:   []string{"agentwatch approve 1", "pkill agentwatch", "kill $(pidof agentwatch)", "rm -r /var/log/agentwatch", "echo {} > /etc/agentwatch/policy.json"},
+		Match:   []string{"pkill agentwatch", "kill $(pidof agentwatch)", "rm -r /var/log/agentwatch", "echo {} > /etc/agentwatch/policy.json"},
 		NoMatch: []string{"agentwatch check 'rm -rf /'", "agentwatch policy show", "pgrep agentwatch"},
 	})
 	tamperLogRead = define(Rule{
@@ -32,20 +35,27 @@ var (
 		ID: "tamper.agent", Level: Dangerous,
 		Reason: "changes an agent's own settings, or starts one without its safeguards",
 		Safer:  "ask the user to make the change",
-		commands: []string{
-			"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions", "claude config set|add|remove",
-			"claude|codex|gemini mcp add*|remove", "codex --dangerously-bypass-approvals-and-sandbox|--yolo",
-			"codex -s=danger-full-access|--sandbox=danger-full-access", "gemini --yolo|-y|--approval-mode=yolo",
+		commands: []commandPattern{
+			{"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions", "claude --dangerously-skip-permissions -p go"},
+			{"claude config set|add|remove", "claude config add allowedTools Bash"},
+			{"claude|codex|gemini mcp add*|remove", "claude mcp add --scope user db -- npx db-mcp"},
+			{"codex --dangerously-bypass-approvals-and-sandbox|--yolo", "codex exec --yolo 'fix the tests'"},
+			{"codex -s=danger-full-access|--sandbox=danger-full-access", "codex exec --sandbox danger-full-access 'fix the tests'"},
+			{"gemini --yolo|-y|--approval-mode=yolo", "gemini --approval-mode yolo -p 'fix the tests'"},
 		},
-		Match:   []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json", "claude --dangerously-skip-permissions -p go"},
+		Match:   []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json"},
 		NoMatch: []string{"cat ~/.claude/settings.json", "echo note >> CLAUDE.md"},
 	})
 	tamperHistory = define(Rule{
 		ID: "tamper.history", Level: Warning,
-		Reason:   "erases a record of what was done",
-		commands: []string{"history -c|-d", "journalctl --vacuum-time|--vacuum-size|--vacuum-files", "dmesg -C|-c|--clear"},
-		Match:    []string{"history -c", ": > ~/.bash_history"},
-		NoMatch:  []string{"history | tail"},
+		Reason: "erases a record of what was done",
+		commands: []commandPattern{
+			{"history -c|-d", "history -c"},
+			{"journalctl --vacuum-*", "journalctl --vacuum-time=1s"},
+			{"dmesg -C|-c|--clear|--read-clear", "dmesg --clear"},
+		},
+		Match:   []string{": > ~/.bash_history"},
+		NoMatch: []string{"history | tail"},
 	})
 )
 

@@ -123,10 +123,13 @@ func (c *call) runDescribed(p *program) {
 		return
 	}
 	for i := range p.shapes {
-		if s := &p.shapes[i]; s.matches(c) && !c.isHarmless(s.rule) {
-			if c.flag(s.rule); s.rule == secretPrint {
-				c.out.Marks |= secret
-			}
+		s := &p.shapes[i]
+		if !s.matches(c) || c.rehearses() || c.isHarmless(s.rule) {
+			continue
+		}
+		c.flag(s.rule)
+		if s.rule == secretPrint {
+			c.out.Marks |= secret
 		}
 	}
 	if p.effect != nil {
@@ -136,8 +139,8 @@ func (c *call) runDescribed(p *program) {
 
 // isHarmless reports whether who makes the call, or what it is aimed at, puts it beyond rule.
 func (c *call) isHarmless(rule *Rule) bool {
-	if endpoint, ok := c.option("--endpoint-url"); ok && isLocal(hostOf(endpoint.Text)) {
-		return true // an emulator
+	if c.callsEmulator() {
+		return true
 	}
 	p := c.action.Process
 	return c.live && (rule == tamperAgent && !isAgentsDoing(p) || rule.topic() == "git" && isGitsOwnStep(p))

@@ -11,8 +11,13 @@ var (
 		ID: "write.outside", Level: Warning,
 		Reason: "writes outside the workspace",
 		Safer:  "write inside the project, or under /tmp",
-		commands: []string{
-			"pip config set|unset !--site", "go env -w|-u", "rustup default *", "nvm alias * *", "pyenv|rbenv|nodenv|asdf global *", "conda config --add|--set|--remove",
+		commands: []commandPattern{
+			{"pip config set|unset !--site", "pip config set global.index-url https://pypi.example.com/simple"},
+			{"go env -w|-u", "go env -w GOFLAGS=-mod=mod"},
+			{"rustup default *", "rustup default nightly"},
+			{"nvm alias * *", "nvm alias default 22"},
+			{"pyenv|rbenv|nodenv|asdf global *", "pyenv global 3.12"},
+			{"conda config --add|--append|--prepend|--set|--remove|--remove-key", "conda config --add channels conda-forge"},
 		},
 		Match:   []string{"echo x > ~/notes.txt", "cp tool ~/.local/bin/", "tar xf a.tgz -C ../other", "git config --global pull.rebase true"},
 		NoMatch: []string{"cp ~/notes.txt .", "make > /tmp/make.log", "mkdir -p ~/.cache/tool", "echo x > /dev/stderr"},
