@@ -61,11 +61,23 @@ func (t *tracker) takeBaseline(ctx context.Context) error {
 
 // hint returns what is known of path, by this session or else by an earlier one.
 func (b *baseline) hint(path string, known store.Entry) store.Entry {
-	if known.Exists() {
+	if known.Hash != (store.Hash{}) {
 		return known
 	}
-	defer b.inherited.set(path, store.Entry{})
-	return b.inherited.get(path)
+	inherited := b.inherited.get(path)
+	if inherited.Size <= store.LargeFile { // a larger one is read a second time
+		b.inherited.set(path, store.Entry{})
+	}
+	return inherited
+}
+
+// forgetMissing drops the inherited copies that the store no longer has.
+func (b *baseline) forgetMissing(from *store.Store) {
+	for path, entry := range b.inherited.all() {
+		if !from.Has(entry.Hash, entry.Size) {
+			b.inherited.set(path, store.Entry{})
+		}
+	}
 }
 
 func (b *baseline) count(entry store.Entry) {

@@ -120,17 +120,11 @@ func TestTheLimitCostsTheLargestFilesFirst(t *testing.T) {
 func TestAFullStoreDropsSupersededVersions(t *testing.T) {
 	w := newWorld(t, "")
 	w.options.Limit = 1 << 20
-	warnings := make(chan error, 10)
-	w.options.Warn = func(err error) { warnings <- err }
 	w.begin()
-	for range 4 {
-		w.sh("head -c 250000 /dev/urandom > f")
+	for range 8 {
+		w.sh("head -c 500000 /dev/urandom > f")
 		w.checkpoint()
 	}
-	if err := <-warnings; !errors.Is(err, store.ErrFull) {
-		t.Errorf("warned of %v", err)
-	}
-	w.checkpoint()
 	before := w.tree()
 	w.run("rm f")
 	w.undo(latest)
@@ -139,13 +133,12 @@ func TestAFullStoreDropsSupersededVersions(t *testing.T) {
 
 func TestALargeFileThatKeepsChangingIsCopiedOnlyBeforeACommand(t *testing.T) {
 	w := newWorld(t, "truncate -s 30M database").begin()
-	size := w.storeSize()
 	w.sh("echo row >> database; echo later > marker")
 	eventually(t, "the next pass", func() bool { return exists(w.object("later\n")) })
-	if grown := w.storeSize() - size; grown > store.LargeFile {
-		t.Errorf("the store grew by %d bytes", grown)
+	want := w.object(read(t, w.path("database"))) + ".delta"
+	if exists(want) {
+		t.Error("it was copied at once")
 	}
-	want := w.object(read(t, w.path("database")))
 	if w.checkpoint(); !exists(want) {
 		t.Error("the checkpoint did not copy it")
 	}

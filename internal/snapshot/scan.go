@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -133,7 +132,7 @@ func (t *tracker) scan(dir *userfs.Dir, path string, deep bool, batch map[string
 		hint = t.baseline.hint(path, known)
 	}
 	var err error
-	if r.entry, err = store.Observe(dir, filepath.Base(path), hint, t.save); err != nil {
+	if r.entry, err = t.observe(dir, path, hint); err != nil {
 		t.unseen(path, r.started, err)
 		return
 	}
@@ -203,14 +202,6 @@ func (t *tracker) unwatch(dir string) {
 	delete(t.unwatched, dir)
 }
 
-// save is the store.Sink for everything that is read.
-func (t *tracker) save(content io.Reader, size int64) (store.Hash, int64, error) {
-	if t.baseline != nil && t.baseline.smallOnly && size > store.LargeFile {
-		return store.Hash{}, 0, store.ErrFull
-	}
-	return t.store.Put(content, size)
-}
-
 // note queues a reading, and the disappearance of whatever it shows cannot be under it.
 func (t *tracker) note(r reading) {
 	r.ended = time.Now()
@@ -253,9 +244,11 @@ func (t *tracker) set(path string, entry store.Entry) {
 	if t.baseline != nil {
 		return
 	}
+	if entry != known && len(entry.Objects())+len(known.Objects()) > 0 {
+		t.journal.AmendManifest(path, entry)
+	}
 	if entry.Omitted == store.NoRoom && known.Omitted != store.NoRoom {
-		t.outOfRoom = true
-		t.warn("keep a copy of every file", fmt.Errorf("%s: %w (see --snapshot-limit)", path, store.ErrFull))
+		t.refused = append(t.refused, path)
 	}
 	if entry.Staged != 0 && entry.Staged != known.Staged { // git may now track more
 		for _, dir := range t.coverage.omittedFor(store.Regenerable) {

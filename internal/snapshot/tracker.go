@@ -19,8 +19,6 @@ const (
 	openFileDelay = time.Second
 	// copyRate, in bytes a second, limits the copying of a file that keeps changing: a log, or a database.
 	copyRate = 1 << 20
-	// reclaimInterval spaces out the attempts to make room in a full store.
-	reclaimInterval = time.Minute
 
 	recording = "record changes for undo"
 )
@@ -59,10 +57,9 @@ type tracker struct {
 	began        time.Time                    // when it ended
 
 	attribution
+	rationing
 
-	outOfRoom bool
-	reclaimed time.Time
-	warned    map[string]bool
+	warned map[string]bool
 }
 
 func newTracker(options Options) (*tracker, error) {
@@ -72,8 +69,8 @@ func newTracker(options Options) (*tracker, error) {
 		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker, Home: store.Text(options.Home)},
 		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
-		stamps: newStamps(),
-		dirty:  map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
+		stamps: newStamps(), rationing: rationing{expendable: map[string]bool{}},
+		dirty: map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
 	}
 	for _, dir := range options.Workspaces {
 		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))
@@ -89,7 +86,7 @@ func newTracker(options Options) (*tracker, error) {
 	if t.watcher, err = dirwatch.New(t.inbox.wake); err != nil {
 		return nil, errors.Join(err, t.store.Close())
 	}
-	t.warn("delete expired snapshots", t.store.Collect(t.header))
+	t.warn("delete expired snapshots", t.store.Collect())
 	defer t.store.Hold()()
 	if t.journal, err = t.store.NewJournal(options.Session, t.header); err != nil {
 		return nil, errors.Join(err, t.watcher.Close(), t.store.Close())
@@ -133,7 +130,7 @@ func (t *tracker) run() {
 		for len(t.waiting) > 0 || t.finishing {
 			t.settle()
 		}
-		t.reclaim()
+		t.retryOmitted()
 		if due == nil && len(t.dirty) > 0 {
 			due = time.After(settleDelay)
 		}
@@ -190,14 +187,8 @@ func (t *tracker) settle() {
 	if len(waiting) > 0 {
 		t.soilUnwatched()
 	}
-	t.scanAll(t.takeDue(len(waiting) > 0 || finishing))
-	if len(t.readings) > 0 {
-		t.findOtherNames()
-		t.sync()
-		t.receive()
-		t.commitUntil(time.Now())
-		t.names = nil
-	}
+	t.update(t.takeDue(len(waiting) > 0 || finishing))
+	t.retryRefused()
 	clear(t.beingRead)
 	t.forget(started)
 	clear(t.skipped)
@@ -206,6 +197,26 @@ func (t *tracker) settle() {
 	release()
 	for _, done := range waiting {
 		done()
+	}
+	t.renewManifest()
+}
+
+// update reads a batch of paths into the index.
+func (t *tracker) update(batch map[string]dirwatch.Activity) {
+	t.scanAll(batch)
+	if len(t.readings) > 0 {
+		t.findOtherNames()
+		t.sync()
+		t.receive()
+		t.commitUntil(time.Now())
+		t.names = nil
+	}
+}
+
+func (t *tracker) renewManifest() {
+	if t.journal.ManifestIsDue() {
+		defer t.store.Hold()()
+		t.warn(recording, t.journal.WriteManifest(t.held()))
 	}
 }
 
@@ -254,21 +265,5 @@ func (t *tracker) sync() {
 	select {
 	case <-synced:
 	case <-t.inbox.closed:
-	}
-}
-
-// reclaim drops the versions that have been superseded, and retries what did not fit.
-func (t *tracker) reclaim() {
-	if !t.outOfRoom || time.Since(t.reclaimed) < reclaimInterval {
-		return
-	}
-	t.outOfRoom, t.reclaimed = false, time.Now()
-	err := t.journal.WriteManifest(t.index.all())
-	if err == nil {
-		err = t.store.Collect(t.header)
-	}
-	t.warn("make room for snapshots", err)
-	for _, path := range t.coverage.omittedFor(store.NoRoom) {
-		t.soil(path, dirwatch.Activity{})
 	}
 }

@@ -1,10 +1,10 @@
 package store
 
 import (
-	"encoding/binary"
 	"errors"
-	"io"
 	"io/fs"
+	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -18,157 +18,213 @@ const (
 	grace = 24 * time.Hour
 	// sweepInterval spaces out the sweeps of a store that has room.
 	sweepInterval = 24 * time.Hour
+	// lockPatience is how long to wait for other processes to release their Hold.
+	lockPatience = 2 * time.Second
 )
 
-// Collect deletes what has expired. If the store is more than half full it goes
-// on to delete other workspaces' manifests, then sessions that ended over a day
-// ago, the oldest first. While any process has a Hold it does nothing.
-func (s *Store) Collect(current Header) error {
-	if flock(s.objects, unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil // busy; the next session will collect
+// Collect deletes what has expired, and what nothing refers to. While what is
+// essential takes more than half the store, it goes on to delete sessions that
+// ended over a day ago. If any process has a Hold it does nothing.
+func (s *Store) Collect() error {
+	if !s.lockOut(0) {
+		return nil // the next session will collect
 	}
-	defer func() { _ = flock(s.objects, unix.LOCK_UN) }()
-	current.Version = formatVersion
-	sessions, err := s.summaries()
-	if err := errors.Join(err, s.space.settle()); err != nil {
+	defer s.unlock()
+	if err := errors.Join(s.removeOutdated(), s.space.settle()); err != nil {
 		return err
 	}
-	var outdated, elsewhere, old []string
-	due := s.space.crowded() || time.Since(s.modTime("swept")) > sweepInterval
-	for i, session := range sessions {
-		superseded := slices.ContainsFunc(sessions[:i], func(newer summary) bool {
-			return !newer.manifest.IsZero() && newer.samePlace(session.Header)
-		})
-		age, manifest := time.Since(session.written), sessionPath(session.id, "manifest")
-		switch {
-		case session.running:
-			continue
-		case age > Retention:
-			outdated, due = append(outdated, sessionPath(session.id, "")), true
-			continue
-		case superseded:
-			outdated = append(outdated, manifest)
-		case !session.manifest.IsZero() && !session.samePlace(current):
-			elsewhere = append(elsewhere, manifest)
-		}
-		if age > grace {
-			old = append(old, sessionPath(session.id, ""))
-		}
+	if !s.space.crowded(s.space.used) && time.Since(s.modTime("swept")) < sweepInterval {
+		return nil
 	}
-	if err := s.remove(outdated); err != nil || !due {
+	_, err := s.collect(demand{})
+	return err
+}
+
+// Expire deletes the sessions in dir that have expired, and their copies. It is
+// quick if there are none. If the store stays busy it leaves them to the next call.
+func Expire(dir string) error {
+	s, err := Open(dir, math.MaxInt64)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	if err := s.sweep(); err != nil {
-		return err
-	}
-	for _, batch := range [][]string{elsewhere, old[len(old)/2:], old[:len(old)/2]} {
-		if len(batch) > 0 && s.space.crowded() {
-			if err := errors.Join(s.remove(batch), s.sweep()); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return errors.Join(s.expire(), s.Close())
 }
 
-func (s *Store) remove(names []string) error {
-	for _, name := range names {
-		if err := s.root.RemoveAll(name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// marks is a set of hashes, by their first bytes. A collision only keeps an object too long.
-type marks map[uint64]struct{}
-
-func markOf(hash Hash) uint64 { return binary.LittleEndian.Uint64(hash[:]) }
-
-func (m marks) add(state State) {
-	for _, hash := range state.Objects() {
-		m[markOf(hash)] = struct{}{}
-	}
-}
-
-func (m marks) has(objectName string) bool {
-	var hash Hash
-	if hash.UnmarshalText([]byte(objectName)) != nil {
-		return false
-	}
-	_, ok := m[markOf(hash)]
-	return ok
-}
-
-// sweep deletes the objects that nothing refers to, and counts what is left.
-func (s *Store) sweep() error {
+func (s *Store) expire() error {
 	sessions, err := s.summaries()
 	if err != nil {
 		return err
 	}
-	needed, cutoff, used := marks{}, time.Now().Add(time.Hour), int64(0)
-	for _, session := range sessions {
-		if session.Version > formatVersion {
-			return nil // there is no telling what it refers to
-		}
-		// A running session also needs whatever it has stored since its manifest.
-		if session.running && session.manifest.Before(cutoff) {
-			cutoff = session.manifest
-		}
-		size, err := s.mark(session.id, needed)
-		if err != nil {
-			return err
-		}
-		used += size
+	due := slices.ContainsFunc(sessions, summary.expired) || s.modTime("swept").IsZero()
+	if !due || !s.lockOut(lockPatience) {
+		return nil
 	}
-	dir, err := s.root.Open("objects")
-	if err != nil {
+	defer s.unlock()
+	if err := s.removeOutdated(); err != nil {
 		return err
 	}
-	defer dir.Close()
+	c, err := s.takeCensus("")
+	if err != nil {
+		return unlessNewerFormat(err)
+	}
+	c.keepSpare(math.MaxInt64)
+	return s.sweep(c)
+}
+
+// A demand is a running session's need for room.
+type demand struct {
+	Shortage
+	session string
+	held    iter.Seq[State]
+}
+
+func (d demand) keepNeeded(c *census) {
+	if d.held == nil {
+		return
+	}
+	c.keep(markOf(d.base))
+	for state := range d.held {
+		c.keepState(state)
+	}
+}
+
+// MakeRoom deletes spare versions, of any session, to end a shortage, and reports
+// whether it did end it. If nothing would, they all stay. The caller must have a
+// Hold, and held must yield the copies that it cannot do without.
+func (j *Journal) MakeRoom(need Shortage, held iter.Seq[State]) (bool, error) {
+	s := j.store
+	if need.Bytes > s.space.capacity(need.FileSize) {
+		return false, nil
+	}
+	// Other processes may sweep while this one waits for the lock.
+	if err := j.Flush(); err != nil {
+		return false, err
+	}
+	defer s.Hold() // lockOut ends the caller's
+	if !s.lockOut(lockPatience) {
+		return false, nil
+	}
+	if err := s.removeOutdated(); err != nil {
+		return false, err
+	}
+	return s.collect(demand{need, j.session, held})
+}
+
+// collect sweeps the store, and reports whether that left the room demanded.
+func (s *Store) collect(d demand) (bool, error) {
+	c, err := s.shedOldSessions(d)
+	if err != nil {
+		return false, unlessNewerFormat(err)
+	}
+	capacity := s.space.capacity(d.FileSize)
+	met := c.kept+d.Bytes <= capacity
+	room := int64(math.MaxInt64)
+	if met && d.Bytes > 0 {
+		room = capacity - d.Bytes - capacity/16 // some to spare, so that the next copies need no sweep
+	}
+	gaveWay := c.keepSpare(room)
+	if err := s.sweep(c); err != nil {
+		return false, err
+	}
+	if gaveWay {
+		err = s.root.WriteFile("thinned", nil, 0o600)
+	}
+	return met, err
+}
+
+// shedOldSessions deletes sessions past their grace, the older half first, for as
+// long as what is essential leaves too little room. It returns a census of the rest.
+func (s *Store) shedOldSessions(d demand) (*census, error) {
+	sessions, err := s.summaries()
+	if err != nil {
+		return nil, err
+	}
+	old := slices.DeleteFunc(sessions, func(session summary) bool { return !session.endedBefore(grace) })
 	for {
-		names, err := dir.Readdirnames(1024)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
+		c, err := s.takeCensus(d.session)
+		if err != nil {
+			return nil, err
 		}
-		for _, name := range names {
-			var stat unix.Stat_t
-			if unix.Fstatat(s.objectsFD(), name, &stat, 0) != nil {
-				continue
-			}
-			keep := needed.has(name) || !time.Unix(stat.Mtim.Unix()).Before(cutoff)
-			if keep || unix.Unlinkat(s.objectsFD(), name, 0) != nil {
-				used += onDisk(stat.Size)
+		d.keepNeeded(c)
+		if err := s.space.recount(c.present); err != nil {
+			return nil, err
+		}
+		roomy := !s.space.crowded(c.kept) && c.kept+d.Bytes <= s.space.capacity(d.FileSize)
+		if roomy || len(old) == 0 {
+			return c, nil
+		}
+		half := len(old) / 2
+		for _, session := range old[half:] {
+			if err := s.removeSession(session.id); err != nil {
+				return nil, err
 			}
 		}
+		old = old[:half]
 	}
-	return errors.Join(s.space.update(func(int64) int64 { return used }), s.root.WriteFile("swept", []byte{'\n'}, 0o600))
 }
 
-// mark adds what a session refers to, and returns the size of its own files.
-func (s *Store) mark(session string, needed marks) (size int64, err error) {
-	_, journalErr := scan(s, session, "journal", func(r record) bool {
-		if r.Span != nil {
-			needed.add(r.Span.Before)
-		}
-		if r.Span != nil && r.Span.After != nil {
-			needed.add(*r.Span.After)
-		}
-		return true
-	})
-	_, manifestErr := scan(s, session, "manifest", func(line manifestLine) bool {
-		needed.add(line.State)
-		return true
-	})
-	for name, err := range map[string]error{"journal": journalErr, "manifest": manifestErr} {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return 0, err
-		}
-		if info, err := s.root.Stat(sessionPath(session, name)); err == nil {
-			size += onDisk(info.Size())
+// removeOutdated deletes expired sessions, and the manifests that newer ones replace.
+func (s *Store) removeOutdated() error {
+	sessions, err := s.summaries()
+	for i, session := range sessions {
+		replaces := func(newer summary) bool { return newer.hasManifestFor(session.Header) }
+		switch {
+		case session.expired():
+			err = errors.Join(err, s.removeSession(session.id))
+		case !session.running && !session.manifest.IsZero() && slices.ContainsFunc(sessions[:i], replaces):
+			err = errors.Join(err, s.root.Remove(sessionPath(session.id, "manifest")))
 		}
 	}
-	return size, nil
+	return err
+}
+
+// removeSession first makes a sweep due, so that the copies go even if this process is killed.
+func (s *Store) removeSession(id string) error {
+	if err := s.root.RemoveAll("swept"); err != nil {
+		return err
+	}
+	return s.root.RemoveAll(sessionPath(id, ""))
+}
+
+func (s summary) expired() bool { return s.endedBefore(Retention) }
+
+func (s summary) endedBefore(ago time.Duration) bool {
+	return !s.running && time.Since(s.written) > ago
+}
+
+// sweep deletes what a census did not keep.
+func (s *Store) sweep(c *census) error {
+	used := c.present
+	err := s.eachFile(func(file objectFile) {
+		kept := file.hash != Hash{} && c.objects[markOf(file.hash)].kept
+		if !kept && s.removeFile(file.name) == nil {
+			used -= file.room
+		}
+	})
+	if err := errors.Join(err, s.space.recount(used)); err != nil {
+		return err
+	}
+	return s.root.WriteFile("swept", nil, 0o600)
+}
+
+func unlessNewerFormat(err error) error {
+	if errors.Is(err, errNewerFormat) {
+		return nil
+	}
+	return err
+}
+
+// lockOut waits a while for every Hold to be released, this process's at once,
+// and keeps off new ones until unlock. It reports whether it succeeded.
+func (s *Store) lockOut(patience time.Duration) bool {
+	deadline := time.Now().Add(patience)
+	for flock(s.objects, unix.LOCK_EX|unix.LOCK_NB) != nil {
+		if !time.Now().Before(deadline) {
+			return false
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	return true
 }

@@ -59,7 +59,21 @@ func TestANewerFormatIsRefusedAndItsObjectsKept(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := s.Collect(Header{}); err != nil || !s.Has(hash, size) {
+	if err := s.Collect(); err != nil || !s.Has(hash, size) {
 		t.Errorf("the object was swept: %v", err)
+	}
+}
+
+// A full disk, or a kill, could leave any of these.
+func TestASessionThatNeverBeganIsNotListed(t *testing.T) {
+	var full strings.Builder
+	_, err := writeLine(&full, record{Full: true})
+	must(t, err)
+	for journal, want := range map[string]int{"": 0, `a14d281e {"hea`: 0, full.String(): 0, "garbage\n": 1} {
+		s := storeWith(t, []byte(journal))
+		must(t, s.root.Mkdir("sessions/bare", 0o700))
+		if ids, err := s.SessionIDs(); err != nil || len(ids) != want {
+			t.Errorf("with the journal %q: %q, %v", journal, ids, err)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -12,8 +13,13 @@ import (
 	"agentwatch/internal/snapshot/userfs"
 )
 
-// formatVersion covers a session's journal, manifest and objects.
-const formatVersion = 1
+const (
+	// formatVersion covers a session's journal, manifest and objects. A build does
+	// not sweep a store with a newer session in it. Version 2 added deltas.
+	formatVersion = 2
+	// amendedManifests is the first version in which a running session keeps its manifest current.
+	amendedManifests = 2
+)
 
 // Header describes a session: one run of the monitor, or of undo.
 type Header struct {
@@ -80,26 +86,30 @@ type Journal struct {
 	size    int64
 	spans   int
 	err     error
+
+	manifest *manifest // nil until it is written
 }
 
-// NewJournal starts a session. The caller must Hold the store.
+// NewJournal starts a session, or fails and leaves no trace of it. The caller must Hold the store.
 func (s *Store) NewJournal(session string, header Header) (*Journal, error) {
 	if err := s.root.Mkdir(sessionPath(session, ""), 0o700); err != nil {
 		return nil, err
 	}
 	file, err := s.root.OpenFile(sessionPath(session, "journal"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.root.Remove(sessionPath(session, "")))
 	}
 	j := &Journal{store: s, session: session, file: file, out: bufio.NewWriter(file)}
 	header.Version = formatVersion
 	j.write(record{Header: &header})
 	if err := errors.Join(flock(file, unix.LOCK_EX), j.Flush()); err != nil {
-		file.Close()
-		return nil, err
+		return nil, errors.Join(err, j.Abandon(), file.Close())
 	}
 	return j, nil
 }
+
+// Abandon removes a session that did nothing of what it recorded. It must still be closed.
+func (j *Journal) Abandon() error { return j.store.root.RemoveAll(sessionPath(j.session, "")) }
 
 func sessionPath(session, name string) string { return path.Join("sessions", session, name) }
 
@@ -139,10 +149,16 @@ func (j *Journal) write(r record) {
 }
 
 // Flush makes what was recorded survive the death of this process.
-func (j *Journal) Flush() error { return errors.Join(j.out.Flush(), j.err) }
+func (j *Journal) Flush() error {
+	j.flushManifest()
+	return cmp.Or(j.out.Flush(), j.err)
+}
 
 // Sync makes what was recorded survive a power failure.
 func (j *Journal) Sync() error { return errors.Join(j.Flush(), j.file.Sync()) }
 
 // Close flushes the journal and releases it.
-func (j *Journal) Close() error { return errors.Join(j.Flush(), j.file.Close()) }
+func (j *Journal) Close() error {
+	defer j.closeManifest()
+	return errors.Join(j.Flush(), j.file.Close())
+}

@@ -1,12 +1,9 @@
 package store
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
-	"os"
 	"slices"
 	"time"
 
@@ -29,11 +26,14 @@ type Session struct {
 
 // SessionIDs lists the sessions in the store.
 func (s *Store) SessionIDs() ([]string, error) {
-	entries, err := fs.ReadDir(s.root.FS(), "sessions")
-	ids := make([]string, len(entries))
-	for i, entry := range entries {
-		ids[i] = entry.Name()
+	sessions, err := s.summaries()
+	var ids []string
+	for _, session := range sessions {
+		if !session.blank {
+			ids = append(ids, session.id)
+		}
 	}
+	slices.Sort(ids)
 	return ids, err
 }
 
@@ -74,7 +74,22 @@ func (s *Store) ReadSession(id string) (*Session, error) {
 	case session.Version > formatVersion:
 		return nil, fmt.Errorf("session %s: it was written by a newer agentwatch", id)
 	}
+	s.noteWhatGaveWay(session.Spans)
 	return session, nil
+}
+
+// noteWhatGaveWay marks the versions that were deleted for room, which are no damage.
+func (s *Store) noteWhatGaveWay(spans []*Span) {
+	if s.modTime("thinned").IsZero() {
+		return
+	}
+	exists := func(name string) bool { return s.fileSize(name) >= 0 }
+	for _, span := range spans {
+		hash := span.Before.Hash
+		if hash != (Hash{}) && !slices.ContainsFunc(fileNames(hash), exists) {
+			span.Before.Omitted = NoRoom
+		}
+	}
 }
 
 func scan[T any](s *Store, session, name string, visit func(T) bool) (damaged int, err error) {
@@ -91,16 +106,17 @@ type summary struct {
 	id string
 	Header
 	running  bool
+	blank    bool      // it was stopped before it recorded anything, or has yet to
 	written  time.Time // when the journal last grew
 	manifest time.Time // when the manifest was written; zero if there is none
 }
 
 // summaries returns the sessions, newest first.
 func (s *Store) summaries() ([]summary, error) {
-	ids, err := s.SessionIDs()
-	sessions := make([]summary, len(ids))
-	for i, id := range ids {
-		sessions[i] = s.summarize(id)
+	entries, err := fs.ReadDir(s.root.FS(), "sessions")
+	sessions := make([]summary, len(entries))
+	for i, entry := range entries {
+		sessions[i] = s.summarize(entry.Name())
 	}
 	slices.SortFunc(sessions, func(a, b summary) int { return b.written.Compare(a.written) })
 	return sessions, err
@@ -111,16 +127,20 @@ func (s *Store) summarize(id string) summary {
 	session := summary{id: id, written: s.modTime(sessionPath(id, "journal")), manifest: s.modTime(sessionPath(id, "manifest"))}
 	file, err := s.root.Open(sessionPath(id, "journal"))
 	if err != nil {
+		session.blank = errors.Is(err, fs.ErrNotExist)
 		return session
 	}
 	defer file.Close()
 	session.running = flock(file, unix.LOCK_SH|unix.LOCK_NB) != nil
-	_, _ = readLines(file, func(r record) bool {
+	recorded := false
+	damaged, err := readLines(file, func(r record) bool {
 		if r.Header != nil {
 			session.Header = *r.Header
 		}
+		recorded = !r.Full
 		return false
 	})
+	session.blank = !recorded && damaged == 0 && err == nil
 	return session
 }
 
@@ -130,60 +150,4 @@ func (s *Store) modTime(name string) time.Time {
 		return time.Time{}
 	}
 	return info.ModTime()
-}
-
-// samePlace reports whether two sessions cover the same files with the same rights.
-func (h Header) samePlace(other Header) bool {
-	return h.Version == other.Version && h.User.UID == other.User.UID && slices.Equal(h.Workspaces, other.Workspaces)
-}
-
-type manifestLine struct {
-	Path Text `json:"path"`
-	Entry
-}
-
-// WriteManifest records every covered file. That keeps their objects from being
-// swept, and spares the next session from reading the files again.
-func (j *Journal) WriteManifest(entries iter.Seq2[string, Entry]) error {
-	root, temp := j.store.root, sessionPath(j.session, "manifest.new")
-	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer root.Remove(temp) //nolint:errcheck // it is gone unless something failed
-	defer file.Close()
-	out := bufio.NewWriter(file)
-	for path, entry := range entries {
-		if entry.Hash == (Hash{}) {
-			continue
-		}
-		n, err := writeLine(out, manifestLine{Text(path), entry})
-		if err := errors.Join(err, j.store.space.add(int64(n))); err != nil {
-			return err
-		}
-		if j.store.space.starved {
-			return ErrFull
-		}
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return root.Rename(temp, sessionPath(j.session, "manifest"))
-}
-
-// Inherit passes on what the latest session in the same workspaces knew of its
-// files. This only saves work, so whatever cannot be read is left out.
-func (s *Store) Inherit(header Header, visit func(path string, entry Entry)) {
-	header.Version = formatVersion
-	sessions, _ := s.summaries()
-	i := slices.IndexFunc(sessions, func(old summary) bool { return !old.manifest.IsZero() && old.samePlace(header) })
-	if i < 0 {
-		return
-	}
-	_, _ = scan(s, sessions[i].id, "manifest", func(line manifestLine) bool {
-		if s.Has(line.Hash, line.Size) && (line.Xattrs == Hash{} || s.size(line.Xattrs) > 0) {
-			visit(string(line.Path), line.Entry)
-		}
-		return true
-	})
 }

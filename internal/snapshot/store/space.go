@@ -22,6 +22,18 @@ const (
 // ErrFull means that the size limit, or the disk's free space, does not allow a copy.
 var ErrFull = errors.New("no room in the snapshot store")
 
+// A Shortage is the ErrFull of one copy.
+type Shortage struct {
+	Bytes    int64 // the room that the copy needs
+	FileSize int64
+
+	base Hash // what the copy builds on, if it is a delta
+}
+
+func (Shortage) Error() string { return ErrFull.Error() }
+
+func (Shortage) Unwrap() error { return ErrFull }
+
 func full(err error) bool {
 	return errors.Is(err, ErrFull) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
 }
@@ -38,21 +50,28 @@ type space struct {
 
 func onDisk(size int64) int64 { return (size + blockSize - 1) / blockSize * blockSize }
 
-// take accounts for a file that is about to be written, or returns ErrFull.
-func (s *space) take(size int64) error {
-	limit := s.limit - s.limit/10 // the rest is for journals and manifests
-	if size > LargeFile {
-		limit = s.limit - s.limit/4
+// ceiling returns how full a copy of a file of this size may make the store.
+func (s *space) ceiling(fileSize int64) int64 {
+	if fileSize > LargeFile {
+		return s.limit - s.limit/4
 	}
+	return s.limit - s.limit/10 // the rest is for journals and manifests
+}
+
+// capacity is ceiling, as far as the disk allows.
+func (s *space) capacity(fileSize int64) int64 { return min(s.ceiling(fileSize), s.used+s.free) }
+
+// take accounts for bytes that are about to be written for a file, or returns a Shortage.
+func (s *space) take(size, fileSize int64) error {
 	size = onDisk(size)
-	fits := func() bool { return s.unsettled+size <= min(limit-s.used, s.free) }
+	fits := func() bool { return s.used+s.unsettled+size <= s.capacity(fileSize) }
 	if !fits() || s.unsettled+size > s.allowance() {
 		if err := s.settle(); err != nil {
 			return err
 		}
 	}
 	if !fits() {
-		return ErrFull
+		return Shortage{Bytes: size, FileSize: fileSize}
 	}
 	s.unsettled += size
 	return nil
@@ -73,6 +92,9 @@ func (s *space) allowance() int64 { return min(s.limit/100, 1<<20) }
 func (s *space) settle() error {
 	return s.update(func(used int64) int64 { return used + s.unsettled })
 }
+
+// recount replaces the count with a true one.
+func (s *space) recount(used int64) error { return s.update(func(int64) int64 { return used }) }
 
 func (s *space) update(count func(used int64) int64) error {
 	if err := flock(s.counter, unix.LOCK_EX); err != nil {
@@ -99,5 +121,5 @@ func (s *space) update(count func(used int64) int64) error {
 	return nil
 }
 
-// crowded reports whether more than half of what the store may take is used.
-func (s *space) crowded() bool { return s.used > s.limit/2 || s.used > s.free }
+// crowded reports whether so many bytes are more than half of what the store may take.
+func (s *space) crowded(bytes int64) bool { return bytes > min(s.limit, s.used+s.free)/2 }

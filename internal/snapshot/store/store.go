@@ -1,10 +1,13 @@
 // Package store is the on-disk form of snapshots:
 //
 //	snapshots/objects/SHA256         the contents of a file, or the target of a link
+//	snapshots/objects/SHA256.delta   the same, as the difference from another object
 //	snapshots/sessions/ID/journal    what the session changed
 //	snapshots/sessions/ID/manifest   every file that it covers
 //	snapshots/sessions/ID/socket     where a running session is asked to catch up
 //	snapshots/usage                  how many bytes all this takes
+//	snapshots/swept                  when unused objects were last deleted
+//	snapshots/thinned                there if versions have ever given way for room
 //
 // Several processes may share a store. Each Store is for one goroutine.
 package store
@@ -26,6 +29,8 @@ type Store struct {
 	objects *os.File // also the lock between Hold and Collect
 	space   space
 	buffer  []byte
+
+	largeSizes map[int64]bool // of the objects, listed when room first runs out
 }
 
 // Create opens the store in dir, making it if need be. It will hold at most limit bytes.
@@ -102,8 +107,10 @@ func (s *Store) Close() error {
 func (s *Store) Hold() (release func()) {
 	// Without working locks, Collect never runs.
 	_ = flock(s.objects, unix.LOCK_SH)
-	return func() { _ = flock(s.objects, unix.LOCK_UN) }
+	return s.unlock
 }
+
+func (s *Store) unlock() { _ = flock(s.objects, unix.LOCK_UN) }
 
 // LockUndo makes this the only process that is undoing, until unlock is called.
 func (s *Store) LockUndo() (unlock func(), err error) {
