@@ -51,7 +51,7 @@ func (p *Plan) Apply() (id string, err error) {
 		return nil
 	})
 	if err := journal.Sync(); err != nil {
-		return "", err
+		return "", errors.Join(err, journal.Abandon())
 	}
 
 	deepestFirst := slices.Clone(items)
