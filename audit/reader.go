@@ -68,6 +68,14 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
+// SkipRotated leaves only the active file to be read, and reports whether the
+// log has others. It must come before Next.
+func (r *Reader) SkipRotated() bool {
+	skipped := len(r.rotated) > 0
+	r.rotated = nil
+	return skipped
+}
+
 // survey finds the files still to be read, looking again if the log rotates meanwhile.
 func (r *Reader) survey() error {
 	for patience := time.Now().Add(2 * restoreInterval); ; time.Sleep(time.Millisecond) {

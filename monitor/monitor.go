@@ -37,9 +37,10 @@ type Config struct {
 	PolicyFile string
 	Timeout    time.Duration // for an answer; zero is none
 
-	Log       audit.Options
-	Forward   forward.Options
-	Snapshots *snapshot.Options // nil for none
+	Log         audit.Options
+	Forward     forward.Options
+	Snapshots   snapshot.Options
+	NoSnapshots bool
 
 	Console *os.File
 	// Terminal is where to ask questions, or nil.

@@ -74,6 +74,11 @@ func (m *Monitor) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if m.recorder == nil {
+		if err := snapshot.NoteNoCopies(m.snapshotOptions()); err != nil {
+			m.console.Warn(fmt.Errorf("cannot tell undo that this session keeps no copies: %w", err))
+		}
+	}
 	if err := m.adoptRoots(); err != nil {
 		return err
 	}
@@ -108,7 +113,7 @@ func (m *Monitor) openLog() (err error) {
 }
 
 func (m *Monitor) startEnforcing(ctx context.Context) (err error) {
-	if m.Snapshots != nil {
+	if !m.NoSnapshots {
 		if err := m.startSnapshots(ctx); err != nil {
 			return fmt.Errorf("snapshots: %w; --no-snapshots goes without", err)
 		}
@@ -147,10 +152,16 @@ func (m *Monitor) startEnforcing(ctx context.Context) (err error) {
 	return m.probes.Events.Drain(func(bpf.Event) {})
 }
 
-func (m *Monitor) startSnapshots(ctx context.Context) (err error) {
-	options, nextReport := *m.Snapshots, time.Now().Add(time.Second)
+// snapshotOptions says whose session this is, and where it works.
+func (m *Monitor) snapshotOptions() snapshot.Options {
+	options := m.Snapshots
 	options.Session, options.Workspaces = m.log.Session(), m.Workspaces
 	options.Home, options.UID, options.GID, options.Groups = m.places.Home, m.user.UID, m.user.GID, m.user.Groups
+	return options
+}
+
+func (m *Monitor) startSnapshots(ctx context.Context) (err error) {
+	options, nextReport := m.snapshotOptions(), time.Now().Add(time.Second)
 	options.Protected, options.Exclude = m.personalRoots(), []string{m.log.Path()}
 	options.Regenerable, options.Sync, options.Warn = rules.Regenerable, m.sync, m.console.Warn
 	options.Progress = func(files int, bytes int64) {

@@ -16,6 +16,8 @@ import (
 
 	"agentwatch/audit"
 	"agentwatch/internal/review"
+	"agentwatch/internal/term"
+	"agentwatch/internal/workspace"
 )
 
 // sourceFlags choose the log that a review command reads.
@@ -79,8 +81,31 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// chosenLog returns the path of the log that sourceFlags choose.
+// chosenLog returns the path of the log that sourceFlags choose, or else the newest.
 func chosenLog(c *cli.Context) (string, error) {
+	return chooseLog(c, func(logs []audit.Log) (string, error) { return logs[len(logs)-1].Path, nil })
+}
+
+// projectsLog returns the newest log of the current directory's project, and says which that is.
+func projectsLog(logs []audit.Log) (string, error) {
+	dir, err := currentDir()
+	if err != nil {
+		return "", err
+	}
+	if own := invokersLogs(logs); len(own) > 0 {
+		logs = own
+	}
+	log, fit := review.Nearest(logs, dir)
+	why := "the newest in " + log.Workspaces
+	if fit == workspace.Outside {
+		why = "the newest of all, as none has run in " + dir
+	}
+	fmt.Fprintf(os.Stderr, "agentwatch: %s\n", term.Escape("session "+cmp.Or(log.ID, log.Path)+", "+why))
+	return log.Path, nil
+}
+
+// chooseLog leaves the choice to byDefault if sourceFlags name neither a file nor a session.
+func chooseLog(c *cli.Context, byDefault func([]audit.Log) (string, error)) (string, error) {
 	named, err := namedLog(c)
 	if err != nil || named != "" && !isDirectory(named) {
 		return named, err
@@ -94,7 +119,7 @@ func chosenLog(c *cli.Context) (string, error) {
 	}
 	id := c.String("session")
 	if id == "" {
-		return logs[len(logs)-1].Path, nil
+		return byDefault(logs)
 	}
 	matches := slices.DeleteFunc(review.List(logs), func(l review.Listing) bool { return !strings.HasPrefix(l.ID, id) })
 	if len(matches) != 1 {
@@ -118,7 +143,7 @@ const reviewMemory = 120 << 20
 
 // openLog returns a scanner on the log that sourceFlags choose. The caller closes its Reader.
 func openLog(c *cli.Context) (*review.Scanner, error) {
-	path, err := chosenLog(c)
+	path, err := chooseLog(c, projectsLog)
 	if err != nil {
 		return nil, err
 	}

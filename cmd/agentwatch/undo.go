@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"agentwatch/audit"
+	"agentwatch/internal/account"
+	"agentwatch/internal/review"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/snapshot/undo"
 	"agentwatch/internal/term"
@@ -23,7 +25,7 @@ func undoCommand() *cli.Command {
 		ArgsUsage: "[ID]",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "list", Usage: "show what can be undone"},
-			&cli.BoolFlag{Name: "all", Usage: "undo the whole of the latest session"},
+			&cli.BoolFlag{Name: "all", Usage: "undo the whole of this project's newest session"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the plan and change nothing"},
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask"},
 			storeFlag(),
@@ -55,28 +57,54 @@ func runUndo(c *cli.Context) error {
 		defer unlock()
 	}
 
-	history, err := undo.Load(snapshots, os.Getenv("SUDO_UID"))
+	history, err := loadHistory(c, snapshots)
 	if err != nil {
 		return err
 	}
-	for _, problem := range history.Problems {
-		fmt.Fprintln(c.App.ErrWriter, "agentwatch:", term.Escape(problem.Error()))
-	}
-	if len(history.Entries) == 0 && c.NArg() == 0 {
-		return noHistory(c)
-	}
 	entries, err := chooseEntries(c, history)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.Bool("list"):
+	}
+	if c.Bool("list") {
 		undo.List(c.App.Writer, entries, c.NArg() > 0)
 		return nil
-	case c.Bool("dry-run"):
-		undo.NewPlan(snapshots, entries).Show(c.App.Writer, true)
+	}
+	plan := undo.NewPlan(snapshots, entries)
+	if c.NArg() == 0 {
+		plan.WholeSession = "--all"
+	}
+	if c.Bool("dry-run") {
+		plan.Show(c.App.Writer, true)
 		return nil
 	}
-	return undo.NewPlan(snapshots, entries).Run(c.App.Writer, func(question string) error { return confirmUndo(c, question) })
+	return plan.Run(c.App.Writer, func(question string) error { return confirmUndo(c, question) })
+}
+
+// loadHistory also counts the sessions that left a log and nothing in this store.
+func loadHistory(c *cli.Context, snapshots *store.Store) (*undo.History, error) {
+	history, err := undo.Load(snapshots, account.InvokerUID())
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range history.Problems {
+		remark(c, "%v", problem)
+	}
+	logs, err := audit.List(logDir())
+	if err != nil {
+		remark(c, "%v", err)
+	}
+	for _, log := range review.List(invokersLogs(logs)) {
+		header := store.Header{Started: log.Started, Home: store.Text(log.Setup.Home)}
+		for _, dir := range log.Setup.Workspaces {
+			header.Workspaces = append(header.Workspaces, store.Text(dir))
+		}
+		history.AddUnrecorded(log.ID, header)
+	}
+	return history, nil
+}
+
+func remark(c *cli.Context, format string, args ...any) {
+	fmt.Fprintln(c.App.ErrWriter, "agentwatch:", term.Escape(fmt.Sprintf(format, args...)))
 }
 
 func noHistory(c *cli.Context) error {
@@ -88,15 +116,50 @@ func noHistory(c *cli.Context) error {
 }
 
 func chooseEntries(c *cli.Context, history *undo.History) ([]*undo.Entry, error) {
-	switch {
-	case c.NArg() == 1:
+	if c.NArg() == 1 {
 		return history.Find(c.Args().First())
-	case c.Bool("all"):
-		return history.LatestSession()
-	case c.Bool("list"):
-		return history.Entries, nil
 	}
-	return history.Latest()
+	dir, err := currentDir()
+	if err != nil {
+		return nil, err
+	}
+	project := history.In(dir)
+	newest := project.Newest()
+	switch {
+	case newest == nil && len(history.Entries) == 0:
+		return nil, noHistory(c)
+	case newest == nil && c.Bool("list"):
+		remark(c, "%s is in no watched project, so this lists them all", dir)
+		return history.Entries, nil
+	case newest == nil:
+		return nil, fmt.Errorf("%s is in no watched project; go to one, or name an ID from agentwatch undo --list", dir)
+	}
+	remark(c, "session %s, the newest in this project", newest.ID)
+	return chooseInProject(c, project)
+}
+
+// chooseInProject never goes beyond the newest session, but says how to.
+func chooseInProject(c *cli.Context, project *undo.History) ([]*undo.Entry, error) {
+	choose := project.Latest
+	if c.Bool("all") {
+		choose = project.LatestSession
+	}
+	entries, err := choose()
+	if c.Bool("list") && !c.Bool("all") {
+		if err != nil {
+			remark(c, "%v", err)
+		}
+		return project.Entries, nil
+	}
+	last := project.LastPending()
+	if last == nil || last.Session == project.Newest() {
+		return entries, err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; to undo an older session's work, name it: agentwatch undo %s", err, last.ID)
+	}
+	remark(c, "an older session has made changes here since; to undo its last: agentwatch undo %s", last.ID)
+	return entries, nil
 }
 
 func confirmUndo(c *cli.Context, question string) error {

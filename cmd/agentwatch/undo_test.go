@@ -12,7 +12,7 @@ import (
 	"agentwatch/internal/snapshot"
 )
 
-// recordDeletion records a session, started by user 1234, that deletes a file with a hostile name.
+// recordDeletion records a session that deletes a file with a hostile name.
 func recordDeletion(t *testing.T) (deleted string) {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -24,9 +24,10 @@ func recordDeletion(t *testing.T) (deleted string) {
 		t.Fatal(err)
 	}
 	t.Setenv("AGENTWATCH_STORE", t.TempDir())
-	t.Setenv("SUDO_UID", "1234")
+	t.Setenv(logDirVariable, t.TempDir())
+	t.Chdir(dir)
 	recorder, err := snapshot.Begin(t.Context(), snapshot.Options{
-		Dir: os.Getenv("AGENTWATCH_STORE"), Session: "b41d07c2", Invoker: "1234",
+		Dir: os.Getenv("AGENTWATCH_STORE"), Session: "b41d07c2",
 		Workspaces: []string{dir}, UID: os.Getuid(), GID: os.Getgid(),
 	})
 	if err != nil {
@@ -47,9 +48,9 @@ func recordDeletion(t *testing.T) (deleted string) {
 
 func TestUndoCommand(t *testing.T) {
 	for _, c := range []struct {
-		args, answer, sudoUID string
-		says                  string
-		restores              bool
+		args, answer string
+		says         string
+		restores     bool
 	}{
 		{args: "--list", says: `rm notes*\r` + "\n" + `    deleted  notes\x1b[2J`},
 		{args: "--dry-run --yes", says: `restore  notes\x1b[2J`},
@@ -59,13 +60,9 @@ func TestUndoCommand(t *testing.T) {
 		{args: "b41d07c2-1 --yes", says: "Restored 1 path", restores: true},
 		{args: "--all --yes", says: "Restored 1 path", restores: true},
 		{args: "b41d07c2-2 --yes", says: `nothing has the ID "b41d07c2-2"`},
-		{args: "--yes", sudoUID: "4321", says: "no changes are recorded"},
 	} {
 		t.Run(c.args+c.answer, func(t *testing.T) {
 			deleted := recordDeletion(t)
-			if c.sudoUID != "" {
-				t.Setenv("SUDO_UID", c.sudoUID)
-			}
 			var out strings.Builder
 			app := newApp()
 			app.Reader, app.Writer, app.ErrWriter = strings.NewReader(c.answer), &out, &out

@@ -42,9 +42,7 @@ func sessionConfig(c *cli.Context) (config monitor.Config, err error) {
 		return config, err
 	}
 	snapshots, wanted, err := snapshotOptions(c)
-	if wanted {
-		config.Snapshots = &snapshots
-	}
+	config.Snapshots, config.NoSnapshots = snapshots, !wanted
 	return config, err
 }
 

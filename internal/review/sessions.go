@@ -21,21 +21,57 @@ type Listing struct {
 	Cleared bool      `json:"cleared"`
 	Size    int64     `json:"size"`
 	Path    string    `json:"path"`
+
+	Setup audit.Setup `json:"-"` // zero if the log does not have it
 }
 
 // List describes logs. One whose first record cannot be read has no ID.
 func List(logs []audit.Log) []Listing {
 	listings := make([]Listing, len(logs))
 	for i, log := range logs {
-		listings[i] = Listing{Started: log.Changed, Changed: log.Changed, Running: log.Running, Size: log.Size, Path: log.Path}
-		if r, alone, err := firstRecord(log.Path); err == nil {
-			var counter Counter
-			counter.Add(&r)
-			listings[i].SessionInfo, listings[i].Started = counter.stats.Sessions[0], r.Timestamp
-			listings[i].Cleared = alone && r.Operation == audit.Removed
-		}
+		listings[i] = listingOf(log)
 	}
 	return listings
+}
+
+func listingOf(log audit.Log) Listing {
+	listing := Listing{Started: log.Changed, Changed: log.Changed, Running: log.Running, Size: log.Size, Path: log.Path}
+	first, alone, err := firstRecord(log.Path)
+	if err != nil {
+		return listing
+	}
+	if first.Setup == nil {
+		first.Setup = repeatedSetup(log.Path)
+	}
+	if first.Setup != nil {
+		listing.Setup = *first.Setup
+	}
+	var counter Counter
+	counter.Add(&first)
+	listing.SessionInfo, listing.Started = counter.stats.Sessions[0], first.Timestamp
+	listing.Cleared = alone && first.Operation == audit.Removed
+	return listing
+}
+
+// repeatedSetup finds the Setup that a cap repeats in the active file when it removes the start record.
+func repeatedSetup(path string) *audit.Setup {
+	reader, err := audit.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer reader.Close()
+	if !reader.SkipRotated() {
+		return nil
+	}
+	for {
+		r, err := reader.Next()
+		if err != nil {
+			return nil
+		}
+		if r.Setup != nil {
+			return r.Setup
+		}
+	}
 }
 
 func firstRecord(path string) (first audit.Record, alone bool, err error) {

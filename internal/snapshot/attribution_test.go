@@ -136,7 +136,7 @@ func TestOverlappingCommandsAreUndoneSeparately(t *testing.T) {
 	w.as(second, "rm b")
 	w.as(first, "rm c")
 	w.end()
-	w.undo(nth(0))
+	w.undo(latest)
 	w.holds(map[string]string{"a": "a\n", "b": "", "c": "c\n"})
 }
 

@@ -176,6 +176,7 @@ func TestOldSessionsExpire(t *testing.T) {
 	w.end()
 	expired := w.journal()
 	w.begin().run("rm recent")
+	recent := w.options.Session
 	w.end()
 	long := time.Now().Add(-store.Retention - time.Hour)
 	must(t, os.Chtimes(expired, long, long))
@@ -186,7 +187,7 @@ func TestOldSessionsExpire(t *testing.T) {
 	}
 	w.run("rm current")
 	w.undo(latest)
-	w.undo(latest)
+	w.undo(named(recent))
 	w.holds(map[string]string{"recent": "recent\n", "current": "current\n"})
 }
 
@@ -203,7 +204,7 @@ func TestASweepSparesARunningSession(t *testing.T) {
 	other.begin().end()
 
 	w.run("rm early late")
-	w.undo(latest)
+	w.undo(w.latestIn("."))
 	w.holds(map[string]string{"early": "early\n", "late": "late\n"})
 }
 

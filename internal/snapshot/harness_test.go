@@ -281,7 +281,7 @@ func (w *world) history() (*store.Store, *undo.History) {
 	snapshots, err := store.Open(w.options.Dir, math.MaxInt64)
 	must(w.t, err)
 	w.t.Cleanup(func() { must(w.t, snapshots.Close()) })
-	history, err := undo.Load(snapshots, "")
+	history, err := undo.Load(snapshots, 0)
 	must(w.t, err)
 	return snapshots, history
 }

@@ -29,7 +29,7 @@ func undoLatest(dir string) error {
 	if err != nil {
 		return err
 	}
-	history, err := undo.Load(snapshots, "")
+	history, err := undo.Load(snapshots, 0)
 	if err != nil {
 		return err
 	}

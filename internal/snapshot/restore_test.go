@@ -140,7 +140,6 @@ func TestAllUndoesOnlyTheLatestSession(t *testing.T) {
 	w.begin().run("rm b")
 	w.run("rm c")
 	w.end()
-	w.begin().end()
 	w.undo(all)
 	w.holds(map[string]string{"a": "", "b": "b\n", "c": "c\n"})
 }

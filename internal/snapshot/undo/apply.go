@@ -28,7 +28,7 @@ var errChanged = errors.New("changed since")
 // Each file then changes in one step, so a run that is killed can be repeated.
 func (p *Plan) Apply() (id string, err error) {
 	defer p.store.Hold()()
-	header := p.Entries[0].Session.Header
+	header := p.session().Header
 	header.Started, header.Reverts = time.Now(), nil
 	step := store.Step{Number: 1, Time: header.Started}
 	for _, entry := range p.Entries {

@@ -13,29 +13,39 @@ import (
 // used since. A later commit or branch may need the objects that the agent made,
 // although none of those files has changed.
 func (p *Plan) spareRepositories() {
-	since := p.Entries[0].spans[0].Time
+	earliest := slices.MinFunc(p.Entries, func(a, b *Entry) int { return a.spans[0].Time.Compare(b.spans[0].Time) })
+	since := earliest.spans[0].Time
+	workspaces := slices.DeleteFunc(workspacesOf(p.session()), func(dir string) bool { return !p.isGitDir(dir) })
 	used := map[string]bool{}
 	for _, item := range p.sorted() {
-		top, inner, ok := strings.Cut(item.Path+"/", "/.git/")
-		if !ok || item.Action != Remove {
+		gitDir := workspaceOf(item.Path, workspaces)
+		if top, _, found := strings.Cut(item.Path+"/", "/.git/"); found {
+			gitDir = top + "/.git"
+		}
+		if gitDir == "" || item.Action != Remove {
 			continue
 		}
-		gitDir := top + "/.git"
 		if _, known := used[gitDir]; !known {
-			used[gitDir] = p.usedSince(gitDir, since)
+			used[gitDir] = p.usedSince(gitDir, gitDir, since)
 		}
 		switch whole := p.items[gitDir]; {
 		case !used[gitDir]:
 		case whole == item:
 			item.stop(Leave, "the repository has been used since")
-		case whole != nil && !whole.want.Exists(), strings.Contains("/"+inner, "/objects/"):
+		case whole != nil && !whole.want.Exists(), strings.Contains(item.Path[len(gitDir):]+"/", "/objects/"):
 			item.stop(Skip, "")
 		}
 	}
 }
 
+// isGitDir tells a linked worktree's git directory, which may have any name, from a work tree.
+func (p *Plan) isGitDir(path string) bool {
+	names := p.namesIn(path)
+	return slices.Contains(names, "HEAD") && slices.Contains(names, "objects") && slices.Contains(names, "refs")
+}
+
 // usedSince reports whether a file under path, other than the plan's, is newer than then.
-func (p *Plan) usedSince(path string, then time.Time) bool {
+func (p *Plan) usedSince(gitDir, path string, then time.Time) bool {
 	dir, err := p.user.OpenDir(path)
 	if err != nil {
 		return false
@@ -46,10 +56,10 @@ func (p *Plan) usedSince(path string, then time.Time) bool {
 		stat, err := dir.Stat(name)
 		inner := filepath.Join(path, name)
 		switch {
-		case err != nil, name == "objects" && filepath.Base(path) == ".git":
+		case err != nil, name == "objects" && path == gitDir:
 			return false
 		case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-			return p.usedSince(inner, then)
+			return p.usedSince(gitDir, inner, then)
 		}
 		planned := p.items[inner]
 		return (planned == nil || !planned.active()) && time.Unix(stat.Mtim.Unix()).After(then)

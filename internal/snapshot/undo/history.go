@@ -3,7 +3,6 @@ package undo
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,9 +10,6 @@ import (
 
 	"agentwatch/internal/snapshot/store"
 )
-
-// ErrNothing means that no entry is left to undo.
-var ErrNothing = errors.New("nothing to undo")
 
 // Entry is a command, an edit or an undo, that changed at least one file.
 type Entry struct {
@@ -24,22 +20,25 @@ type Entry struct {
 	// CutOff means that the session's record stops short, and this is the last in it.
 	CutOff bool
 
-	spans []*store.Span
+	spans  []*store.Span
+	effect time.Time // when it last changed something
 }
 
 // IsUndo reports whether the entry is a run of undo.
-func (e *Entry) IsUndo() bool { return len(e.Session.Reverts) > 0 }
+func (e *Entry) IsUndo() bool { return isUndo(e.Session) }
 
-// History is the entries in a store, oldest first.
+func isUndo(session *store.Session) bool { return len(session.Reverts) > 0 }
+
+// History is what a store has recorded.
 type History struct {
-	Entries []*Entry
+	Sessions []*store.Session // by when they started
+	Entries  []*Entry         // by when they took effect
 	// Problems are the journals that could not be read in full.
 	Problems []error
 }
 
-// Load reads the history, once running sessions have caught up. If invoker is not
-// empty, it leaves out what another person started with sudo for a user other than invoker.
-func Load(from *store.Store, invoker string) (*History, error) {
+// Load reads the history that the user with this UID may see, once running sessions have caught up.
+func Load(from *store.Store, invoker int) (*History, error) {
 	ids, err := from.SessionIDs()
 	if err != nil {
 		return nil, err
@@ -55,7 +54,7 @@ func Load(from *store.Store, invoker string) (*History, error) {
 			h.Problems = append(h.Problems, err)
 			continue
 		}
-		if invoker != "" && !slices.Contains([]string{"", invoker}, session.Invoker) && strconv.Itoa(session.User.UID) != invoker {
+		if !visibleTo(invoker, session) {
 			continue
 		}
 		if session.Damaged > 0 {
@@ -64,15 +63,23 @@ func Load(from *store.Store, invoker string) (*History, error) {
 		if len(session.Spans) == 0 { // an undo that found nothing to put back
 			noteReverts(session, undoneAt)
 		}
+		h.Sessions = append(h.Sessions, session)
 		h.Entries = append(h.Entries, entriesOf(session)...)
 	}
-	slices.SortStableFunc(h.Entries, func(a, b *Entry) int { return a.spans[0].Time.Compare(b.spans[0].Time) })
+	slices.SortFunc(h.Sessions, byStart)
+	slices.SortStableFunc(h.Entries, func(a, b *Entry) int { return a.effect.Compare(b.effect) })
 	h.markUndone(undoneAt)
 	followed := map[*store.Session]bool{}
 	for _, entry := range slices.Backward(h.Entries) {
 		entry.CutOff, followed[entry.Session] = entry.Session.CutOff && !followed[entry.Session], true
 	}
 	return h, nil
+}
+
+// visibleTo hides from one person what another started with sudo, unless it ran as the first.
+func visibleTo(invoker int, session *store.Session) bool {
+	startedBy, _ := strconv.Atoi(session.Invoker) // root, if it is empty
+	return invoker == 0 || startedBy == 0 || startedBy == invoker || session.User.UID == invoker
 }
 
 func entriesOf(session *store.Session) []*Entry {
@@ -86,6 +93,9 @@ func entriesOf(session *store.Session) []*Entry {
 		}
 		entry.spans = append(entry.spans, span)
 	}
+	for _, entry := range entries {
+		entry.effect = effectTime(entry.spans)
+	}
 	return entries
 }
 
@@ -97,7 +107,7 @@ func withoutPlaceholders(session *store.Session) []*store.Span {
 	substantial := map[int]bool{}
 	previous := map[store.Text]*store.Span{}
 	for _, span := range session.Spans {
-		if !(Change{Before: span.Before, After: span.After}).matters() {
+		if !matters(span) {
 			continue
 		}
 		made := previous[span.Path]
@@ -141,35 +151,6 @@ func noteReverts(session *store.Session, undoneAt map[string]time.Time) {
 	}
 }
 
-// Latest returns the agent's newest entry that has not been undone.
-func (h *History) Latest() ([]*Entry, error) {
-	for _, entry := range slices.Backward(h.Entries) {
-		if !entry.IsUndo() && !entry.Undone {
-			return []*Entry{entry}, nil
-		}
-	}
-	return nil, ErrNothing
-}
-
-// LatestSession returns the entries of the last session in which the agent changed anything.
-func (h *History) LatestSession() ([]*Entry, error) {
-	for _, last := range slices.Backward(h.Entries) {
-		if !last.IsUndo() {
-			return slices.DeleteFunc(slices.Clone(h.Entries), func(e *Entry) bool { return e.Session != last.Session }), nil
-		}
-	}
-	return nil, ErrNothing
-}
-
-// Find returns the entry with this ID, or all the entries of the session with this ID.
-func (h *History) Find(id string) ([]*Entry, error) {
-	found := slices.DeleteFunc(slices.Clone(h.Entries), func(e *Entry) bool { return e.ID != id && e.Session.ID != id })
-	if len(found) == 0 {
-		return nil, fmt.Errorf("nothing has the ID %q; see agentwatch undo --list", id)
-	}
-	return found, nil
-}
-
 // Change is the net effect of an entry on one path.
 type Change struct {
 	Path   string
@@ -181,13 +162,19 @@ type Change struct {
 func (e *Entry) Changes() []Change {
 	var changes []Change
 	for _, spans := range byPath(e.spans) {
-		c := Change{string(spans[0].Path), spans[0].Before, spans[len(spans)-1].After}
-		if c.matters() {
+		if c := netChange(spans); c.matters() {
 			changes = append(changes, c)
 		}
 	}
 	return changes
 }
+
+// netChange sums up the spans on one path.
+func netChange(spans []*store.Span) Change {
+	return Change{string(spans[0].Path), spans[0].Before, spans[len(spans)-1].After}
+}
+
+func matters(span *store.Span) bool { return Change{Before: span.Before, After: span.After}.matters() }
 
 // matters is false for what merely comes with other work: a directory's time, a
 // refreshed git index, a socket.

@@ -39,9 +39,10 @@ type Item struct {
 	Action Action
 	Note   string // why not, or a caveat
 
-	now  store.Entry
-	want store.State
-	span int // in the undo's own journal
+	now       store.Entry
+	want      store.State
+	span      int // in the undo's own journal
+	lacksCopy int // the number of its first span, if the version from before that is not stored
 }
 
 // IsDir reports whether the item is about a directory.
@@ -59,16 +60,22 @@ func (it *Item) stop(action Action, why string) {
 // Plan is what undoing some entries of one session comes to.
 type Plan struct {
 	Entries []*Entry
+	// WholeSession is the argument to undo that selects all of the entries' session.
+	WholeSession string
 
-	store   *store.Store
-	user    userfs.User
-	items   map[string]*Item
-	damaged []store.Hash
+	store    *store.Store
+	user     userfs.User
+	items    map[string]*Item
+	listings map[string][]string // sorted, by directory
+	damaged  []store.Hash
 }
 
 // NewPlan compares the entries with what is on the disk now. It changes nothing.
 func NewPlan(from *store.Store, entries []*Entry) *Plan {
-	p := &Plan{Entries: entries, store: from, user: entries[0].Session.User, items: map[string]*Item{}}
+	p := &Plan{
+		Entries: entries, WholeSession: entries[0].Session.ID, store: from, user: entries[0].Session.User,
+		items: map[string]*Item{}, listings: map[string][]string{},
+	}
 	var spans []*store.Span
 	for _, entry := range entries {
 		spans = append(spans, entry.spans...)
@@ -91,6 +98,8 @@ func NewPlan(from *store.Store, entries []*Entry) *Plan {
 	}
 	return p
 }
+
+func (p *Plan) session() *store.Session { return p.Entries[0].Session }
 
 // Items returns what is worth telling, by path.
 func (p *Plan) Items() []*Item {
@@ -118,10 +127,25 @@ func (p *Plan) observe(path string, known store.Entry, sink store.Sink) (store.E
 	return store.Observe(dir, filepath.Base(path), known, sink)
 }
 
+// namesIn lists a directory as it was when first asked about. It is empty if that failed.
+func (p *Plan) namesIn(path string) []string {
+	names, known := p.listings[path]
+	if known {
+		return names
+	}
+	if dir, err := p.user.OpenDir(path); err == nil {
+		names, _ = dir.Names() // Apply will meet any error that matters
+		dir.Close()
+	}
+	slices.Sort(names)
+	p.listings[path] = names
+	return names
+}
+
 // consider plans one path, and returns nil if there is nothing to do or say.
 func (p *Plan) consider(spans []*store.Span) *Item {
 	spans = slices.DeleteFunc(spans, func(s *store.Span) bool {
-		return !s.Before.IsDir() && s.Before.Staged == 0 && !Change{Before: s.Before, After: s.After}.matters()
+		return !s.Before.IsDir() && s.Before.Staged == 0 && !matters(s)
 	})
 	if len(spans) == 0 {
 		return nil
@@ -130,20 +154,26 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 	if last.Before.Omitted == store.Outside {
 		return &Item{Path: string(last.Path), Action: Leave, Note: explain(last)}
 	}
-	matters := Change{Before: first.Before, After: last.After}.matters()
+	changed := netChange(spans).matters()
 	item := &Item{Path: string(first.Path), want: first.Before}
 	var err error
 	if item.now, err = p.observe(item.Path, store.Entry{State: last.Before}, store.Digest); err != nil {
 		item.stop(Fail, err.Error())
-		return onlyIf(matters, item)
+		return onlyIf(changed, item)
 	}
 	if item.now.IsDir() && last.After != nil && last.After.Omitted == store.Regenerable {
 		item.now.Omitted = store.Regenerable
 	}
 	v := rewind(spans, item.now)
+	if first.Before.Omitted != 0 {
+		item.lacksCopy = first.Number
+	}
 	if !v.want.Like(item.now.State) || retimed(spans, item.now.State, v.want) {
 		item.want = v.want
 		p.plan(item, v)
+		if item.Action == Fail {
+			item.lacksCopy = first.Number
+		}
 		return item
 	}
 	switch {
@@ -156,7 +186,7 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 	default:
 		return nil
 	}
-	return onlyIf(matters, item)
+	return onlyIf(changed, item)
 }
 
 func onlyIf(wanted bool, item *Item) *Item {
@@ -237,13 +267,7 @@ func (p *Plan) checkEmptied(item *Item) {
 	if !item.active() || !item.now.IsDir() || item.want.IsDir() {
 		return
 	}
-	dir, err := p.user.OpenDir(item.Path)
-	if err != nil {
-		return // Apply will say why
-	}
-	defer dir.Close()
-	names, _ := dir.Names()
-	for _, name := range names {
+	for _, name := range p.namesIn(item.Path) {
 		inner := p.items[filepath.Join(item.Path, name)]
 		switch {
 		case inner != nil && inner.Action == Remove:
@@ -281,7 +305,7 @@ func (p *Plan) provideDir(path string) error {
 	}
 	want := store.State{Mode: unix.S_IFDIR | ownerRights, UID: uint32(p.user.UID), GID: uint32(p.user.GID), ModTime: time.Now().UnixNano()}
 	note := "made private, since its mode is not known"
-	for _, span := range p.Entries[0].Session.Spans {
+	for _, span := range p.session().Spans {
 		if string(span.Path) == path && span.Before.IsDir() {
 			want, note = span.Before, ""
 		}

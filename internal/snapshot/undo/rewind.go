@@ -23,7 +23,8 @@ type verdict struct {
 }
 
 // rewind takes a path back through its spans, from the newest that fits what is
-// there now, for as long as each began where the one before it ended.
+// there now, for as long as each began where the one before it ended. It passes
+// over versions that have no copy, and settles on the oldest that has one.
 func rewind(spans []*store.Span, now store.Entry) verdict {
 	v := verdict{want: now.State}
 	i, reversed := position(spans, now)
@@ -34,18 +35,26 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 	if reversed {
 		v.want, i = spans[i].Before, i-1
 	}
+	then := v.want // how the path was after spans[i], whether or not there is a copy of that
 	for first := !reversed; i >= 0; i, first = i-1, false {
 		span := spans[i]
-		switch {
-		case !first && span.After != nil && !span.After.Like(v.want):
-			v.edited = true
-			return v
-		case span.Before.Omitted != 0 && !stillThere(span.Before, v.want),
-			span.MovedFrom != "" && !span.Before.Exists():
+		if !first && span.After != nil && !span.After.Like(then) {
+			// An edit that has no copy is worth stopping for only if something of it may be left.
+			if v.obstacle == nil || now.Exists() {
+				v.edited = v.obstacle == nil
+				return v
+			}
+		}
+		if span.MovedFrom != "" && !span.Before.Exists() {
 			v.obstacle = span
 			return v
 		}
-		v.want, v.stale = span.Before, span.Stale
+		then = span.Before
+		if span.Before.Omitted != 0 && !stillThere(span.Before, now.State) {
+			v.obstacle = span
+			continue
+		}
+		v.want, v.stale, v.obstacle = span.Before, span.Stale, nil
 		v.unseen = v.unseen || span.After == nil && now.Exists()
 		if span.MovedFrom != "" {
 			v.movedFrom = span.MovedFrom

@@ -29,11 +29,8 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 	if err != nil {
 		return fmt.Errorf("record the undo: %w", err)
 	}
-	for _, item := range planned {
-		if !item.active() {
-			p.showItem(w, item)
-		}
-	}
+	_, stopped := p.linesOf(slices.DeleteFunc(slices.Clone(planned), (*Item).active))
+	writeLines(w, "", stopped)
 	if len(planned) == 0 {
 		fmt.Fprintln(w, "There is nothing to put back.")
 	} else if p.Count(Restore, Remove) > 0 {
@@ -51,7 +48,7 @@ func (p *Plan) id() string {
 	if len(p.Entries) == 1 {
 		return p.Entries[0].ID
 	}
-	return p.Entries[0].Session.ID
+	return p.session().ID
 }
 
 func (p *Plan) discardDamaged() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/term"
 )
@@ -19,37 +20,88 @@ const (
 	shownItems    = 30
 )
 
-// List writes the entries, oldest first, each with the files that it changed.
-func List(w io.Writer, entries []*Entry, full bool) {
-	var session *store.Session
-	for _, entry := range entries {
-		if session == nil || !slices.Equal(entry.Session.Workspaces, session.Workspaces) {
-			session = entry.Session
-			fmt.Fprintln(w, where(session))
+// A line tells of one path.
+type line struct {
+	verb, path, note string
+	isDir            bool
+	workspace        string // that holds the path, or ""
+}
+
+// arrange groups lines by workspace, with a person's files before git's own. It
+// returns the workspace for the heading.
+func arrange(session *store.Session, lines []line) (heading string) {
+	workspaces := workspacesOf(session)
+	for i := range lines {
+		lines[i].workspace = workspaceOf(lines[i].path, workspaces)
+	}
+	slices.SortStableFunc(lines, func(a, b line) int {
+		return cmp.Or(cmp.Compare(rank(a.path), rank(b.path)), cmp.Compare(a.workspace, b.workspace))
+	})
+	for _, l := range lines {
+		if l.workspace != "" && rank(l.workspace) == 0 {
+			return l.workspace
 		}
-		fmt.Fprintln(w, entry.title())
-		changes := entry.Changes()
-		slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(rank(a.Path), rank(b.Path)) })
-		for i, change := range changes {
-			if i == listedChanges && !full {
-				fmt.Fprintf(w, "    and %d more; see agentwatch undo --list %s\n", len(changes)-i, entry.ID)
-				break
+	}
+	if len(workspaces) == 0 {
+		return "/"
+	}
+	return slices.MinFunc(workspaces, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// workspaceOf returns the outermost workspace that holds path, or "".
+func workspaceOf(path string, workspaces []string) (outermost string) {
+	for _, dir := range workspaces {
+		if realpath.Within(path, dir) && (outermost == "" || len(dir) < len(outermost)) {
+			outermost = dir
+		}
+	}
+	return outermost
+}
+
+// rank is 0 outside git's directories. That of a bare repository ends in .git too.
+func rank(path string) int { return strings.Count(path+"/", ".git/") }
+
+// writeLines writes arranged lines. Those of a workspace other than the heading's get their own.
+func writeLines(w io.Writer, heading string, lines []line) {
+	for _, l := range lines {
+		path := l.path
+		if l.workspace != "" {
+			path, _ = filepath.Rel(l.workspace, path) // both are absolute
+			if l.workspace != heading {
+				heading = l.workspace
+				fmt.Fprintf(w, "  In %s:\n", term.Escape(heading))
 			}
-			isDir := change.Before.IsDir() || change.After != nil && change.After.IsDir()
-			fmt.Fprintf(w, "    %-8s %s\n", change.verb(), display(session, change.Path, isDir))
 		}
+		if l.isDir {
+			path += "/"
+		}
+		if l.note != "" {
+			path += "  (" + l.note + ")"
+		}
+		fmt.Fprintf(w, "    %-8s %s\n", l.verb, term.Escape(path))
 	}
 }
 
-// rank puts a person's files before git's own.
-func rank(path string) int { return strings.Count(path+"/", "/.git/") }
-
-func where(session *store.Session) string {
-	dirs := make([]string, len(session.Workspaces))
-	for i, dir := range session.Workspaces {
-		dirs[i] = term.Escape(string(dir))
+// List writes the entries, oldest first, each with the files that it changed.
+func List(w io.Writer, entries []*Entry, full bool) {
+	var heading string
+	for _, entry := range entries {
+		var lines []line
+		for _, change := range entry.Changes() {
+			lines = append(lines, change.line())
+		}
+		if dir := arrange(entry.Session, lines); dir != heading {
+			heading = dir
+			fmt.Fprintf(w, "In %s:\n", term.Escape(heading))
+		}
+		fmt.Fprintln(w, entry.title())
+		if full || len(lines) <= listedChanges {
+			writeLines(w, heading, lines)
+			continue
+		}
+		writeLines(w, heading, lines[:listedChanges])
+		fmt.Fprintf(w, "    and %d more; see agentwatch undo --list %s\n", len(lines)-listedChanges, entry.ID)
 	}
-	return "In " + strings.Join(dirs, ", ") + ":"
 }
 
 func (e *Entry) title() string {
@@ -69,59 +121,61 @@ func (e *Entry) title() string {
 	case e.Incomplete:
 		what += "  [events were lost: some changes may be missing]"
 	}
-	return fmt.Sprintf("%s  %s  %s", e.ID, e.Time.Local().Format(time.DateTime), what)
+	return fmt.Sprintf("%s  %s  %s", e.ID, e.effect.Local().Format(time.DateTime), what)
 }
 
-func (c Change) verb() string {
+func (c Change) line() line {
+	l := line{verb: "changed", path: c.Path, isDir: c.Before.IsDir() || (c.After != nil && c.After.IsDir())}
 	switch {
 	case c.After == nil:
-		return "touched"
+		l.verb = "touched"
 	case !c.Before.Exists():
-		return "created"
+		l.verb = "created"
 	case !c.After.Exists():
-		return "deleted"
+		l.verb = "deleted"
 	}
-	return "changed"
-}
-
-// display shortens a path in the session's only workspace.
-func display(session *store.Session, path string, isDir bool) string {
-	if len(session.Workspaces) == 1 {
-		if rel, err := filepath.Rel(string(session.Workspaces[0]), path); err == nil && filepath.IsLocal(rel) {
-			path = rel
-		}
-	}
-	if isDir {
-		path += "/"
-	}
-	return term.Escape(path)
+	return l
 }
 
 // Show writes the plan. Unless full, it cuts short the items that need no comment.
 func (p *Plan) Show(w io.Writer, full bool) {
-	fmt.Fprintln(w, where(p.Entries[0].Session))
+	heading, lines := p.linesOf(p.Items())
+	fmt.Fprintf(w, "In %s:\n", term.Escape(heading))
 	for _, entry := range p.Entries {
 		fmt.Fprintln(w, entry.title())
 	}
-	items := p.Items()
-	slices.SortStableFunc(items, func(a, b *Item) int { return cmp.Compare(rank(a.Path), rank(b.Path)) })
-	hidden := 0
-	for i, item := range items {
-		if full || i < shownItems || item.Note != "" {
-			p.showItem(w, item)
-		} else {
-			hidden++
+	var shown []line
+	for i, l := range lines {
+		if full || i < shownItems || l.note != "" {
+			shown = append(shown, l)
 		}
 	}
-	if hidden > 0 {
+	writeLines(w, heading, shown)
+	if hidden := len(lines) - len(shown); hidden > 0 {
 		fmt.Fprintf(w, "    and %d more; --dry-run shows all\n", hidden)
+	}
+	if n := p.countEarlierVersions(); n > 0 {
+		fmt.Fprintf(w, "An earlier version of %s is kept. To go back to the start of the session: agentwatch undo %s\n",
+			paths(n), p.WholeSession)
 	}
 }
 
-func (p *Plan) showItem(w io.Writer, item *Item) {
-	line := fmt.Sprintf("    %-8s %s", item.Action, display(p.Entries[0].Session, item.Path, item.IsDir()))
-	if item.Note != "" {
-		line += "  (" + term.Escape(item.Note) + ")"
+// countEarlierVersions counts the paths whose copy is lacking, but which the
+// session's earlier entries have one of.
+func (p *Plan) countEarlierVersions() int {
+	earlier := map[store.Text]bool{}
+	for _, span := range p.session().Spans {
+		item := p.items[string(span.Path)]
+		if item != nil && span.Number < item.lacksCopy && span.Before.Hash != (store.Hash{}) && span.Before.Omitted == 0 {
+			earlier[span.Path] = true
+		}
 	}
-	fmt.Fprintln(w, line)
+	return len(earlier)
+}
+
+func (p *Plan) linesOf(items []*Item) (heading string, lines []line) {
+	for _, it := range items {
+		lines = append(lines, line{verb: it.Action.String(), path: it.Path, note: it.Note, isDir: it.IsDir()})
+	}
+	return arrange(p.session(), lines), lines
 }
