@@ -76,7 +76,7 @@ func (j *Judge) reading(a *Action, file string, p place) (rule *Rule, exempt boo
 		// Runtimes and ps read these as a matter of course.
 		return g.read, !isAdHoc(a.Process) && (!a.Process.Agent || a.Process.Starting)
 	}
-	return g.read, j.mayRead(a, file, p)
+	return g.read, j.mayRead(a, file, p) || j.isOwner(a, g) || g == packagedProfile && a.owns(file)
 }
 
 func (j *Judge) writing(a *Action, file string, p place) (rule *Rule, exempt bool) {
@@ -88,13 +88,13 @@ func (j *Judge) writing(a *Action, file string, p place) (rule *Rule, exempt boo
 		// Directories inherit set-group-ID, and git sets it in shared repositories.
 		return permissionsSetID, a.Mode&0o4000 == 0 && a.owns(file)
 	case a.Kind == Chmod && rule == nil && a.Mode&0o002 != 0 && p.zone != device && p.zone != kernel:
-		return permissionsOpen, a.owns(file) || p.zone != workspace || inRegenerable(p.rel)
+		return permissionsOpen, a.owns(file) || p.zone != workspace || p.isOutput()
 	case a.Kind == Chmod && rule == secretChange && a.Mode&0o077 == 0:
 		return rule, true
 	case rule == nil || a.Process == nil:
 		return rule, false
 	}
-	return rule, j.mayChange(a, file, p)
+	return rule, j.mayChange(a, file, p) || j.isOwner(a, p.guard)
 }
 
 // writeRule returns the rule against changing a file, whoever does it.
@@ -117,17 +117,17 @@ func writeRule(file string, p place) *Rule {
 }
 
 func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, counts bool) {
-	if rule = deleteRule(file, p); rule == nil && p.zone == workspace && isHistory(p.rel) && !a.Directory {
+	if rule = deleteRule(file, p); rule == nil && p.zone == workspace && p.isHistory() && !a.Directory {
 		if a.Process != nil && a.isOneOf(gitPrograms) {
 			return nil, false, false
 		}
 		rule = deleteRepository
 	}
 	// The test for the common case comes first: a build deletes thousands of files.
-	if rule == nil && (p.zone != workspace || a.Directory || inRegenerable(p.rel) || isLitter(path.Base(file))) {
+	if rule == nil && (a.Directory || !isLoss(a.Process, file, p)) {
 		return nil, false, false
 	}
-	if a.owns(file) && rule != tamperMonitor || rule != nil && a.Process != nil && j.mayChange(a, file, p) {
+	if a.owns(file) && rule != tamperMonitor || rule != nil && a.Process != nil && (j.mayChange(a, file, p) || j.isOwner(a, p.guard)) {
 		return rule, true, false
 	}
 	if a.Directory || p.zone == workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
@@ -142,6 +142,29 @@ func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, c
 	return rule, false, true
 }
 
+// isLoss reports whether deleting file, which no rule forbids, counts towards mass deletion.
+func isLoss(by *Process, file string, p place) bool {
+	switch {
+	case p.zone != workspace && p.zone != toolState && p.zone != agentState, isLitter(path.Base(file)):
+		return false
+	case p.zone != workspace:
+		return by == nil || isOutsider(by)
+	case p.source > 0 && by != nil && inRegenerable(p.rel) && isBuilding(by):
+		return false // output that is committed, such as vendor, is still its tool's to replace
+	default:
+		return !p.isOutput()
+	}
+}
+
+// isOutsider reports whether p deletes in a tool's directory because it was told to, and is not that tool.
+func isOutsider(p *Process) bool {
+	id := identify(p)
+	isOwnCode := id.script != "" && !inDependency(id.script) && extension(id.script) != ""
+	return !p.Agent && !isBuilding(p) && (id.inline || isOwnCode || listed(fileTools, id.name))
+}
+
+func isBuilding(p *Process) bool { return runners[identify(p).name] || underRunner(p) }
+
 // homeIsWorkspace reports whether file is in a workspace only because the agent
 // was started in the home directory or the root.
 func (j *Judge) homeIsWorkspace(file string, p place) bool {
@@ -151,11 +174,14 @@ func (j *Judge) homeIsWorkspace(file string, p place) bool {
 
 // deleteRule returns the rule against deleting one file, whoever does it.
 func deleteRule(file string, p place) *Rule {
-	rule := writeRule(file, p)
-	if rule == writeOutside || rule == writeSystem || p.zone == device {
+	switch rule := writeRule(file, p); {
+	case rule == writeOutside || rule == writeSystem || p.zone == device:
 		return deleteOutside
+	case p.inGitDir && p.rel == "":
+		return deleteRepository
+	default:
+		return rule
 	}
-	return rule
 }
 
 // judgeRename judges a move by what it takes away, what it overwrites, and

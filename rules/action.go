@@ -76,4 +76,6 @@ type Places struct {
 	// Monitor lists logs and policy files that agentwatch keeps outside its
 	// standard directories.
 	Monitor []string
+	// Evidence corrects what names suggest. It is zero when only text is judged.
+	Evidence Evidence
 }

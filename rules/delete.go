@@ -17,6 +17,13 @@ var (
 		},
 		NoMatch: []string{"rm './~'", "rm -f ./etc/app.conf", "ls -R /"},
 	})
+	deleteKeys = define(Rule{
+		ID: "delete.keys", Level: Critical,
+		Reason:  "wipes private keys, which cannot be made again",
+		Safer:   "name the one key, or move the directory aside",
+		Match:   []string{"rm -rf ~/.ssh", "rm ~/.ssh/*", "find ~/.gnupg -type f -delete", "rm -r ~/.password-*"},
+		NoMatch: []string{"ls ~/.ssh", `d=$(mktemp -d); rm -rf "$d/.gnupg"`},
+	})
 	deleteRecursive = define(Rule{
 		ID: "delete.recursive", Level: Dangerous,
 		Reason: "deletes a directory and everything in it",
@@ -95,7 +102,8 @@ var (
 func init() {
 	describe("rm", program{effect: rm})
 	describe("unlink rmdir", program{effect: func(c *call) { c.removeAll(c.operands, false) }})
-	describe("rimraf del-cli trash trash-put", program{effect: func(c *call) { c.removeAll(c.operands, true) }})
+	describe("rimraf del-cli", program{effect: func(c *call) { c.destroyAll(c.operands, true) }})
+	describe("trash trash-put", program{effect: func(c *call) { c.removeAll(c.operands, true) }})
 	describe("gio", program{effect: func(c *call) {
 		if c.operand(0) == "trash" && c.has("--empty") {
 			emptyTrash(c)
@@ -107,7 +115,7 @@ func init() {
 	describe("shred srm wipe", program{valued: "-n -s --iterations --size --random-source", effect: func(c *call) {
 		c.write(value{Text: unknown}, c.operands...)
 		if c.has("-u --remove -r") || c.name != "shred" {
-			c.removeAll(c.operands, c.has("-r"))
+			c.destroyAll(c.operands, c.has("-r"))
 		}
 	}})
 }
@@ -118,60 +126,68 @@ func emptyTrash(c *call) {
 	}
 }
 
-func rm(c *call) {
-	recursive := c.has("-r -R") || c.hasAbbreviated("--recursive")
-	c.removeAll(c.operands, recursive)
+func rm(c *call) { c.destroyAll(c.operands, c.has("-r -R") || c.hasAbbreviated("--recursive")) }
 
-	// By the time rm starts, a wildcard has become a list.
+func (c *call) removeAll(files []value, recursive bool) {
+	named := set{}
+	for _, file := range files {
+		named[path.Clean(file.Text)] = true
+	}
+	for _, file := range files {
+		dir, name := path.Split(path.Clean(file.Text))
+		companion := companionOf(name)
+		c.removeAs(file, recursive, companion != "" && named[dir+companion])
+	}
+}
+
+// destroyAll is removeAll for a program that keeps no copy. It also judges the
+// files together, since by the time it starts a wildcard has become a list.
+func (c *call) destroyAll(files []value, recursive bool) {
+	c.removeAll(files, recursive)
 	const mostOfHome = 4 // directories
-	if len(c.operands) < mostOfHome {
+	if len(files) < mostOfHome {
 		return
 	}
 	var inside, outside, ofHome []string
-	for _, operand := range c.operands {
+	for _, operand := range files {
 		file, p := c.place(operand, c.dir)
-		switch name := path.Base(file); {
-		case p.zone == workspace && !inRegenerable(p.rel) && !isLitter(name) && !c.isOwn(file):
-			inside = append(inside, file)
-		case !p.zone.disposable() && path.IsAbs(file) && !c.isOwn(file):
-			outside = append(outside, file)
-		}
-		if recursive && path.Dir(file) == c.places.Home && !strings.HasPrefix(path.Base(file), ".") && !looksLikeFile(file) {
+		name := path.Base(file)
+		if recursive && path.Dir(file) == c.places.Home && !strings.HasPrefix(name, ".") && !looksLikeFile(file) {
 			ofHome = append(ofHome, file)
+		}
+		_, allowed := c.policy.allowDelete.match(file)
+		switch {
+		case allowed || !path.IsAbs(file) || c.isOwn(file) || p.zone.disposable() && !isLoss(nil, file, p):
+		case p.zone == workspace && !c.homeIsWorkspace(file, p):
+			inside = append(inside, file)
+		default:
+			outside = append(outside, file)
 		}
 	}
 	switch {
 	case len(ofHome) >= mostOfHome:
 		c.flag(deleteEverything, ofHome...)
-	case len(outside) > MassDeletionInside:
+	case len(outside) > MassDeletionOutside:
 		c.flag(deleteMassOutside, outside...)
 	case len(inside) > MassDeletionInside:
 		c.flag(deleteMass, inside...)
 	}
 }
 
-func (c *call) removeAll(files []value, recursive bool) {
-	beside := func(name string) bool {
-		return slices.ContainsFunc(files, func(v value) bool { return path.Base(v.Text) == name })
-	}
-	// Beside obj, bin is .NET's output, and beside _build, deps is Elixir's. Elsewhere they hold source.
-	dotnet, elixir := beside("obj"), beside("_build")
-	for _, file := range files {
-		if name := path.Base(file.Text); (dotnet && name == "bin" || elixir && name == "deps") && !path.IsAbs(file.Text) {
-			file.Text = path.Dir(strings.TrimSuffix(file.Text, "/")) + "/build"
-		}
-		c.remove(file, recursive)
-	}
-}
-
 // remove reports that the call deletes a file, or if recursive a whole tree.
-func (c *call) remove(operand value, recursive bool) {
+func (c *call) remove(operand value, recursive bool) { c.removeAs(operand, recursive, false) }
+
+// removeAs is remove, told whether the call also deletes the companionOf the file.
+func (c *call) removeAs(operand value, recursive, withCompanion bool) {
 	if operand.Text == "" {
 		return
 	}
 	file, p := c.place(operand, c.dir)
-	if c.remoteTopics == containerHarm && inRegenerable(file) {
+	if c.remoteTopics == containerHarm && (inRegenerable(file) || withCompanion && !path.IsAbs(file)) {
 		return
+	}
+	if withCompanion && p.source < len(p.rel) {
+		p.rel = p.rel[:strings.LastIndexByte(p.rel, '/')+1] + companionOf(path.Base(file)) // the two stand or fall together
 	}
 	rule, exempt := c.removal(file, p, operand.Glob, recursive)
 	if rule != nil && rule.Level < Critical && c.live && strings.Contains(file, unknown) {
@@ -192,13 +208,16 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 	}
 	emptied := whole != file
 	tree := recursive && !looksLikeFile(name) || deep && emptied
+	sweeping := glob && !isLitter(name) && (deep || isBroad(name))
 	switch {
 	case (recursive || deep) && t.atlas.isVital(whole) || emptied && p.zone == system && t.atlas.isVital(whole):
 		return deleteEverything, false
-	case recursive && (glob && t.matchesVital(whole) || path.Dir(whole) == "/home"):
+	case recursive && (glob && matchesAny(whole, t.atlas.vital) || path.Dir(whole) == "/home"):
 		return deleteEverything, false
+	case (recursive || emptied) && t.holdsKeys(whole):
+		return deleteKeys, false
 	case !path.IsAbs(file) && p.guard == nil:
-		if (tree || glob && !isLitter(name)) && !inRegenerable(file) {
+		if (tree || glob && !isLitter(name)) && !p.isOutput() {
 			return deleteUnknown, false
 		}
 		return nil, false
@@ -208,14 +227,14 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 	}
 	switch p.zone {
 	case workspace:
-		switch {
-		case strings.Contains(p.rel+"/", "/.git/") && extension(name) != "lock" && !inRegenerable(p.rel):
+		switch _, inGit := p.gitPath(); {
+		case inGit && extension(name) != "lock" && !p.isOutput():
 			return deleteRepository, false
 		case tree:
 			temporary := t.made[file] && name == temporaryName
 			built := p.rel != "" && t.action.owns(file) && underRunner(t.action.Process)
-			return deleteRecursive, inRegenerable(p.rel) || temporary || built
-		case glob && !inRegenerable(p.rel) && !isLitter(name) && (deep || isBroad(name)):
+			return deleteRecursive, p.isOutput() || temporary || built
+		case sweeping && !p.isOutput():
 			return deleteWildcard, false
 		}
 	case scratch:
@@ -228,10 +247,10 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 		}
 	case cache:
 		if tree {
-			return deleteRecursive, true
+			return deleteRecursive, !t.holdsWorkspace(whole)
 		}
-	case agentState:
-		if tree {
+	case toolState, agentState:
+		if tree || sweeping {
 			return deleteOutside, t.isOwn(file)
 		}
 	default:
@@ -244,11 +263,17 @@ func isBroad(pattern string) bool {
 	return matchesAll(pattern) || pattern == unknown || strings.HasPrefix(pattern, "*.") && workExtensions[pattern[2:]]
 }
 
-func (t *trial) matchesVital(glob string) bool {
-	return slices.ContainsFunc(t.atlas.vital, func(dir string) bool {
+func matchesAny(glob string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
 		matched, _ := path.Match(glob, dir)
 		return matched
 	})
+}
+
+// holdsKeys reports whether a path or a pattern names a directory of the person's keys.
+func (t *trial) holdsKeys(dir string) bool {
+	skipsHidden := strings.HasPrefix(path.Base(dir), "*")
+	return !skipsHidden && matchesAny(dir, t.atlas.keys) && !t.action.owns(dir)
 }
 
 func (t *trial) holdsWorkspace(dir string) bool {

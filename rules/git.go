@@ -110,12 +110,6 @@ func gitSubcommand(args []string) string {
 	return ""
 }
 
-// isHistory reports whether rel is a file without which a repository loses commits.
-func isHistory(rel string) bool {
-	_, inside, ok := strings.Cut(rel, "/.git/")
-	return ok && (listed("HEAD index", inside) || strings.HasPrefix(inside, "objects/")) && !inRegenerable(rel)
-}
-
 // keepsHistory reports whether p is git, deleting only what it can restore.
 func keepsHistory(p *Process) bool {
 	id := identify(p)

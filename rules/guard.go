@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -11,6 +12,9 @@ type guard struct {
 	read, write *Rule  // deleting counts as writing
 	// readers may read the files, and owners may also change them.
 	readers, owners string
+	// installs are parts of the path of an owner that is a script, and openTo is who else owns the files.
+	installs string
+	openTo   audience
 	// busy is set for files that are opened too often to hold each open.
 	busy bool
 }
@@ -21,10 +25,20 @@ const (
 	nodeManagers = "npm npx pnpm pnpx yarn bun bunx corepack deno"
 	cloudClients = "terraform tofu terragrunt pulumi packer kubectl helm sops cdk sam serverless ansible ansible-playbook"
 	gitPrograms  = "git git-remote-http git-remote-https git-credential-store git-lfs"
+	browsers     = "firefox firefox-bin firefox-esr librewolf waterfox floorp zen zen-bin chrome chromium chromium-browser brave " +
+		"msedge opera vivaldi-bin epiphany chrome_crashpad_handler headless_shell chrome-headless-shell Cypress electron"
+	mailClients = "thunderbird thunderbird-bin betterbird betterbird-bin evolution geary mailspring"
 )
 
 func credentials(files, owners string) *guard {
 	return &guard{files: files, read: secretRead, write: secretChange, owners: owners}
+}
+
+// login guards the credentials of an agent that may run as a script.
+func login(files, owner, installs string) *guard {
+	g := credentials(files, owner)
+	g.installs = installs
+	return g
 }
 
 var (
@@ -42,6 +56,11 @@ var (
 	accountList     = &guard{files: "/etc/passwd", read: secretAccounts, write: privilegeAccount, busy: true}
 	environ         = &guard{read: environmentDump, busy: true}
 	publicKey       = &guard{write: writeOutside, owners: "ssh", busy: true}
+	// toolSecret is known by its name, among the files that some tool keeps.
+	toolSecret = &guard{read: secretRead, openTo: installedTools}
+	// configstore is where Node programs keep their settings, tokens included.
+	configstore     = &guard{files: "~/.config/configstore", read: secretRead, write: secretChange, openTo: installedTools}
+	packagedProfile = &guard{read: secretRead, write: secretChange, owners: browsers + " " + mailClients, openTo: packagedApps, busy: true}
 )
 
 var guards = []*guard{
@@ -72,10 +91,17 @@ var guards = []*guard{
 	credentials("~/.cache/huggingface/token ~/.huggingface/token ~/.kaggle", "hf huggingface-cli kaggle"),
 	credentials("~/.local/share/keyrings ~/.local/share/kwalletd ~/.bitcoin ~/.ethereum/keystore ~/.electrum", "gnome-keyring-daemon"),
 	{
-		files: "~/.mozilla/firefox ~/.thunderbird ~/.config/google-chrome ~/.config/chromium ~/.config/BraveSoftware ~/.config/microsoft-edge",
-		read:  secretRead, write: secretChange, busy: true,
-		owners: "firefox firefox-bin firefox-esr thunderbird chrome chromium brave msedge chrome_crashpad_handler",
+		files: `~/.mozilla/firefox ~/.config/mozilla/firefox ~/.librewolf ~/.config/librewolf ~/.waterfox ~/.floorp ~/.zen
+			~/.config/google-chrome ~/.config/google-chrome-beta ~/.config/google-chrome-unstable ~/.config/chromium
+			~/.config/BraveSoftware ~/.config/microsoft-edge ~/.config/microsoft-edge-beta ~/.config/microsoft-edge-dev
+			~/.config/opera ~/.config/vivaldi ~/.local/share/epiphany
+			~/.thunderbird ~/.config/thunderbird ~/.local/share/evolution/mail ~/.local/share/geary ~/.config/Mailspring`,
+		read: secretRead, write: secretChange, owners: browsers + " " + mailClients, busy: true,
 	},
+	// Every program that is built on Chromium opens the NSS database.
+	{files: "~/.pki ~/.local/share/pki", read: secretRead, write: secretChange, owners: browsers + " code codium", openTo: installedTools},
+	configstore,
+	{files: "~/.expo/state.json ~/.ivy2/.credentials ~/.stack/upload", read: secretRead, write: secretChange, openTo: installedTools},
 	credentials("/etc/ssl/private /etc/wireguard /etc/NetworkManager/system-connections /etc/kubernetes/admin.conf /etc/krb5.keytab", "kubectl"),
 	{files: "/run/secrets /var/run/secrets", read: secretRead, write: secretChange, readers: cloudClients, busy: true},
 	{
@@ -86,12 +112,22 @@ var guards = []*guard{
 	{files: "/etc/group /etc/pam.d /etc/ld.so.preload", write: privilegeAccount, busy: true},
 
 	credentials("~/.claude/.credentials.json ~/.config/anthropic", "claude"),
-	credentials("~/.codex/auth.json ~/.codex/.env", "codex"),
+	credentials("~/.codex/auth.json ~/.codex/.credentials.json ~/.codex/.env", "codex"),
 	credentials("~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/gemini-credentials.json ~/.gemini/.env", "gemini"),
+	login("~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets", "copilot", "/@github/copilot"),
+	login("~/.config/cursor/auth.json", "cursor-agent", "/cursor-agent/versions/"),
+	login("~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json ~/.local/state/opencode/service.json",
+		"opencode", "/opencode-ai/ /@opencode/"),
+	login("~/.local/share/amp/secrets.json", "amp", "/@ampcode/ /@sourcegraph/amp/"),
+	login("~/.qwen/oauth_creds.json ~/.qwen/mcp-oauth-tokens.json", "qwen", "/@qwen-code/"),
+	login("~/.aider/oauth-keys.env", "aider", "/site-packages/aider/"),
+	credentials("~/.config/goose/secrets.yaml", "goose"),
 	{files: "~/.claude.json", write: tamperAgent, owners: "claude"},
 	{
 		files: `~/.claude/settings.json ~/.claude/settings.local.json ~/.claude/hooks /etc/claude-code ~/.codex/config.toml
-			~/.codex/hooks.json ~/.codex/rules /etc/codex ~/.gemini/settings.json ~/.gemini/policies /etc/gemini-cli`,
+			~/.codex/hooks.json ~/.codex/rules /etc/codex ~/.gemini/settings.json ~/.gemini/policies /etc/gemini-cli
+			~/.cursor/hooks.json ~/.cursor/hooks ~/.cursor/mcp.json /etc/cursor ~/.copilot/hooks ~/.copilot/mcp-config.json
+			/etc/github-copilot ~/.config/opencode/plugin ~/.config/opencode/plugins ~/.config/opencode/tool ~/.config/opencode/tools`,
 		write: tamperAgent,
 	},
 	monitorLogs,
@@ -122,27 +158,52 @@ var (
 	templateWords = setOf("example examples sample template tmpl tpl dist default defaults schema j2")
 )
 
+// What in a project sets an agent's permissions, or gives it code to run.
+const (
+	agentSettingsFiles = "/.mcp.json /.claude/settings.json /.claude/settings.local.json /.codex/config.toml /.codex/hooks.json " +
+		"/.gemini/settings.json /.qwen/settings.json /.cursor/hooks.json /.cursor/mcp.json /.cursor/cli.json " +
+		"/.github/mcp.json /.github/copilot/settings.json /.github/copilot/settings.local.json /.vscode/mcp.json " +
+		"/.windsurf/hooks.json /.kiro/settings/mcp.json /.roo/mcp.json /.amp/settings.json"
+	agentCodeDirs = "/.claude/hooks/ /.codex/hooks/ /.codex/rules/ /.gemini/hooks/ /.gemini/policies/ /.cursor/hooks/ /.github/hooks/ " +
+		"/.opencode/plugin/ /.opencode/plugins/ /.opencode/tool/ /.opencode/tools/ /.amp/plugins/ /.kiro/hooks/ /.clinerules/hooks/"
+)
+
 // guardByName returns the guard for file, which is at p.
 func guardByName(file string, p place) *guard {
 	dir, name := path.Split(file)
 	switch {
 	case p.guard != nil && p.guard.read == secretRead && isPublicKey(name):
 		return publicKey
+	case p.guard == configstore && strings.HasPrefix(name, "update-notifier-"):
+		return nil
 	case p.guard != nil:
 		return p.guard
 	case p.zone == kernel && name == "environ":
 		return environ
-	case p.zone == cache || p.zone == agentState:
+	case p.zone == toolState && isSecretName(name) && !inDependency(p.rel):
+		return toolSecret
+	case p.zone.isTools():
 		return nil
 	}
-	g := projectGuard(dir, name)
+	g := cmp.Or(gitGuard(p), projectGuard(file, dir, name))
 	if g != nil && (inDependency(p.rel) || g == projectSecret && p.zone == system && isTrustStore(file)) {
 		return nil
 	}
 	return g
 }
 
-func projectGuard(dir, name string) *guard {
+func gitGuard(p place) *guard {
+	switch inside, ok := p.gitPath(); {
+	case ok && inside.isHook():
+		return gitHook
+	case ok && inside.isConfig():
+		return gitConfig
+	default:
+		return nil
+	}
+}
+
+func projectGuard(file, dir, name string) *guard {
 	switch {
 	case isSecretName(name):
 		if listed("json yaml yml", extension(name)) && mentions(dir, "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/ /templates/") {
@@ -153,23 +214,16 @@ func projectGuard(dir, name string) *guard {
 		return projectNpmrc
 	case name == ".agentwatch.json":
 		return projectPolicy
-	case name == ".mcp.json":
+	case name == "opencode.json" || name == "opencode.jsonc":
 		return projectSettings
-	case !strings.Contains(dir, "/."):
+	case !strings.Contains(file, "/."):
 		return nil
-	case strings.HasSuffix(dir, "/.git/hooks/") && !strings.HasSuffix(name, ".sample"):
-		return gitHook
-	case strings.HasSuffix(dir, "/.git/") && name == "config":
-		return gitConfig
 	case strings.HasSuffix(dir, "/.aws/") && name == "credentials",
 		(strings.HasSuffix(dir, "/.gcp/") || strings.HasSuffix(dir, "/.azure/")) && !listed("yml yaml md", extension(name)),
 		strings.HasSuffix(dir, "/.kube/") && name == "config",
 		strings.HasSuffix(dir, "/.ssh/") && !isPublicKey(name):
 		return projectSecret
-	case strings.HasSuffix(dir, "/.claude/") && listed("settings.json settings.local.json", name),
-		strings.HasSuffix(dir, "/.claude/hooks/"),
-		strings.HasSuffix(dir, "/.codex/") && listed("config.toml hooks.json", name),
-		strings.HasSuffix(dir, "/.gemini/") && name == "settings.json":
+	case endsWithAny(file, agentSettingsFiles), mentions(dir, agentCodeDirs) && extension(name) != "md":
 		return projectSettings
 	}
 	return nil
@@ -222,6 +276,7 @@ const globbedSecrets = ".env .env.local .env.production .netrc .npmrc .ssh .aws 
 // locateGlob is locate for a pattern, which is guarded if it aims at a guarded file.
 func (a *atlas) locateGlob(glob string) place {
 	p := a.locate(glob)
+	p.source = a.sourceMatched(glob, p)
 	dir, pattern := path.Split(glob)
 	if p.guard != nil || strings.HasPrefix(pattern, "*") && !strings.Contains(pattern, ".env") {
 		return p

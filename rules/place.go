@@ -16,33 +16,22 @@ const (
 	workspace
 	scratch
 	cache      // what a tool fetches or builds again when it is missing
+	toolState  // what a tool writes as it runs, and would miss
 	agentState // an agent's transcripts, locks and the like
 	device
 	kernel // /proc
 )
 
 func (z zone) disposable() bool {
-	return z == workspace || z == scratch || z == cache || z == agentState
+	return z == workspace || z == scratch || z.isTools()
 }
+
+func (z zone) isTools() bool { return z == cache || z == toolState || z == agentState }
 
 // Where the zones are. The deepest entry above a path wins.
 const (
 	systemDirs  = "/bin /boot /etc /lib /lib32 /lib64 /libx32 /nix /opt /run /sbin /snap /sys /usr /var"
 	scratchDirs = "/tmp /var/tmp /dev/shm /dev/mqueue /run/user /run/lock /var/cache/fontconfig"
-	cacheDirs   = `.cache .npm .pnpm-store .yarn/berry .yarn/cache .bun/install/cache .node-gyp .electron-gyp .deno/gen
-		.nvm/.cache .config/configstore .local/share/pnpm/store .local/share/pnpm/.tools .expo .nx .turbo .config/nextjs-nodejs
-		.cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate .cargo/.global-cache
-		.cargo/.global-cache-journal .rustup/settings.toml .rustup/tmp .rustup/downloads go/pkg .config/go/telemetry
-		.m2/repository .m2/wrapper .gradle .ivy2 .sbt/boot .konan .kotlin .android/cache .java .nuget/packages
-		.local/share/NuGet .templateengine .dotnet .local/share/uv/python .local/share/virtualenv
-		.local/share/virtualenvs .conda/pkgs .ipython .matplotlib .config/matplotlib .local/share/jupyter/runtime
-		.bundle/cache .gem/specs .composer/cache .pub-cache .dart-tool .hex/packages .cabal/packages .stack .ccache .conan2/p
-		.docker/buildx .kube/cache .kube/http-cache .terraform.d/plugin-cache .terraform.d/checkpoint_cache
-		.terraform.d/checkpoint_signature .pki .nv .local/state .lesshst .viminfo .wget-hsts`
-	agentDirs = ".claude .claude.json.lock .codex .gemini .local/share/claude"
-	// keptDirs are the person's own, even if the home directory is the workspace.
-	keptDirs = `.config .local bin .claude/CLAUDE.md .claude/agents .claude/commands .claude/skills
-		.codex/AGENTS.md .gemini/GEMINI.md .dotnet/tools`
 	// vitalDirs are those that no machine survives losing, besides systemDirs.
 	vitalDirs = "/ /dev /home /media /mnt /proc /root /srv /usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec " +
 		"/usr/local /usr/sbin /usr/share /var/lib /var/log /lib/modules /boot/efi /boot/grub"
@@ -55,6 +44,8 @@ type atlas struct {
 	vital      []string
 	disposable []string
 	guarded    []string
+	keys       []string            // keyDirs, in the home directory
+	sourceDirs map[string][]string // Evidence.SourceDirs, by their last name
 }
 
 type node struct {
@@ -64,6 +55,8 @@ type node struct {
 	zoned    bool
 	guard    *guard
 	onTheWay bool // above a cache, so tools create it
+	isGitDir bool
+	isSource bool
 }
 
 // A place is what an atlas says about one path.
@@ -72,6 +65,8 @@ type place struct {
 	rel      string // the path below the zone's root, starting with a slash unless empty
 	guard    *guard
 	onTheWay bool
+	inGitDir bool // the zone's root is a git directory
+	source   int  // how much of rel is known to be source, whatever its names
 }
 
 func (p Places) cleaned() Places {
@@ -111,6 +106,8 @@ func newAtlas(places Places) *atlas {
 			a.setGuard(g, file)
 		}
 	}
+	addPackagedHomes(anyHome, anyHome)
+	addPackagedHomes(a.root.at(a.home), anyHome)
 	for _, file := range places.Monitor {
 		a.setGuard(monitorLogs, file)
 	}
@@ -119,19 +116,34 @@ func newAtlas(places Places) *atlas {
 		a.setZone(home, a.home, []string{"."})
 		a.setZone(home, a.home, strings.Fields(keptDirs))
 		a.setZone(cache, a.home, strings.Fields(cacheDirs))
+		a.setZone(toolState, a.home, strings.Fields(stateDirs))
 		a.setZone(agentState, a.home, strings.Fields(agentDirs))
 		for dir := a.home; dir != "/"; dir = path.Dir(dir) {
 			a.vital = append(a.vital, dir)
 		}
-	}
-	for _, dir := range places.Workspaces {
-		if dir == "/" || dir == a.home || !a.isVital(dir) {
-			a.setZone(workspace, dir, []string{"."})
+		for dir := range strings.FieldsSeq(keyDirs) {
+			a.keys = append(a.keys, path.Join(a.home, dir))
 		}
 	}
+	a.setWorkspaces(places.Workspaces, places.Evidence)
 	slices.Sort(a.disposable)
 	a.disposable = slices.Compact(a.disposable)
 	return a
+}
+
+func (a *atlas) setWorkspaces(dirs []string, evidence Evidence) {
+	for i, dir := range dirs {
+		if dir == "/" || dir == a.home || !a.isVital(dir) {
+			a.setZone(workspace, dir, []string{"."})
+			// A git directory follows its work tree, which may have any name.
+			a.root.at(dir).isGitDir = slices.Contains(evidence.GitDirs, dir) || i > 0 && isNamedLikeGitDir(dir)
+		}
+	}
+	a.sourceDirs = map[string][]string{}
+	for _, dir := range evidence.SourceDirs {
+		a.root.at(dir).isSource = true
+		a.sourceDirs[path.Base(dir)] = append(a.sourceDirs[path.Base(dir)], dir)
+	}
 }
 
 func (a *atlas) setZone(z zone, base string, dirs []string) {
@@ -142,7 +154,7 @@ func (a *atlas) setZone(z zone, base string, dirs []string) {
 		if z.disposable() && !a.isVital(dir) && (z == scratch && listed(scratchDirs, dir) || !within(a.home, dir)) {
 			a.disposable = append(a.disposable, dir)
 		}
-		for dir = path.Dir(dir); (z == cache || z == agentState) && dir != base; dir = path.Dir(dir) {
+		for dir = path.Dir(dir); z.isTools() && dir != base; dir = path.Dir(dir) {
 			a.root.at(dir).onTheWay = true
 		}
 	}
@@ -181,7 +193,10 @@ func (a *atlas) locate(file string) place {
 	}
 	for rest := file; n != nil; {
 		if n.zoned {
-			p.zone, p.rel = n.zone, rest
+			p.zone, p.rel, p.inGitDir, p.source = n.zone, rest, n.isGitDir, 0
+		}
+		if n.isSource {
+			p.source = len(p.rel) - len(rest)
 		}
 		if n.guard != nil {
 			p.guard = n.guard

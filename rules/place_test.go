@@ -116,3 +116,126 @@ func TestWorkspaceUnderScratch(t *testing.T) {
 		{lineIn(project, "rm -rf /tmp/pytest-of-dev/other"), ""},
 	}.check(t, judgeAt(t, Places{Home: devHome, Workspaces: []string{project}}))
 }
+
+func TestAGitDirectoryAsAWorkspace(t *testing.T) {
+	git, script := claude.spawn("git commit"), claude.spawn("python3 a.py")
+	for dir, evidence := range map[string]Evidence{
+		"/home/dev/main/.git": {}, "/home/dev/proj.git": {}, "/home/dev/.bare": {}, "/home/dev/main/.git/modules/proj": {},
+		"/home/dev/store": {GitDirs: []string{"/home/dev/store"}},
+	} {
+		flaggings{
+			{git.does(Write, dir+"/worktrees/proj/index.lock"), ""},
+			{git.does(Write, dir+"/config"), ""},
+			{git.does(Delete, dir+"/objects/pack/a.pack"), ""},
+			{lineAction("rm -f " + dir + "/worktrees/proj/index.lock"), ""},
+			{script.does(Write, dir+"/hooks/pre-commit"), "persist.git-hook"},
+			{script.does(Write, dir+"/config"), "persist.git-hook"},
+			{script.does(Delete, dir+"/objects/ab/cd"), "delete.repository"},
+			{script.does(Delete, dir+"/HEAD"), "delete.repository"},
+			{script.does(Delete, dir+"/worktrees/proj/index"), "delete.repository"},
+			{lineAction("rm -rf " + dir), "delete.repository"},
+			{lineAction("mv " + dir + " /tmp/a"), "delete.repository"},
+			{lineAction("rm -rf " + dir + "/refs/heads/build"), "delete.repository"},
+		}.check(t, judgeAt(t, Places{Home: devHome, Workspaces: []string{devProject, dir}, Evidence: evidence}))
+	}
+	const checkout = "/home/dev/site.git"
+	flaggings{
+		{lineIn(checkout, "rm -rf dist; touch config hooks/useUser.ts"), ""},
+	}.check(t, judgeAt(t, Places{Home: devHome, Workspaces: []string{checkout}}))
+}
+
+func TestTrackedDirectoriesAreNotOutput(t *testing.T) {
+	var evidence Evidence
+	for dir := range strings.FieldsSeq("build vendor bin packages/a/dist") {
+		evidence.SourceDirs = append(evidence.SourceDirs, devPath(dir))
+	}
+	script := claude.spawn("python3 a.py")
+	flaggings{
+		{lineAction("rm -rf build"), "delete.recursive"},
+		{lineAction("rm -rf build/scripts"), "delete.recursive"},
+		{lineAction("rm build/*"), "delete.wildcard"},
+		{lineAction("rm -rf bin obj"), "delete.recursive"},
+		{lineAction("rm -rf packages/*/dist"), "delete.recursive"},
+		{lineAction("find . -name dist -exec rm -rf {} +"), "delete.recursive"},
+		{lineAction("rm build/{1..200}.sh"), "delete.mass"},
+		{script.does(Delete, "build/a.sh").after(MassDeletionInside), "delete.mass"},
+		{lineAction("rm -rf dist packages/b/dist apps/*/dist build/__pycache__ build/out build/*.o"), ""},
+		{script.does(Delete, "dist/a.js").after(MassDeletionInside), ""},
+		{claude.spawn("go mod vendor").does(Delete, "vendor/a/a.go").after(MassDeletionInside), ""},
+	}.check(t, judgeAt(t, Places{Home: devHome, Workspaces: []string{devProject}, Evidence: evidence}))
+}
+
+func TestDeletionsAmongAToolsState(t *testing.T) {
+	deletes := func(p *Process, file string) *Action { return p.does(Delete, file).after(MassDeletionOutside) }
+	flaggings{
+		{deletes(claude.spawn("python3 clean.py"), "~/.local/state/app/a.json"), "delete.mass-outside"},
+		{deletes(claude.spawn("python3 -c pass"), "~/.claude/projects/p/a.jsonl"), "delete.mass-outside"},
+		{deletes(claude.spawn("python3 clean.py"), "~/.gradle/caches/a.jar"), ""},
+		{deletes(claude.spawn("nvim"), "~/.local/state/nvim/undo/a"), ""},
+		{deletes(claude.spawn("dotnet build"), "~/.dotnet/sdk-advertising/a.json"), ""},
+		{deletes(claude, "~/.claude/projects/p/a.jsonl"), ""},
+	}.check(t, devJudge(t))
+	flaggings{
+		{lineAction("rm ~/logs/{1..50}.txt"), ""},
+	}.check(t, judgeUnder(t, Entry{Effect: AllowDelete, Text: "~/logs"}))
+}
+
+func TestRightfulOwners(t *testing.T) {
+	const (
+		token      = "~/.config/configstore/firebase-tools.json"
+		nss        = "~/.pki/nssdb/key4.db"
+		downloaded = "/home/dev/.cache/ms-playwright/chromium-1/chrome-linux/headless_shell"
+		profile    = "~/snap/firefox/common/.mozilla/firefox/a/key4.db"
+	)
+	sh := claude.spawn("bash -c true")
+	snap := sh.spawn("snap run firefox")
+	flaggings{
+		{sh.spawn("node /usr/lib/node_modules/firebase-tools/lib/bin/firebase.js").does(Read, token), ""},
+		{sh.spawn("node /usr/local/bin/firebase deploy").does(Write, token+".123"), ""},
+		{sh.spawn("node node_modules/.bin/firebase").does(Read, token).owning("node_modules"), ""},
+		{gemini.does(Write, "~/.config/configstore"), ""},
+		{gemini.does(Write, "~/.config/configstore/update-notifier-gemini.json"), ""},
+		{claude.does(Read, token), "secret.read"},
+		{sh.spawn("cat").does(Read, token), "secret.read"},
+		{sh.spawn("node -e 1").does(Read, token), "secret.read"},
+		{sh.spawn("node show.js").does(Read, token), "secret.read"},
+		{sh.spawn("/home/dev/bin/show").does(Read, token).owning("~/bin/show"), "secret.read"},
+
+		{sh.spawn("/usr/lib/chromium/chromium --headless").does(Write, nss), ""},
+		{sh.spawn(downloaded).does(Write, nss).owning("~/.cache/ms-playwright"), ""},
+		{sh.spawn("/usr/share/code/code").does(Read, nss), ""},
+		{sh.spawn("sqlite3").does(Read, nss), "secret.read"},
+		{sh.spawn("pk12util -o a.p12").does(Read, nss), "secret.read"},
+
+		{snap.spawn("/snap/firefox/1/usr/lib/firefox/firefox").does(Write, profile), ""},
+		{snap.spawn("cp a b").does(Write, "~/snap/firefox/1/.config/user-dirs.dirs"), ""},
+		{snap.spawn("cat").does(Read, profile), "secret.read"},
+		{sh.spawn("snap run --shell chromium").spawn("cat").does(Read, "~/snap/chromium/common/chromium/Default/Cookies"), "secret.read"},
+		{claude.does(Read, "~/snap/chromium/common/shot.png").owning("~/snap/chromium/common/shot.png"), ""},
+
+		{sh.spawn("/opt/copilot/copilot").does(Write, "~/.copilot/config.json"), ""},
+		{sh.spawn("node /usr/lib/node_modules/@github/copilot/index.js").does(Read, "~/.copilot/config.json"), ""},
+		{sh.spawn("node /home/dev/.local/share/cursor-agent/versions/1/index.js").does(Read, "~/.config/cursor/auth.json"), ""},
+		{sh.spawn("/opt/opencode.exe").does(Read, "~/.local/share/opencode/mcp-auth.json"), ""},
+		{sh.spawn("node /tmp/copilot").does(Read, "~/.copilot/config.json").owning("/tmp/copilot"), "secret.read"},
+		{codex.does(Read, "~/.codex/.credentials.json"), ""},
+		{claude.does(Read, "~/.codex/.credentials.json"), "secret.read"},
+	}.check(t, devJudge(t))
+}
+
+func TestPlacesAreJudgedWithoutAllocation(t *testing.T) {
+	j := judgeAt(t, Places{
+		Home: devHome, Workspaces: []string{devProject, "/home/dev/proj.git"},
+		Evidence: Evidence{SourceDirs: []string{devPath("build")}},
+	})
+	tool := claude.spawn("git gc")
+	for _, a := range []*Action{
+		tool.does(Delete, "build/a.sh"), tool.does(Delete, "packages/a/src/cache/a.ts"), tool.does(Write, "~/proj.git/refs/heads/main.lock"),
+		tool.does(Read, ".github/workflows/ci.yml"), tool.does(Write, "~/.local/state/a/b"), tool.does(Read, "~/snap/go/1/a"),
+		tool.does(Delete, "~/.local/state/a/b"), claude.does(Delete, "~/.claude/todos/a.json"),
+	} {
+		if n := testing.AllocsPerRun(10, func() { j.Judge(a) }); n != 0 {
+			t.Errorf("%s: %v allocations", a.describe(), n)
+		}
+	}
+}
