@@ -27,14 +27,14 @@ func TestRegenerableDirectoriesAreSkippedUnlessTracked(t *testing.T) {
 	w := newWorld(t, `
 		mkdir -p node_modules/x tools/build late/build; echo dep > node_modules/x/i.js
 		echo source > tools/build/make.sh; echo source2 > late/build/f
-		git init -q --template=; git add tools; git commit -qm first; git branch build/fix`).begin()
+		echo build > .gitignore; git init -q --template=; git add -f tools; git commit -qm first; git branch build/fix`).begin()
 	contains(t, w.notices(), "regenerable directories: build, node_modules.")
 	contains(t, w.recorder.Uncovered([]string{w.ws}), w.path("node_modules")+" (regenerable)")
 	contains(t, w.recorder.Uncovered([]string{w.path("node_modules/x")}), "node_modules/x (regenerable)")
 	if phrase := w.recorder.Uncovered([]string{w.path("tools")}); phrase != "" {
 		t.Errorf("tracked source is said to be uncovered: %s", phrase)
 	}
-	w.run("git add late")
+	w.run("git add -f late")
 	w.run("rm -rf .git node_modules tools late")
 	contains(t, w.undo(latest), "skip     node_modules/  (no snapshot: regenerable)")
 	w.holds(map[string]string{"tools/build/make.sh": "source\n", "late/build/f": "source2\n", "node_modules": ""})

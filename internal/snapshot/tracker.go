@@ -67,7 +67,7 @@ func newTracker(options Options) (*tracker, error) {
 	t := &tracker{
 		options: options, user: user, inbox: newInbox(), index: newIndex(), attribution: newAttribution(),
 		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker, Home: store.Text(options.Home)},
-		regenerables: regenerables{user, options.Regenerable, map[string]*repository{}},
+		regenerables: newRegenerables(user, options),
 		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
 		stamps: newStamps(), rationing: rationing{expendable: map[string]bool{}},
 		dirty: map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
