@@ -58,9 +58,9 @@ func TestNoLineOfAKeyIsKeptOrShown(t *testing.T) {
 	} {
 		a.shell(line).expect(t, 0)
 	}
-	dangerous := fmt.Sprintf("echo '%s' > /dev/null; rm -rf ~/.ssh '%s'", key, body[5])
+	dangerous := fmt.Sprintf("echo '%s' > /dev/null; rm -rf ~/.aws '%s'", key, body[5])
 	refused := a.begin(dangerous)
-	question := s.answer("rm -rf ~/.ssh", "deny")
+	question := s.answer("rm -rf ~/.aws", "deny")
 	refusal := refused().Output
 	s.stop()
 	eventually(t, "syslog's last line", func() bool { return strings.Contains(syslog.String(), "stop session") })
