@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 
 func init() {
 	describe("find bfs", program{effect: find})
-	describe("fd fdfind", program{effect: fd})
 	describe("xargs", program{
 		valued:  "-I -n -P -d -a -E -L -s --max-args --max-procs --delimiter --arg-file --max-lines",
 		ordered: true, effect: xargs,
@@ -27,118 +27,96 @@ func init() {
 }
 
 func find(c *call) {
-	args := c.args
-	for len(args) > 0 && listed("-H -L -P", args[0].Text) {
-		args = args[1:]
+	e := parseFind(c.args)
+	var printed []value
+	for _, action := range e.actions {
+		matches := c.globs(action.files, e.roots, e.shallow)
+		printed = append(printed, c.applyFindAction(action, matches))
 	}
-	n := slices.IndexFunc(args, func(v value) bool { return strings.HasPrefix(v.Text, "-") || v.Text == "(" || v.Text == "!" })
-	if n < 0 {
-		n = len(args)
-	}
-	roots, expression := args[:n], args[n:]
-	if n == 0 {
-		roots = literals(".")
-	}
-	matches := c.findMatches(roots, texts(expression))
-	for i := 0; i < len(expression); i++ {
-		switch action := expression[i].Text; action {
-		case "-delete":
-			c.removeAll(matches, false)
-		case "-exec", "-execdir", "-ok", "-okdir":
-			command := expression[i+1:]
-			if end := slices.IndexFunc(command, func(v value) bool { return v.Text == ";" || v.Text == "+" }); end >= 0 {
-				command = command[:end]
-			}
-			i += len(command)
-			c.runForEach(command, "{}", matches)
-		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			c.write(value{Text: unknown}, expression[i+1:min(i+2, len(expression))]...)
-		}
-	}
-	marks := c.out.Marks & secret
-	c.out = shell.Concat(matches, "\n")
-	c.out.Marks |= marks
+	c.out = shell.Concat(printed, "\n")
 }
 
-// findMatches returns globs for all that a find expression could select.
-func (c *call) findMatches(roots []value, expression []string) (matches []value) {
-	var patterns []string
-	for i, word := range expression {
-		if word == "-empty" {
-			patterns = []string{"empty.tmp"} // whatever its name, nothing is lost with it
-			break
+// applyFindAction judges what find does to the files that match, and returns what that prints.
+func (c *call) applyFindAction(action findAction, matches []value) value {
+	names := shell.Concat(matches, "\n")
+	switch {
+	case listed("-delete -rm", action.name):
+		c.removeAll(matches, false)
+	case listed(findPrintsTo, action.name):
+		c.write(names, action.args[:min(1, len(action.args))]...)
+	case listed(findCommands, action.name):
+		c.out = value{}
+		if hasPlaceholder(action.args, wholePath) {
+			c.runForEach(action.args, wholePath, matches)
+		} else {
+			c.run(action.args)
 		}
-		if !listed("-name -iname -path -ipath -wholename", word) || i+1 == len(expression) {
-			continue
+		if c.out.Known() {
+			return c.out
 		}
-		negated := i > 0 && listed("! -not", expression[i-1])
-		prune := slices.Index(expression[i:], "-prune")
-		skipped := prune >= 0 && i+prune+1 < len(expression) && listed("-o -or", expression[i+prune+1])
-		if !negated && !skipped {
-			patterns = append(patterns, strings.TrimPrefix(strings.TrimPrefix(expression[i+1], "./"), "*/"))
-		}
+		// A command such as grep -l most likely prints some of the names.
+		names.Marks |= c.out.Marks & secret
+		return names
+	case action.name == "-printf" && len(action.args) > 0 && strings.Contains(action.args[0].Text, "%h"):
+		return value{Text: unknown} // their directories
+	default:
+		return names
 	}
-	if len(patterns) == 0 {
-		patterns = []string{"*"}
-	}
-	descent := "/**/"
-	if i := slices.Index(expression, "-maxdepth"); i >= 0 && i+1 < len(expression) && expression[i+1] == "1" && patterns[0] != "*" {
-		descent = "/"
-	}
-	for _, root := range roots {
-		for _, pattern := range patterns {
-			if !c.shell.Spend(64 + len(root.Text) + len(pattern)) {
-				return matches
-			}
-			matches = append(matches, value{Text: strings.TrimSuffix(root.Text, "/") + descent + pattern, Glob: true})
-		}
-	}
-	return matches
+	return value{}
 }
 
-func fd(c *call) {
-	args, command := c.args, []value(nil)
-	if i := slices.IndexFunc(args, func(v value) bool { return listed("-x -X --exec --exec-batch", v.Text) }); i >= 0 {
-		args, command = args[:i], args[i+1:]
-	}
-	c.parse(&program{valued: "-e -t -d -E --extension --type --max-depth --exclude"}, args)
-	name := "*"
-	if ext, ok := c.option("-e --extension"); ok {
-		name = "*." + ext.Text
-	} else if pattern := strings.NewReplacer(`\`, "", "^", "", "$", "").Replace(c.operand(0)); len(pattern) > 1 {
-		name = path.Base(pattern)
-	}
-	roots := c.after(1)
-	if len(roots) == 0 {
-		roots = literals(".")
-	}
-	matches := c.findMatches(roots, []string{"-name", name})
-	c.runForEach(command, "{}", matches)
-	c.out = shell.Concat(matches, "\n")
+// A placeholder stands in a command for each file in turn, or for a part of its path.
+type placeholder struct {
+	text string
+	of   func(file string) string
 }
 
-// runForEach runs command on items, which replace placeholder, or else are added at the end.
-func (c *call) runForEach(command []value, placeholder string, items []value) {
+func unchanged(file string) string { return file }
+
+func withoutExtension(file string) string { return strings.TrimSuffix(file, path.Ext(file)) }
+
+var (
+	wholePath = []placeholder{{"{}", unchanged}}
+	// pathPlaceholders are those of fd and parallel.
+	pathPlaceholders = []placeholder{
+		{"{}", unchanged}, {"{/}", path.Base}, {"{//}", path.Dir}, {"{.}", withoutExtension},
+		{"{/.}", func(file string) string { return withoutExtension(path.Base(file)) }},
+	}
+)
+
+func hasPlaceholder(command []value, placeholders []placeholder) bool {
+	return slices.ContainsFunc(command, func(arg value) bool {
+		return slices.ContainsFunc(placeholders, func(p placeholder) bool { return strings.Contains(arg.Text, p.text) })
+	})
+}
+
+// runForEach runs command on items, which replace its placeholders, or else are added at the end.
+func (c *call) runForEach(command []value, placeholders []placeholder, items []value) {
 	if len(command) == 0 {
 		return
 	}
-	if !slices.ContainsFunc(command, func(v value) bool { return strings.Contains(v.Text, placeholder) }) {
+	if !hasPlaceholder(command, placeholders) {
 		c.run(slices.Concat(command, items))
 		return
 	}
+	var outputs []value
 	for _, item := range items {
 		args := slices.Clone(command)
-		for i, arg := range args {
-			n := strings.Count(arg.Text, placeholder)
-			if !c.shell.Spend(32 + len(arg.Text) + n*len(item.Text)) {
-				return
-			}
-			if n > 0 {
-				args[i] = item.With(strings.ReplaceAll(arg.Text, placeholder, item.Text))
+		for i := range args {
+			for _, p := range placeholders {
+				n := strings.Count(args[i].Text, p.text)
+				if !c.shell.Spend(32 + len(args[i].Text) + n*len(item.Text)) {
+					return
+				}
+				if n > 0 {
+					args[i] = item.With(strings.ReplaceAll(args[i].Text, p.text, p.of(item.Text)))
+				}
 			}
 		}
 		c.run(args)
+		outputs = append(outputs, c.out)
 	}
+	c.out = shell.Concat(outputs, "")
 }
 
 // items splits data into the words that xargs would make of it.
@@ -155,12 +133,12 @@ func items(data value) (words []value) {
 func xargs(c *call) {
 	data := c.input(c.values("-a --arg-file"))
 	c.stdin = value{}
-	placeholder := "{}"
-	if custom, _ := c.option("-I --replace"); custom.Text != "" {
-		placeholder = custom.Text
+	var placeholders []placeholder
+	if custom, ok := c.option("-I -i --replace"); ok {
+		placeholders = []placeholder{{cmp.Or(custom.Text, "{}"), unchanged}}
 	}
 	c.out = data
-	c.runForEach(c.operands, placeholder, items(data))
+	c.runForEach(c.operands, placeholders, items(data))
 }
 
 func parallel(c *call) {
@@ -169,8 +147,8 @@ func parallel(c *call) {
 		command, inputs = command[:i], command[i+1:]
 	}
 	code := shell.Concat(command, " ")
-	if !strings.Contains(code.Text, "{}") {
+	if !hasPlaceholder(command, pathPlaceholders) {
 		code.Text += " {}"
 	}
-	c.runForEach(append(literals("sh", "-c"), code), "{}", inputs)
+	c.runForEach(append(literals("sh", "-c"), code), pathPlaceholders, inputs)
 }

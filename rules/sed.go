@@ -1,50 +1,111 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"agentwatch/internal/script"
+	"agentwatch/internal/shell"
 )
 
 func init() {
-	describe("sed", program{valued: "-e -f -l --expression --file", discloses: true, effect: sed})
+	describe("sed gsed", program{valued: "-e -f -l --expression --file --line-length", discloses: true, effect: sed})
 }
 
 func sed(c *call) {
-	// What follows -i is a suffix for backups, not further options.
-	args := slices.Clone(c.args)
-	for i, arg := range args {
-		if strings.HasPrefix(arg.Text, "-i") {
-			args[i].Text = "-i"
-		}
-	}
-	c.parse(programs["sed"], args)
-	scripts, files := texts(c.values("-e --expression")), c.operands
+	c.parse(programs["sed"], withoutBackupSuffix(c.args))
+	code, files := shell.Concat(c.values("-e --expression"), "\n"), c.operands
 	if !c.has("-e -f --expression --file") {
-		scripts, files = []string{c.operand(0)}, c.after(1)
-	}
-	script := strings.Join(scripts, "\n")
-	if strings.Contains(script, "e ") || strings.Contains(script, "w ") {
-		for _, command := range sedSideEffects().FindAllStringSubmatch(script, 8) {
-			if argument := (value{Text: command[2]}); command[1] == "e" {
-				c.runScript(argument)
-			} else {
-				c.write(value{Text: unknown}, argument)
-			}
+		if c.has("-i") && startsWithBSDSuffix(c.operands) {
+			c.operands = c.after(1)
 		}
+		code, files = value{Text: c.operand(0)}, c.after(1)
 	}
-	c.out = opaque(c.input(files))
-	if c.has("-i --in-place") {
+	if !c.shell.Spend(8 * len(code.Text)) {
+		return
+	}
+	commands, valid := script.ParseSed(code.Text)
+	data := c.input(files)
+	for _, command := range commands {
+		data.Marks |= c.applySedCommand(command, data).Marks & secret
+	}
+	c.out = opaque(data)
+	if c.has("-i") || c.hasAbbreviated("--in-place") {
 		c.write(c.out, files...)
-		for _, file := range files {
-			if listed("d 1,$d", script) {
+		if valid && !c.has("-f --file") && printsNothing(commands, c.has("-n --quiet --silent")) {
+			for _, file := range files {
 				c.empty(file, c.dir)
 			}
 		}
 	}
-	c.filtersEnvironment(strings.HasPrefix(script, "s/=.*/") && !strings.ContainsAny(script, `&\`))
+	c.filtersEnvironment(valid && len(commands) == 1 && hidesValues(commands[0]))
 }
 
-// sedSideEffects finds sed's commands that run another or write a file.
-var sedSideEffects = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)(?:^|;)\s*(?:[\d,$]+|/[^/]*/)?\s*([ew]) (.+)$`) })
+// withoutBackupSuffix removes what follows -i in the same word, which is a suffix and not further options.
+func withoutBackupSuffix(args []value) []value {
+	const switches = "nrEsuz"
+	args = slices.Clone(args)
+	for i, arg := range args {
+		letters, isOption := strings.CutPrefix(arg.Text, "-")
+		suffix, inPlace := strings.CutPrefix(strings.TrimLeft(letters, switches), "i")
+		if isOption && inPlace {
+			args[i].Text = strings.TrimSuffix(arg.Text, suffix)
+		}
+	}
+	return args
+}
+
+// startsWithBSDSuffix reports whether operands are a suffix for -i, a script and files, as on macOS.
+func startsWithBSDSuffix(operands []value) bool {
+	if len(operands) < 3 {
+		return false
+	}
+	if suffix := operands[0].Text; suffix != "" {
+		return strings.HasPrefix(suffix, ".") // which no script does
+	}
+	// GNU's sed would take the script for a file, so it must not be a likely path.
+	// /etc/apt/sources.list is a valid script, which appends "pt/sources.list".
+	couldBePath := func(command script.SedCommand) bool {
+		return command.Argument != "" && !strings.ContainsAny(operands[1].Text, ` \;`)
+	}
+	commands, valid := script.ParseSed(operands[1].Text)
+	return valid && !slices.ContainsFunc(commands, couldBePath)
+}
+
+// applySedCommand judges a command that reaches beyond the text being edited, and returns what it adds to that.
+func (c *call) applySedCommand(command script.SedCommand, text value) value {
+	argument := value{Text: command.Argument}
+	c.out = value{}
+	switch {
+	case command.Name == 'r' || command.Name == 'R':
+		return c.read(argument)
+	case command.Name == 'w' || command.Name == 'W' || strings.Contains(command.Flags, "w"):
+		c.write(opaque(text), argument)
+	case command.Name == 'e' && command.Argument != "":
+		c.runScript(argument)
+	case command.Name == 'e':
+		c.runShellFile(text, nil)
+	case strings.Contains(command.Flags, "e"):
+		c.runScript(text.With(strings.NewReplacer("&", unknown, `\1`, unknown, `\2`, unknown).Replace(command.Replacement)))
+	}
+	return c.out
+}
+
+// printsNothing reports whether a script drops every line.
+func printsNothing(commands []script.SedCommand, quiet bool) bool {
+	for _, command := range commands {
+		switch {
+		case strings.ContainsRune("dQ", rune(command.Name)) && (command.Address == "" || listed("1,$ /^/ /.*/", command.Address)):
+			return true
+		case !strings.ContainsRune("dsy#", rune(command.Name)) || strings.Contains(command.Flags, "p"):
+			return false
+		}
+	}
+	return quiet
+}
+
+// hidesValues reports whether a command cuts each NAME=VALUE down to its name.
+func hidesValues(command script.SedCommand) bool {
+	return command.Name == 's' && command.Address == "" && listed("=.* =.*$", command.Pattern) &&
+		!strings.ContainsAny(command.Replacement, `&\`) && strings.Trim(command.Flags, "gp") == ""
+}
