@@ -56,9 +56,7 @@ func (t *tracker) commit(r reading) {
 			t.soil(r.path, dirwatch.Activity{})
 		}
 	}
-	if r.changesOtherNames(known) {
-		t.commitOtherNames(r, known, claim)
-	}
+	t.commitOtherNames(r, known, claim)
 }
 
 // claimant returns the claim that explains a reading, or nil if it is not the tree's doing.
@@ -85,45 +83,6 @@ func (t *tracker) claimant(r reading, known store.Entry) *claim {
 		}
 	}
 	return held
-}
-
-func (r reading) changesOtherNames(known store.Entry) bool {
-	return r.entry.Linked && r.entry.Inode == known.Inode && !r.entry.Like(known.State)
-}
-
-// findOtherNames serves all the readings with one pass over the index.
-func (t *tracker) findOtherNames() {
-	t.names = map[uint64][]string{}
-	for _, r := range t.readings {
-		if r.changesOtherNames(t.index.get(r.path)) {
-			t.names[r.entry.Inode] = nil
-		}
-	}
-	if len(t.names) == 0 {
-		return
-	}
-	for path, entry := range t.index.all() {
-		if names, wanted := t.names[entry.Inode]; wanted {
-			t.names[entry.Inode] = append(names, path)
-		}
-	}
-}
-
-// commitOtherNames updates the hard links of a file that changed in place,
-// of which neither inotify nor the monitor says anything.
-func (t *tracker) commitOtherNames(r reading, known store.Entry, by *claim) {
-	for _, path := range t.names[known.Inode] {
-		other := t.index.get(path)
-		if other.Inode != known.Inode || other.State != known.State || t.claims[path] != nil {
-			continue
-		}
-		if by != nil {
-			t.journal.Span(store.Span{
-				Step: by.step.Number, Time: r.ended, Path: store.Text(path), Before: other.State, After: &r.entry.State,
-			})
-		}
-		t.set(path, r.entry)
-	}
 }
 
 // rewindIfSeenEarly corrects the index if c's effect was read, and taken for a

@@ -3,7 +3,10 @@ package snapshot
 import (
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"agentwatch/internal/snapshot/store"
 )
@@ -12,9 +15,22 @@ import (
 type index struct {
 	dirs map[string]map[string]*store.Entry
 	size int
+
+	linked map[string]bool     // the files known to have other names, and whether each is writable
+	names  map[fileID][]string // nil until it is needed; some may be out of date
 }
 
-func newIndex() *index { return &index{dirs: map[string]map[string]*store.Entry{}} }
+func newIndex() *index {
+	return &index{dirs: map[string]map[string]*store.Entry{}, linked: map[string]bool{}}
+}
+
+// fileID tells a file from all others, whatever its names.
+type fileID struct {
+	device uint32
+	inode  uint64
+}
+
+func idOf(entry store.Entry) fileID { return fileID{entry.Device, entry.Inode} }
 
 // split divides a clean, absolute path into its directory and its name.
 func split(path string) (dir, name string) {
@@ -43,6 +59,7 @@ func (x *index) get(path string) store.Entry {
 }
 
 func (x *index) set(path string, entry store.Entry) {
+	x.noteName(path, entry)
 	dir, name := split(path)
 	entries := x.dirs[dir]
 	switch old := entries[name]; {
@@ -60,6 +77,43 @@ func (x *index) set(path string, entry store.Entry) {
 		}
 		x.size++
 		entries[strings.Clone(name)] = new(entry)
+	}
+}
+
+func (x *index) noteName(path string, entry store.Entry) {
+	if entry.Linked {
+		x.linked[path] = entry.Mode&0o222 != 0
+	} else {
+		delete(x.linked, path)
+	}
+	id := idOf(entry)
+	if x.names != nil && entry.Kind() == unix.S_IFREG && id != idOf(x.get(path)) {
+		x.names[id] = append(x.names[id], path)
+	}
+}
+
+// namesOf returns the paths of a regular file. It builds a large table, which forgetNames frees.
+func (x *index) namesOf(id fileID) []string {
+	if x.names == nil {
+		x.names = map[fileID][]string{}
+		for path, entry := range x.all() {
+			if entry.Kind() == unix.S_IFREG {
+				x.names[idOf(entry)] = append(x.names[idOf(entry)], path)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(x.names[id]), func(path string) bool { return idOf(x.get(path)) != id })
+}
+
+func (x *index) forgetNames() { x.names = nil }
+
+func (x *index) linkedFiles() iter.Seq2[string, store.Entry] {
+	return func(yield func(string, store.Entry) bool) {
+		for path := range x.linked {
+			if !yield(path, x.get(path)) {
+				return
+			}
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ type Recorder struct {
 	coverage *coverage
 	notices  []string
 	inbox    *inbox
+	inPlace  *inPlaceChanges
 	finished chan struct{}
 	err      error // set before finished is closed
 
@@ -45,7 +46,7 @@ func Begin(ctx context.Context, options Options) (*Recorder, error) {
 		return nil, fmt.Errorf("take the first snapshot: %w", err)
 	}
 	r := &Recorder{
-		options: options, coverage: t.coverage, notices: t.notices(), inbox: t.inbox,
+		options: options, coverage: t.coverage, notices: t.notices(), inbox: t.inbox, inPlace: newInPlaceChanges(),
 		finished: make(chan struct{}), seed: maphash.MakeSeed(), made: map[uint64]struct{}{},
 	}
 	answering, err := t.journal.AnswerCatchUps(func(done func()) {
@@ -111,6 +112,7 @@ func (r *Recorder) Changed(c Change) {
 	} else if c.Grave {
 		r.inbox.offer(func(t *tracker) { t.lostOutside(c) })
 	}
+	r.inPlace.follow(c, r.inbox)
 }
 
 // noteMade remembers what the tree creates, and reports whether c renames such a

@@ -49,7 +49,6 @@ type tracker struct {
 	dirty        map[string]dirwatch.Activity
 	readings     []reading                    // not yet in the index, oldest first
 	growth       int                          // how many paths they add to it
-	names        map[uint64][]string          // of the hard-linked files among them, by inode
 	beingRead    map[string]dirwatch.Activity // the writes that led to them
 	overflowed   time.Time                    // when inotify lost events, until all has been read again
 	waiting      []func()                     // to call after the next checkpoint
@@ -57,6 +56,7 @@ type tracker struct {
 	began        time.Time                    // when it ended
 
 	attribution
+	search search
 	rationing
 
 	warned map[string]bool
@@ -121,20 +121,22 @@ func (t *tracker) run() {
 		case <-tidy:
 			tidy = nil
 			t.tidy()
+			t.index.forgetNames()
 		case <-t.inbox.closed:
 			t.receive()
+			t.finishSearch()
 			t.finishAll()
 			t.settle()
 			return
 		}
-		for len(t.waiting) > 0 || t.finishing {
+		for len(t.waiting) > 0 || t.finishing || t.search.due() {
 			t.settle()
 		}
 		t.retryOmitted()
 		if due == nil && len(t.dirty) > 0 {
 			due = time.After(settleDelay)
 		}
-		if tidy == nil && len(t.replaced) > 0 {
+		if tidy == nil && (len(t.replaced) > 0 || t.index.names != nil) {
 			tidy = time.After(lateness)
 		}
 	}
@@ -184,8 +186,12 @@ func (t *tracker) settle() {
 
 	t.takeActivity()
 	started := time.Now()
+	if len(waiting) > 0 || t.search.due() {
+		t.finishSearch()
+	}
 	if len(waiting) > 0 {
 		t.soilUnwatched()
+		t.soilLinked()
 	}
 	t.update(t.takeDue(len(waiting) > 0 || finishing))
 	t.retryRefused()
@@ -205,11 +211,9 @@ func (t *tracker) settle() {
 func (t *tracker) update(batch map[string]dirwatch.Activity) {
 	t.scanAll(batch)
 	if len(t.readings) > 0 {
-		t.findOtherNames()
 		t.sync()
 		t.receive()
 		t.commitUntil(time.Now())
-		t.names = nil
 	}
 }
 

@@ -20,6 +20,13 @@ type Entry struct {
 	Inode      uint64 `json:"inode,omitzero"`
 	ChangeTime int64  `json:"ctime,omitzero"`  // zero if too recent to rely on
 	Linked     bool   `json:"linked,omitzero"` // it has other names
+	Device     uint32 `json:"-"`               // which a reboot may change
+}
+
+// Describes reports whether stat shows no change to the file since e was read.
+func (e Entry) Describes(stat unix.Stat_t) bool {
+	attributes := State{Mode: e.Mode, UID: e.UID, GID: e.GID, Size: e.Size, ModTime: e.ModTime}
+	return entryOf(stat).State == attributes && (e.ChangeTime == 0 || e.ChangeTime == stat.Ctim.Nano())
 }
 
 // Sink takes in up to size bytes of a file, and returns the hash and length of what it got.
@@ -54,6 +61,7 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 	}
 	alike := known.Hash != Hash{} && known.Kind() == now.Kind() && known.Size == now.Size && known.ModTime == now.ModTime
 	if alike && known.Inode == now.Inode && known.ChangeTime == stat.Ctim.Nano() {
+		known.Device = now.Device
 		return known, nil
 	}
 	switch err := now.read(dir, name, sink); {
@@ -75,6 +83,7 @@ func entryOf(stat unix.Stat_t) Entry {
 	entry := Entry{
 		State:  State{Mode: stat.Mode, UID: stat.Uid, GID: stat.Gid, Size: stat.Size, ModTime: stat.Mtim.Nano()},
 		Inode:  stat.Ino,
+		Device: uint32(stat.Dev), // the kernel's numbers fit
 		Linked: stat.Nlink > 1 && stat.Mode&unix.S_IFMT == unix.S_IFREG,
 	}
 	// A second change within one tick of the file system's clock leaves no trace in the time.

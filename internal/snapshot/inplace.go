@@ -1,0 +1,118 @@
+package snapshot
+
+import (
+	"errors"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A change in place shows under every name of a file, but inotify and the monitor
+// report only the name that was used, which may be anywhere on the machine.
+
+// resolveCached is RESOLVE_CACHED of openat2(2).
+const resolveCached = 0x20
+
+func (op Op) changesInPlace() bool {
+	return op == Write || op == Truncate || op == Chmod || op == Chown
+}
+
+// inPlaceChanges finds out which files the tree changes in place. It is safe for concurrent use.
+type inPlaceChanges struct {
+	mu      sync.Mutex
+	seed    maphash.Seed
+	origins map[uint64]Op // Create or Link, for the names that the tree made
+
+	// A name is looked up some time after the call, and may have changed hands by then.
+	lookups    map[string]lookup
+	lastLookup time.Time
+}
+
+type lookup struct {
+	change Change
+	at     time.Time
+}
+
+func newInPlaceChanges() *inPlaceChanges {
+	return &inPlaceChanges{seed: maphash.MakeSeed(), origins: map[uint64]Op{}, lookups: map[string]lookup{}}
+}
+
+// follow tells the tracker if c may bear on files that it does not name.
+func (p *inPlaceChanges) follow(c Change, to *inbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.lookups) > 0 && (c.Time.Sub(p.lastLookup) > longCall || len(p.lookups) > maxMade) {
+		p.lookups = map[string]lookup{}
+	}
+	switch {
+	case c.Op.changesInPlace():
+		p.lookUp(c, to)
+	case c.Op == Create || c.Op == Link:
+		p.setOrigin(c.Path, c.Op)
+	case c.Op == Delete:
+		p.lose(c.Path, c, to)
+	case c.Op == Rename:
+		p.lose(c.Path, c, to)
+		p.setOrigin(c.Path, p.lose(c.From, c, to))
+	}
+}
+
+func (p *inPlaceChanges) lookUp(c Change, to *inbox) {
+	id, links := identify(c.Path)
+	p.lastLookup = time.Now()
+	p.lookups[c.Path] = lookup{c, p.lastLookup}
+	if links > 1 {
+		to.offer(func(t *tracker) { t.claimOtherNames(c, id) })
+	}
+	// If it is gone, a directory above may have been renamed.
+	for dir := parent(c.Path); links == 0 && dir != "/"; dir = parent(dir) {
+		p.lookups[dir] = p.lookups[c.Path]
+	}
+}
+
+// lose deals with a name that c took from its file, and returns the name's origin.
+func (p *inPlaceChanges) lose(path string, c Change, to *inbox) Op {
+	earlier, found := p.lookups[path]
+	if found && c.Time.Sub(earlier.at) < longCall {
+		origin := p.origins[maphash.String(p.seed, earlier.change.Path)]
+		to.offer(func(t *tracker) { t.lostName(earlier.change, origin, c) })
+		delete(p.lookups, path)
+	}
+	key := maphash.String(p.seed, path)
+	defer delete(p.origins, key)
+	return p.origins[key]
+}
+
+func (p *inPlaceChanges) setOrigin(path string, origin Op) {
+	if len(p.origins) >= maxMade {
+		clear(p.origins)
+	}
+	if origin != 0 {
+		p.origins[maphash.String(p.seed, path)] = origin
+	}
+}
+
+// identify returns the file at path and how many names it has, or 0 if it cannot
+// tell. It uses only the kernel's caches, so a stalled file system cannot block it.
+func identify(path string) (id fileID, links uint32) {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | resolveCached}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, how)
+	for tries := 1; errors.Is(err, unix.EAGAIN) && tries < 3; tries++ { // a mount or a rename elsewhere spoils a try
+		fd, err = unix.Openat2(unix.AT_FDCWD, path, how)
+	}
+	if err != nil {
+		return fileID{}, 0
+	}
+	defer unix.Close(fd)
+	var stat unix.Statx_t
+	if unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_NLINK, &stat) != nil {
+		return fileID{}, 0
+	}
+	id = fileID{uint32(unix.Mkdev(stat.Dev_major, stat.Dev_minor)), stat.Ino}
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return id, 1
+	}
+	return id, stat.Nlink
+}
