@@ -182,7 +182,11 @@ func (p *Plan) put(it *Item, at place) error {
 			return dir.Mkdir(name, ownerRights)
 		}
 		if p.inPlace(it) {
-			if err := confirm(dir, name, it.now); err != nil {
+			err := confirm(dir, name, it.now)
+			if err != nil && it.now.Linked { // restoring another of its names may have restored this one
+				err = confirm(dir, name, store.Entry{State: it.want})
+			}
+			if err != nil {
 				return err
 			}
 			return dir.SetAttributes(name, attributes(it.want))
