@@ -157,7 +157,7 @@ func (c *call) destroyAll(files []value, recursive bool) {
 		}
 		_, allowed := c.policy.allowDelete.match(file)
 		switch {
-		case allowed || !path.IsAbs(file) || c.isOwn(file) || p.zone.disposable() && !isLoss(nil, file, p):
+		case allowed || !path.IsAbs(file) || c.isOwn(file) || p.zone.disposable() && !isLoss(c.action.Process, file, p):
 		case p.zone == workspace && !c.homeIsWorkspace(file, p):
 			inside = append(inside, file)
 		default:

@@ -3,6 +3,7 @@ package rules
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"agentwatch/internal/shell"
 )
@@ -25,7 +26,7 @@ func (j *Judge) isOwner(a *Action, g *guard) bool {
 	case g.openTo == installedTools:
 		return j.isInstalledTool(a)
 	case g.openTo == packagedApps:
-		return isPackaged(a.Process)
+		return isPackagedOwner(a)
 	default:
 		return g.installs != "" && j.isInstallOf(a, g)
 	}
@@ -70,16 +71,28 @@ func (j *Judge) isInstalledTool(a *Action) bool {
 // fileTools work on whatever file they are given, besides those that the catalogue says disclose it.
 const fileTools = "rm unlink mv ln find truncate shred tee sqlite3 pk12util git"
 
-// isPackaged reports whether p is part of a snap or a flatpak,
-// whose launchers prepare its home directory with ordinary tools.
-func isPackaged(p *Process) bool {
-	for ; p != nil && !p.Agent; p = p.Parent {
+// isPackagedOwner reports whether the acting process is part of the snap or flatpak
+// that the file belongs to, whose launcher prepares its home with ordinary tools.
+func isPackagedOwner(a *Action) bool {
+	for p := a.Process; p != nil && !p.Agent; p = p.Parent {
 		if listed("/usr/bin/snap /usr/bin/flatpak", p.Exe) {
-			return !slices.ContainsFunc(p.Argv, runsAnything)
+			app := launchedApp(p.Argv)
+			return app != "" && (strings.Contains(a.Path+"/", "/snap/"+app+"/") || strings.Contains(a.Path+"/", "/.var/app/"+app+"/"))
 		}
 	}
 	return false
 }
 
-// runsAnything reports whether an option makes snap or flatpak run a command of the caller's choice.
-func runsAnything(option string) bool { return startsWithAny(option, "--shell --command") }
+// launchedApp returns what snap or flatpak starts, or "" if that is a command of the caller's choice.
+func launchedApp(argv []string) string {
+	if slices.ContainsFunc(argv, func(arg string) bool { return startsWithAny(arg, "--shell --command") }) {
+		return ""
+	}
+	for _, arg := range argv {
+		name := path.Base(arg) // /snap/bin/NAME is a link to snap
+		if !strings.HasPrefix(arg, "-") && !listed("snap flatpak run", name) {
+			return name
+		}
+	}
+	return ""
+}

@@ -173,6 +173,7 @@ func TestDeletionsAmongAToolsState(t *testing.T) {
 		{deletes(claude.spawn("python3 clean.py"), "~/.gradle/caches/a.jar"), ""},
 		{deletes(claude.spawn("nvim"), "~/.local/state/nvim/undo/a"), ""},
 		{deletes(claude.spawn("dotnet build"), "~/.dotnet/sdk-advertising/a.json"), ""},
+		{claude.spawn("make clean").spawn("rm", slices.Repeat([]string{devHome + "/.local/state/app/a.json"}, 30)...).exec(), ""},
 		{deletes(claude, "~/.claude/projects/p/a.jsonl"), ""},
 	}.check(t, devJudge(t))
 	flaggings{
@@ -209,7 +210,9 @@ func TestRightfulOwners(t *testing.T) {
 
 		{snap.spawn("/snap/firefox/1/usr/lib/firefox/firefox").does(Write, profile), ""},
 		{snap.spawn("cp a b").does(Write, "~/snap/firefox/1/.config/user-dirs.dirs"), ""},
+		{sh.spawn("flatpak run --user com.brave.Browser").spawn("mkdir").does(Write, "~/.var/app/com.brave.Browser/cache"), ""},
 		{snap.spawn("cat").does(Read, profile), "secret.read"},
+		{snap.spawn("cat").does(Read, "~/snap/chromium/common/chromium/Default/Cookies"), "secret.read"},
 		{sh.spawn("snap run --shell chromium").spawn("cat").does(Read, "~/snap/chromium/common/chromium/Default/Cookies"), "secret.read"},
 		{claude.does(Read, "~/snap/chromium/common/shot.png").owning("~/snap/chromium/common/shot.png"), ""},
 
