@@ -25,7 +25,7 @@ func Gather(user userfs.User, places rules.Places) (rules.Evidence, error) {
 		}
 		// The rules know a workspace by the name given, which may have a link in it.
 		actual := user.Resolve(dir)
-		worked, err := dirsWithWork(user, workspace.Find(actual, places.Home))
+		worked, err := dirsWithWork(user, workspace.Find(actual, user.Resolve(places.Home)))
 		errs = append(errs, err)
 		for _, each := range worked {
 			rel, inside := strings.CutPrefix(each, actual+"/")
