@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -76,8 +75,7 @@ func attach(c *cli.Context) error {
 func sessionContext(parent context.Context) (context.Context, context.CancelFunc) {
 	// Two threads live in system calls, and each keeps a processor for a while.
 	runtime.GOMAXPROCS(4)
-	// With the ring and the code, this keeps the process near 50 MB.
-	debug.SetMemoryLimit(24 << 20)
+	limitMemory()
 	// A stopped monitor would leave the tree frozen, and a closed console is no reason to end.
 	signal.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGPIPE)
 	stoppers := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
