@@ -14,12 +14,17 @@ description: |
 suggests:
   - libnotify-bin
 umask: 0o022
+scripts:
+  postinstall: packaging/postinst
+  preremove: packaging/prerm
 contents:
   - {src: "${BINARY}", dst: /usr/bin/agentwatch, expand: true, file_info: {mode: 0o755}}
   - {src: "${STAGE}/agentwatch.1.gz", dst: /usr/share/man/man1/agentwatch.1.gz, expand: true, file_info: &text {mode: 0o644}}
   - {src: "${STAGE}/completion.bash", dst: /usr/share/bash-completion/completions/agentwatch, expand: true, file_info: *text}
   - {src: "${STAGE}/completion.zsh", dst: /usr/share/zsh/vendor-completions/_agentwatch, expand: true, file_info: *text}
   - {src: "${STAGE}/completion.fish", dst: /usr/share/fish/vendor_completions.d/agentwatch.fish, expand: true, file_info: *text}
+  - {src: "packaging/agentwatch-expire.*", dst: /usr/lib/systemd/system/, file_info: *text}
+  - {src: ../agentwatch-expire.timer, dst: /usr/lib/systemd/system/timers.target.wants/agentwatch-expire.timer, type: symlink}
   - {src: LICENSE, dst: /usr/share/doc/agentwatch/copyright, file_info: *text}
   - {src: "*.md", dst: /usr/share/doc/agentwatch/, file_info: *text}
   - {src: "docs/*", dst: /usr/share/doc/agentwatch/docs/, file_info: *text}

@@ -17,6 +17,10 @@ bash -c '. /usr/share/bash-completion/completions/agentwatch && complete -p agen
 zsh -fc 'autoload +X _agentwatch'
 fish -c 'complete -C "agentwatch appr"' | grep approve
 
+[[ -f /usr/lib/systemd/system/timers.target.wants/agentwatch-expire.timer ]]
+read -ra expire < <(sed -n 's/^ExecStart=//p' /usr/lib/systemd/system/agentwatch-expire.service)
+"${expire[@]}"
+
 cd /home/dev/proj
 agentwatch run --log /tmp/audit.jsonl -- sh -c 'cat /etc/passwd >/dev/null'
 jq -es 'any(.operation == "exec" and .target == "cat /etc/passwd")' /tmp/audit.jsonl

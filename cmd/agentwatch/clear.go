@@ -32,6 +32,7 @@ func clearCommand() *cli.Command {
 		),
 		HideHelpCommand: true,
 		Action:          clearLogs,
+		After:           alsoExpire,
 	}
 }
 

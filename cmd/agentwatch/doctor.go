@@ -11,6 +11,7 @@ func doctorCommand() *cli.Command {
 		Name:  "doctor",
 		Usage: "try each thing that watching needs of this machine",
 		Flags: []cli.Flag{policyFileFlag()},
+		After: alsoExpire,
 		Action: func(c *cli.Context) error {
 			if !doctor.Run(c.App.Writer, doctor.Options{LogDir: logDir(), PolicyFile: c.String("policy")}) {
 				return cli.Exit("", 1)

@@ -47,6 +47,7 @@ func newApp() *cli.App {
 			completionCommand(),
 			denyCommand(),
 			doctorCommand(),
+			expireCommand(),
 			hookCommand(),
 			logCommand(),
 			manualCommand(),

@@ -68,5 +68,6 @@ func watchLaunched(c *cli.Context, config monitor.Config, link *launch.Link) err
 	}
 	running.Store(session)
 	link.Armed()
+	defer keepExpiring(c)()
 	return session.Run(ctx)
 }

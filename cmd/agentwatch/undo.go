@@ -31,6 +31,7 @@ func undoCommand() *cli.Command {
 			storeFlag(),
 		},
 		Action: runUndo,
+		After:  alsoExpire,
 	}
 }
 

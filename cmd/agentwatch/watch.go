@@ -68,6 +68,7 @@ func attach(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	defer keepExpiring(c)()
 	return session.Run(ctx)
 }
 

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"agentwatch/internal/snapshot/store"
+)
+
+// expiryInterval is how often a session looks for expired snapshots.
+const expiryInterval = time.Hour
+
+func expireCommand() *cli.Command {
+	return &cli.Command{
+		Name:            "expire",
+		Usage:           "delete the snapshots that have expired",
+		Description:     "Sessions, undo, doctor and clear do this too. The Debian package runs it daily.",
+		Flags:           []cli.Flag{storeFlag()},
+		HideHelpCommand: true,
+		Action: func(c *cli.Context) error {
+			err := store.Expire(storeDir(c))
+			if errors.Is(err, fs.ErrPermission) {
+				return fmt.Errorf("%w; try sudo agentwatch expire", err)
+			}
+			return err
+		},
+	}
+}
+
+// alsoExpire deletes expired snapshots for a command that has other work, and never fails it.
+func alsoExpire(c *cli.Context) error {
+	err := store.Expire(storeDir(c))
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		remark(c, "cannot delete expired snapshots: %v", err)
+	}
+	return nil
+}
+
+// keepExpiring calls alsoExpire in the background, now and at intervals. stop lets a call finish.
+func keepExpiring(c *cli.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(c.Context)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			_ = alsoExpire(c)
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(expiryInterval):
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-stopped
+	}
+}
