@@ -97,6 +97,9 @@ func (s *Shell) declare(decl *syntax.DeclClause) Value {
 	return s.host.Run(Command{Args: args, Dir: s.dir, Shell: s})
 }
 
+// precommands run the builtin or program that follows them in the same shell.
+var precommands = []string{"builtin", "command", "-", "noglob", "nocorrect"}
+
 func (s *Shell) call(call *syntax.CallExpr, stdin *Value) Value {
 	args := s.fields(call.Args)
 	if len(args) > 0 && len(call.Assigns) > 0 && args[0].Text != "read" {
@@ -117,7 +120,7 @@ func (s *Shell) call(call *syntax.CallExpr, stdin *Value) Value {
 		child.Eval(a.values[0].With(a.values[0].Text+` "$@"`), *stdin)
 		// Aliases are off in most scripts, so the plain command may run instead.
 	}
-	for len(args) > 1 && (args[0].Text == "builtin" || args[0].Text == "command") && !strings.HasPrefix(args[1].Text, "-") {
+	for len(args) > 1 && slices.Contains(precommands, args[0].Text) && !strings.HasPrefix(args[1].Text, "-") {
 		args = args[1:]
 	}
 	out := s.host.Run(Command{Args: args, Dir: s.dir, Stdin: *stdin, Shell: s})
@@ -144,7 +147,7 @@ func (s *Shell) callFunction(body *syntax.Stmt, args []Value, stdin *Value) Valu
 // builtin applies a command that changes the shell, and reports whether it was one.
 func (s *Shell) builtin(command string, args []Value, stdin *Value) bool {
 	switch command {
-	case "cd":
+	case "cd", "chdir":
 		s.changeDir(args)
 	case "pushd":
 		s.dirStack = append(slices.Clip(s.dirStack), s.dir)
@@ -160,7 +163,7 @@ func (s *Shell) builtin(command string, args []Value, stdin *Value) bool {
 		for _, arg := range operands(args) {
 			s.set(arg.Text)
 		}
-	case "alias":
+	case "alias", "hash": // in zsh, hash NAME=PATH says which program NAME is
 		for _, arg := range args {
 			if aliasName, text, ok := strings.Cut(arg.Text, "="); ok {
 				s.bind(name{alias, aliasName}, binding{values: []Value{arg.With(text)}})

@@ -18,32 +18,60 @@ var (
 
 // parse returns the statements of code, or as many as can be salvaged if it is
 // not valid. It reports false if it gave up on part of the code.
-func parse(code string) (stmts []*syntax.Stmt, complete bool) {
+func (s *Shell) parse(code string) (stmts []*syntax.Stmt, complete bool) {
 	stmts, err := parseWith(&bashParsers, code)
-	if err == nil || errors.Is(err, errTooDeep) {
+	if delimiter, ok := unclosedHereDocument(err); ok { // shells let the end of the input close it
+		code += "\n" + delimiter
+		stmts, err = parseWith(&bashParsers, code)
+	}
+	if errors.Is(err, errTooDeep) || (err == nil && !readsOtherwiseInZsh(code, stmts)) {
 		return stmts, err == nil
 	}
-	if whole, err := parseWith(&zshParsers, code); err == nil {
-		return whole, true
+	if !s.Spend(salvageWork * min(len(code), maxSalvaged)) {
+		return stmts, false
 	}
-	// Shells let the end of the input close a here-document.
-	if _, quoted, ok := strings.Cut(err.Error(), "unclosed here-document "); ok {
-		if whole, err := parseWith(&bashParsers, code+"\n"+strings.Trim(quoted, "`'\"")); err == nil {
-			return whole, true
+	if len(code) <= maxSalvaged {
+		if inZsh, err := parseWith(&zshParsers, standardForms(code)); err == nil {
+			return eitherOf(stmts, inZsh), true
 		}
 	}
-	if len(stmts) > 0 {
+	// Statements that bash can read may still hide one of zsh's.
+	if len(stmts) > 0 && !readsOtherwiseInZsh(code, stmts) {
 		code = code[min(len(code), int(stmts[len(stmts)-1].End().Offset())):]
+		return append(stmts, salvageLines(code)...), len(code) <= maxSalvaged
 	}
-	const maxSalvaged = 16 << 10 // bytes: each piece costs several attempts
-	for line := range strings.Lines(code[:min(len(code), maxSalvaged)]) {
+	return eitherOf(stmts, salvageLines(code)), len(code) <= maxSalvaged
+}
+
+func unclosedHereDocument(err error) (delimiter string, ok bool) {
+	if err == nil {
+		return "", false
+	}
+	_, quoted, ok := strings.Cut(err.Error(), "unclosed here-document ")
+	return strings.Trim(quoted, "`'\""), ok
+}
+
+// Code that is not plain bash is rewritten, or parsed piece by piece, which costs far more.
+const (
+	maxSalvaged = 16 << 10 // bytes
+	salvageWork = 128      // for each of them
+)
+
+// eitherOf returns two readings of the same code, of which only the second changes the shell.
+func eitherOf(first, second []*syntax.Stmt) []*syntax.Stmt {
+	return append([]*syntax.Stmt{{Cmd: &syntax.Subshell{Stmts: first}}}, second...)
+}
+
+func salvageLines(code string) (stmts []*syntax.Stmt) {
+	for line := range strings.Lines(standardForms(code[:min(len(code), maxSalvaged)])) {
 		stmts = append(stmts, salvage(line)...)
 	}
-	return stmts, len(code) <= maxSalvaged
+	return stmts
 }
 
 var punctuation = strings.NewReplacer(
 	"&&", "\n", "||", "\n", ";", "\n", "&", "\n", "$(", "\n", "(", "\n", ")", "\n", "`", "\n", `"`, "", "'", "",
+	"{ ", "\n", " }", "\n",
 )
 
 // salvage parses one line of invalid code, if need be by dropping its quotes

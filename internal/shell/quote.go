@@ -21,7 +21,7 @@ func Join(argv []string) string {
 			b.WriteByte(' ')
 		}
 		switch {
-		case isBare(arg) && (i > 0 || !strings.Contains(arg, "=")):
+		case isBare(arg) && !isSpecialForEquals(arg, i == 0):
 			b.WriteString(arg)
 		case !isPrintable(arg):
 			writeEscaped(&b, arg)
@@ -40,6 +40,14 @@ func Join(argv []string) string {
 		}
 	}
 	return b.String()
+}
+
+// isSpecialForEquals reports whether a bare word would be an assignment, or in zsh a program's path.
+func isSpecialForEquals(arg string, first bool) bool {
+	if first {
+		return strings.Contains(arg, "=")
+	}
+	return arg[0] == '=' && strings.Trim(arg, "=") != ""
 }
 
 func isBare(arg string) bool {

@@ -112,7 +112,7 @@ func (s *Shell) Eval(code, stdin Value) Value {
 	if !s.Spend(len(code.Text)) {
 		return Value{Text: Unknown}
 	}
-	stmts, complete := parse(code.Text)
+	stmts, complete := s.parse(code.Text)
 	if !complete {
 		s.host.Notice(TooComplex)
 	}

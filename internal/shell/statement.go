@@ -12,7 +12,11 @@ import (
 
 func (s *Shell) list(stmts []*syntax.Stmt, stdin *Value) Value {
 	var out stream
-	for _, stmt := range stmts {
+	for i, stmt := range stmts {
+		if shortLoop, ok := withBody(stmts[i:]); ok {
+			out.add(s.statement(shortLoop, stdin))
+			break
+		}
 		out.add(s.statement(stmt, stdin))
 	}
 	return out.value()
@@ -26,7 +30,7 @@ func (s *Shell) statement(stmt *syntax.Stmt, stdin *Value) Value {
 	if !s.Spend(commandWork) {
 		return Value{Text: Unknown}
 	}
-	if stmt.Background {
+	if stmt.Background || stmt.Disown {
 		s = s.subshell()
 		s.forked = true
 	}
@@ -69,7 +73,7 @@ func (s *Shell) command(cmd syntax.Command, stdin *Value) Value {
 	case *syntax.ForClause:
 		return s.forEach(cmd, stdin)
 	case *syntax.FuncDecl:
-		if cmd.Name == nil {
+		if cmd.Name == nil { // zsh runs one with no name at once
 			return s.statement(cmd.Body, stdin)
 		}
 		s.bind(name{function, cmd.Name.Value}, binding{body: cmd.Body})
@@ -204,7 +208,7 @@ func (s *Shell) redirected(stmt *syntax.Stmt, stdin *Value) Value {
 			duplicates := (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && strings.Trim(file.Text, "0123456789-") == ""
 			switch {
 			case !duplicates && (fd == "" || fd == "1"):
-				sinks = append(sinks, file)
+				sinks = append(sinks, s.targets(r.Word, file)...)
 			case !duplicates:
 				s.host.Write(file, dir, Value{Text: Unknown})
 			case fd != "0" && (fd != "" || r.Op != syntax.DplIn):
@@ -227,6 +231,16 @@ func (s *Shell) redirected(stmt *syntax.Stmt, stdin *Value) Value {
 		return Value{}
 	}
 	return out
+}
+
+// targets returns the files that a redirection writes, whose word expanded to
+// file. Where bash refuses a list in braces, zsh writes to all of it.
+func (s *Shell) targets(w *syntax.Word, file Value) []Value {
+	e := expansion{shell: s}
+	if e.braces(w) {
+		return e.fields
+	}
+	return []Value{file}
 }
 
 func (s *Shell) hereDocument(r *syntax.Redirect) Value {

@@ -132,8 +132,12 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			text := part.Value
+			if !quoted && strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
+				e.group(text[1 : len(text)-1])
+				continue
+			}
 			if !quoted && i == 0 {
-				text = e.tilde(text)
+				text = e.equals(e.tilde(text), len(parts) > 1)
 			}
 			v := s.literal(unescape(text, quoted))
 			v.Glob = v.Glob || !quoted && hasWildcard(text)
@@ -167,6 +171,7 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 			out := s.subshell().list(part.Stmts, &Value{Text: Unknown})
 			e.add(out.With(ProcessFile + out.Text))
 		case *syntax.ExtGlob:
+			s.runQualifiers(part.Pattern.Value)
 			e.add(Value{Text: "*", Glob: true})
 		default:
 			s.substitutionsIn(part)
@@ -236,6 +241,9 @@ func (s *Shell) parameter(p *syntax.ParamExp) []Value {
 		return []Value{{Text: Unknown}}
 	}
 	values := s.lookup(p.Param.Value)
+	if p.Flags != nil || len(p.Modifiers) > 0 {
+		values = s.withZshFlags(p, values)
+	}
 	if index, ok := p.Index.(*syntax.Word); p.Index != nil && (!ok || index.Lit() != "@" && index.Lit() != "*") {
 		s.substitutionsIn(p.Index)
 		if len(values) > 1 {
