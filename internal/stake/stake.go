@@ -3,13 +3,8 @@ package stake
 
 import (
 	"context"
-	"hash/maphash"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"agentwatch/internal/units"
 )
@@ -78,32 +73,4 @@ func phrase(counts map[status]int, scope Scope, complete bool) string {
 		parts = append(parts, "any staged changes")
 	}
 	return strings.Join(parts, ", ")
-}
-
-var seed = maphash.MakeSeed()
-
-// Fingerprint returns a number that changes when a file in scope at these paths
-// is added, changed or removed. It means nothing to another process. A path may
-// also be a pattern with *, such as find stands for.
-//
-// It looks at every file, however long that takes, and fails only if ctx ends.
-func Fingerprint(ctx context.Context, paths []string, scope Scope) (uint64, error) {
-	var sum uint64
-	add := func(f file) { sum += maphash.Comparable(seed, f.version) }
-	if err := walk(ctx, paths, scope, add); err != nil {
-		return 0, err
-	}
-	patterns := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(path, "*") })
-	for _, pattern := range patterns {
-		before, _, _ := strings.Cut(pattern, "*")
-		err := walk(ctx, []string{filepath.Dir(before)}, scope, func(f file) {
-			if doublestar.MatchUnvalidated(pattern+"/**", f.path) {
-				add(f)
-			}
-		})
-		if err != nil {
-			return 0, err
-		}
-	}
-	return sum, nil
 }

@@ -2,7 +2,6 @@ package stake
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -101,15 +100,12 @@ func TestAnUnfinishedCountSaysSo(t *testing.T) {
 	if got, want := Describe(ctx, []string{"/"}, All), "files that there was no time to count"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if _, err := Fingerprint(ctx, []string{"/"}, All); !errors.Is(err, context.Canceled) {
-		t.Errorf("Fingerprint: got %v", err)
-	}
 	if got, want := phrase(map[status]int{staged: 1, untracked: 2}, All, false), "at least 3 files, at least 2 not in git"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-func TestFingerprint(t *testing.T) {
+func TestNews(t *testing.T) {
 	for _, test := range []struct {
 		path    string
 		scope   Scope
@@ -131,18 +127,18 @@ func TestFingerprint(t *testing.T) {
 		{"/**/srcs", All, "touch srcs/new", true},
 	} {
 		dir := t.TempDir()
-		fingerprint := func() uint64 {
-			sum, err := Fingerprint(t.Context(), []string{dir + test.path}, test.scope)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return sum
-		}
 		sh(t, dir, "git init -q;"+commit+edit)
-		before := fingerprint()
+		survey := Begin(t.Context(), []string{dir + test.path}, test.scope)
+		if news := survey.News(t.Context()); news != "" {
+			t.Errorf("%q in scope %b, with no change: %s", test.path, test.scope, news)
+		}
 		sh(t, dir, test.change)
-		if differs := fingerprint() != before; differs != test.differs {
-			t.Errorf("%q in scope %b, after %s: differs is %t", test.path, test.scope, test.change, differs)
+		if news := survey.News(t.Context()); (news != "") != test.differs {
+			t.Errorf("%q in scope %b, after %s: the news is %q", test.path, test.scope, test.change, news)
+		}
+		sh(t, dir, test.change)
+		if news := survey.News(t.Context()); news != "" {
+			t.Errorf("%q in scope %b, after %s again: %s", test.path, test.scope, test.change, news)
 		}
 	}
 }

@@ -1,0 +1,81 @@
+package stake
+
+import (
+	"context"
+	"hash/maphash"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agentwatch/internal/units"
+)
+
+// A Survey remembers the files that were at stake when a person was asked.
+type Survey struct {
+	paths []string
+	scope Scope
+	began time.Time
+	taken chan struct{}
+	seed  maphash.Seed
+	known map[uint64]bool // versions, hashed
+	told  map[string]bool // the paths that have been news
+}
+
+// Begin starts a survey of the files in scope at these absolute paths, and returns
+// at once. A path may also be a pattern with *, such as find stands for.
+func Begin(ctx context.Context, paths []string, scope Scope) *Survey {
+	s := &Survey{
+		paths: paths, scope: scope, began: time.Now(), taken: make(chan struct{}),
+		seed: maphash.MakeSeed(), known: map[uint64]bool{}, told: map[string]bool{},
+	}
+	go func() {
+		defer close(s.taken)
+		s.walk(ctx, func(f file) {
+			// A slow walk can find what was written after it began.
+			changed := time.Unix(f.changed.Unix())
+			if changed.Before(s.began) || changed.After(time.Now()) {
+				s.known[maphash.Comparable(s.seed, f.version)] = true
+			}
+		})
+	}()
+	return s
+}
+
+// News names the files that are new or changed since the survey began, or returns
+// "". Each is news only once, since a log that keeps growing would always be.
+func (s *Survey) News(ctx context.Context) string {
+	<-s.taken
+	var fresh []string
+	s.walk(ctx, func(f file) {
+		if !s.known[maphash.Comparable(s.seed, f.version)] && !s.told[f.path] {
+			s.told[f.path] = true
+			fresh = append(fresh, f.path)
+		}
+	})
+	switch len(fresh) {
+	case 0:
+		return ""
+	case 1:
+		return "written since you were asked: " + fresh[0]
+	default:
+		return "written since you were asked: " + fresh[0] + " and " + units.Count(len(fresh)-1, "other file")
+	}
+}
+
+// walk stops early only when ctx ends, and then nobody waits for its result.
+func (s *Survey) walk(ctx context.Context, visit func(file)) {
+	_ = walk(ctx, s.paths, s.scope, visit)
+	for _, pattern := range s.paths {
+		before, _, isPattern := strings.Cut(pattern, "*")
+		if !isPattern {
+			continue
+		}
+		_ = walk(ctx, []string{filepath.Dir(before)}, s.scope, func(f file) {
+			if doublestar.MatchUnvalidated(pattern+"/**", f.path) {
+				visit(f)
+			}
+		})
+	}
+}
