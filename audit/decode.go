@@ -58,6 +58,8 @@ func decodePlain(line string, r *Record) bool {
 			r.Error = p.text()
 		case "argv":
 			r.Argv = p.texts()
+		case "root":
+			r.Root = p.number()
 		case "action":
 			r.Action = p.number()
 		case "exe":

@@ -36,9 +36,9 @@ type kind struct {
 }
 
 type actor struct {
-	action, pid, ppid, uid int
-	exe, cwd               string
-	housekeeping           bool
+	root, action, pid, ppid, uid int
+	exe, cwd                     string
+	housekeeping                 bool
 }
 
 // Append appends r to b as one JSON object, without a newline.
@@ -108,8 +108,9 @@ func (e *Encoder) appendKind(b []byte, r *Record) []byte {
 }
 
 func (e *Encoder) appendActor(b []byte, r *Record) []byte {
-	if e.actor.stale(actor{r.Action, r.PID, r.PPID, r.UID, r.Exe, r.Cwd, r.Housekeeping}) {
-		text := optionalNumber(e.actor.json, `,"action":`, r.Action)
+	if e.actor.stale(actor{r.Root, r.Action, r.PID, r.PPID, r.UID, r.Exe, r.Cwd, r.Housekeeping}) {
+		text := optionalNumber(e.actor.json, `,"root":`, r.Root)
+		text = optionalNumber(text, `,"action":`, r.Action)
 		text = optionalFlag(text, `,"housekeeping":true`, r.Housekeeping)
 		text = optionalText(text, `,"exe":`, r.Exe)
 		text = optionalText(text, `,"cwd":`, r.Cwd)

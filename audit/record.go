@@ -114,6 +114,8 @@ type Record struct {
 	// Line is the command as the model wrote it, on the first exec of an
 	// action that shows it, and on any later one that raises an alert.
 	Line string `json:"line,omitempty"`
+	// Root is the watched process that this one works for, in a session with several.
+	Root int `json:"root,omitempty"`
 	// Action numbers the top-level command that the record belongs to. It is
 	// zero for what the agent does in its own process.
 	Action int `json:"action,omitempty"`
