@@ -26,7 +26,7 @@ func socketDir(dir string) string { return cmp.Or(dir, RunDir()) }
 type Options struct {
 	Dir     string // for the control socket; by default $AGENTWATCH_RUN_DIR, or /run/agentwatch
 	Session string
-	Timeout time.Duration // counted from Ask; 0 waits for ever
+	Timeout time.Duration // counted from Question.Held; 0 waits for ever
 	// Terminal is where to ask, or nil. While the desk has it, Ctrl-Z does
 	// nothing, because a stopped monitor would leave the tree frozen.
 	Terminal *os.File
@@ -96,7 +96,7 @@ func (d *Desk) Ask(ctx context.Context, q Question) Answer {
 	}
 	var expired <-chan time.Time
 	if d.options.Timeout > 0 {
-		expired = time.After(d.options.Timeout)
+		expired = time.After(time.Until(t.Deadline))
 	}
 	var by string
 	select {
@@ -151,7 +151,7 @@ func (d *Desk) enqueue(q Question) *ticket {
 	}
 	d.asked++
 	t := &ticket{
-		Pending{ID: d.control.tag + strconv.Itoa(d.asked), Session: d.options.Session, Question: q, Asked: time.Now()},
+		Pending{ID: d.control.tag + strconv.Itoa(d.asked), Session: d.options.Session, Question: q, Asked: cmp.Or(q.Held, time.Now())},
 		make(chan Answer, 1),
 	}
 	if d.options.Timeout > 0 {

@@ -32,6 +32,8 @@ type Question struct {
 	Always string `json:"always,omitempty"`
 	// Late says that the effect has happened, and that the process is frozen before its next.
 	Late bool `json:"late,omitempty"`
+	// Held is when the process began to wait, if that was before it is asked about.
+	Held time.Time `json:"-"`
 }
 
 // check returns an error unless choice is one that q offers.
