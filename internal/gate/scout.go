@@ -146,7 +146,8 @@ func (s *scout) search(top string) {
 func (s *scout) searchDirectory(path string) (below []string) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil // gone again
+		s.unreachable(path, err)
+		return nil
 	}
 	defer dir.Close()
 	fd := int(dir.Fd())
@@ -165,7 +166,10 @@ func (s *scout) searchDirectory(path string) (below []string) {
 		s.holdChildren(path)
 	}
 
-	entries, _ := dir.ReadDir(-1)
+	entries, err := dir.ReadDir(-1)
+	if err != nil {
+		s.unreachable(path, err)
+	}
 	for _, entry := range entries {
 		if child := filepath.Join(path, entry.Name()); s.visit(child, entry.Type()) {
 			below = append(below, child)
@@ -226,7 +230,8 @@ func (s *scout) mayFollow(fd int, path string, stat *unix.Statx_t) bool {
 func (s *scout) holdFile(path string) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return // gone again
+		s.unreachable(path, err)
+		return
 	}
 	defer unix.Close(fd)
 	id, stat, err := identify(fd)
@@ -254,6 +259,15 @@ func (s *scout) holdChildren(dir string) {
 		if err := s.files.protectChildren(fd, id); err != nil {
 			s.unheld(dir, fmt.Errorf("fanotify: %w", err))
 		}
+	}
+}
+
+// unreachable tells of a path that is there, but that root cannot open. A user's
+// FUSE mount shuts root out, and NFS takes it for nobody.
+func (s *scout) unreachable(path string, err error) {
+	errno, _ := errors.AsType[unix.Errno](err)
+	if errno != unix.ENOENT && errno != unix.ENOTDIR && errno != unix.ELOOP {
+		s.unheld(path, fmt.Errorf("root cannot open it: %w", errno))
 	}
 }
 
