@@ -10,7 +10,6 @@ import (
 	"agentwatch/audit"
 	"agentwatch/internal/prompt"
 	"agentwatch/internal/redact"
-	"agentwatch/internal/stake"
 	"agentwatch/internal/term"
 	"agentwatch/rules"
 )
@@ -20,6 +19,9 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 	in := new(*reused)
 	m.catch(in)
 	in.process.waiting++
+	if in.late() && !in.process.spared {
+		m.pause(in)
+	}
 	verdict.waiting = append(verdict.waiting, in)
 	if verdict.withdraw != nil {
 		return
@@ -31,18 +33,12 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 		m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByShutdown})
 		return
 	}
-	question := m.question(in)
-	var paths []string
-	if in.action.Kind == rules.Exec {
-		paths = in.finding.Changes()
-	}
-	scope := scopeOf(in.finding)
+	question, stake := m.question(in), stakeOf(in)
 	if m.Terminal == nil {
 		m.console.Say(fmt.Sprintf("asking whether to %s %s; answer with: sudo agentwatch prompt", question.Kind, term.Shorten(question.Target, 200)))
 	}
 	go func() {
-		question.Stake = m.describeStake(ctx, paths, scope)
-		answer := m.desk.Ask(ctx, question)
+		answer := m.askPerson(ctx, question, stake)
 		m.post(func() { m.settle(verdict, answer) })
 	}()
 }
@@ -61,36 +57,21 @@ func (m *Monitor) question(in *incident) prompt.Question {
 	} else if in.action.Kind == rules.Write {
 		target = rules.FinalName(target)
 	}
-	return prompt.Question{
+	question := prompt.Question{
 		PID: in.process.pid, Kind: verb(in), Target: redact.Text(target),
 		Level: f.Level, Rule: f.Rule, Reason: redact.Text(strings.Join(reasons, "; ")), Safer: f.Safer,
-		Cwd: in.process.cwd, Chain: in.process.chain(), Late: in.late(),
-		Always: redact.Text(rules.Narrowest(&in.action, f).String()),
+		Cwd: redact.Text(in.process.cwd), Chain: in.process.chain(), Late: in.late(), Held: in.record.Timestamp,
 	}
+	if entry, ok := lastingEntry(in); ok {
+		question.Always = redact.Text(entry.String())
+	}
+	return question
 }
 
-// scopeOf knows that git discards only some of the files at the paths that it is given.
-func scopeOf(f rules.Finding) (scope stake.Scope) {
-	for _, each := range f.Flatten() {
-		switch {
-		case each.Rule == "git.discard":
-			scope |= stake.Changed
-		case each.Rule == "git.clean":
-			scope |= stake.Untracked
-		case len(each.Changes()) > 0:
-			scope |= stake.All
-		}
-	}
-	return scope
-}
-
-// describeStake reads the disk, so it runs beside the loop.
-func (m *Monitor) describeStake(ctx context.Context, paths []string, scope stake.Scope) string {
-	parts := []string{stake.Describe(ctx, paths, scope)}
-	if m.recorder != nil && len(paths) > 0 {
-		parts = append(parts, m.recorder.Uncovered(paths))
-	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+// lastingEntry returns the entry that would allow this incident from now on, and nothing worse.
+func lastingEntry(in *incident) (rules.Entry, bool) {
+	posing := in.finding.Rule == rules.NewProgramRule && posesAsSystemProgram(in.action.Process)
+	return rules.Narrowest(&in.action, in.finding), !posing && in.process.judge().CanRemember(&in.action, in.finding)
 }
 
 // settle carries out an answer for everything that waited on it.
@@ -118,6 +99,14 @@ func (m *Monitor) settle(verdict *ruling, answer prompt.Answer) {
 		in.process.waiting--
 		m.carryOut(in, verdict.status, verdict.by)
 	}
+	for _, in := range waiting {
+		if in.paused {
+			m.unpause(in.job)
+		}
+	}
+	if !answer.Choice.Allows() {
+		m.settleRefused(verdict)
+	}
 	if remembered {
 		m.settleAllowed(answer.By)
 	}
@@ -139,12 +128,11 @@ func (m *Monitor) remember(in *incident, save bool) {
 
 // settleAllowed answers the open questions that the policy now allows.
 func (m *Monitor) settleAllowed(by string) {
-	judge := m.judge.Load()
 	for verdict := range m.questions {
 		in := verdict.waiting[0]
-		allowed := !judge.Judge(&in.action).Flagged()
+		allowed := !in.process.judge().Judge(&in.action).Flagged()
 		if in.finding.Rule == rules.NewProgramRule {
-			allowed = judge.KnownCommand(in.action.Process.Argv)
+			allowed = isKnownProgram(in)
 		}
 		if allowed {
 			m.settle(verdict, prompt.Answer{Choice: prompt.Once, By: by})
@@ -152,10 +140,20 @@ func (m *Monitor) settleAllowed(by string) {
 	}
 }
 
-// withdraw drops the questions whose processes have all exited.
-func (m *Monitor) withdraw() {
+// settleRefused answers the open questions that a refusal holds for too.
+func (m *Monitor) settleRefused(refusal *ruling) {
 	for verdict := range m.questions {
-		if !slices.ContainsFunc(verdict.waiting, func(in *incident) bool { return !m.gone(in.process) }) {
+		if refusal.refusesKindOf(verdict.waiting[0]) {
+			m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: refusal.by})
+		}
+	}
+}
+
+// withdraw drops the questions that no living process waits for.
+func (m *Monitor) withdraw() {
+	isAwaited := func(in *incident) bool { return !m.gone(in.process) || (in.paused && len(m.accomplices(in)) > 0) }
+	for verdict := range m.questions {
+		if !slices.ContainsFunc(verdict.waiting, isAwaited) {
 			m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByWithdrawal})
 		}
 	}

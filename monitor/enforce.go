@@ -10,7 +10,8 @@ import (
 	"agentwatch/rules"
 )
 
-// carryOut acts on a verdict, and only then logs it: a refusal in the log has happened.
+// carryOut acts on a verdict, and logs it. What is let go is in the file before
+// it runs, and a refusal is there only once it has happened.
 func (m *Monitor) carryOut(in *incident, status audit.Status, by string) {
 	in.record.Status, in.record.DecidedBy = status, by
 	if by != "" {
@@ -23,31 +24,34 @@ func (m *Monitor) carryOut(in *incident, status audit.Status, by string) {
 		in.process.judgedOpens[in.thread] = true
 	}
 
-	switch {
-	case status == audit.Blocked || status == audit.Killed:
+	refused := status == audit.Blocked || status == audit.Killed
+	if refused {
 		m.stop(in)
-	case in.opening != nil:
-		in.opening.Answer(true)
-		m.resume(in.process)
-	case in.action.Kind == rules.Exec:
-		m.startProgram(in)
-	default:
-		m.resume(in.process)
 	}
 	m.write(&in.record)
+	if in.hold == atExec || by != "" {
+		m.log.Flush()
+	}
+	if !refused {
+		m.release(in)
+	}
 }
 
 // catch stops a process that has acted, or makes its stop one that SIGCONT cannot end.
 func (m *Monitor) catch(in *incident) {
 	switch p := in.process; {
 	case in.hold == atOpen:
-		return
 	case p.spared && in.hold != atExec:
 		m.gate.Park(p.pid, in.thread)
+		p.restrained = true
 	default:
-		m.gate.Freeze(p.pid)
+		m.freeze(p)
 	}
-	in.process.restrained = true
+}
+
+func (m *Monitor) freeze(p *process) {
+	m.gate.Freeze(p.pid)
+	p.restrained = true
 }
 
 // stop refuses an incident in whichever way is left.
@@ -64,16 +68,10 @@ func (m *Monitor) stop(in *incident) {
 		in.opening.Answer(false)
 		m.resume(p)
 
-	case p.refused || m.gone(p):
-		// It died of an earlier refusal, or by itself before this one.
-		if !p.refused && in.late() {
-			r.Status = audit.Warned
-		}
-
 	// A root that has exec'd the command is that command, and no longer the agent.
 	case p.spared && in.action.Kind != rules.Exec:
 		r.Status = audit.Blocked
-		if in.action.Kind == rules.Delete {
+		if in.action.Kind == rules.Delete && !m.gone(p) {
 			m.catch(in)
 			m.gate.Muzzle(p.pid)
 		} else {
@@ -81,19 +79,13 @@ func (m *Monitor) stop(in *incident) {
 			m.resume(p)
 		}
 
-	case in.late() && in.action.Kind == rules.Write:
-		m.catch(in)
-		if p.refused = m.gate.WindDown(p.pid, line); !p.refused {
-			r.Status = audit.Warned
+	case in.late():
+		if !m.endJob(in, line) {
+			r.Status = audit.Warned // it had all exited
 		}
 
-	default:
-		if in.hold != atExec {
-			m.catch(in)
-		}
-		if p.refused = m.gate.Refuse(p.pid, line); !p.refused && in.late() {
-			r.Status = audit.Warned
-		}
+	case !p.refused && !m.gone(p):
+		p.refused = m.gate.Refuse(p.pid, line)
 	}
 }
 

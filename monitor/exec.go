@@ -30,19 +30,21 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 
 	p.become(exe, argv)
 	p.cwd = cwd
+	m.identify(p)
 	topLevel := m.place(p)
+	if p.startsJob(topLevel) {
+		p.startJob()
+	}
 	if p.root {
 		m.coverDaemon(p)
 	}
 
-	in := &incident{process: p, thread: e.TID, topLevel: topLevel, hold: unheld}
+	in := &incident{process: p, job: p.job, thread: e.TID, topLevel: topLevel, hold: unheld}
 	if e.Held {
 		in.hold = atExec
 	}
-	in.action = rules.Action{
-		Kind: rules.Exec, Cwd: cwd, Process: p.Process, Own: m.owns, Placed: m.put,
-		Pipeline: m.pipes.add(p.Process, e.Input, e.Output), NetworkInput: e.NetworkInput,
-	}
+	in.action = m.actionOf(p, rules.Exec, "")
+	in.action.Pipeline, in.action.NetworkInput = m.pipes.add(p.Process, e.Input, e.Output), e.NetworkInput
 	if e.Omitted > 0 {
 		p.command = shell.Join(e.Argv)
 	}
@@ -51,14 +53,18 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	in.record.Housekeeping = rules.Housekeeping(p.Process) || p.isFileTool() || p.Agent && beneathAgent(p.Process)
 	// Deeper down, a shell's line is a Makefile's or a script's, and not the model's.
 	fromModel := (topLevel || p.Agent || isMachinery(p.Process)) && !in.record.Housekeeping
-	if line, ok := rules.ModelLine(argv); ok && fromModel && !p.action.lineShown {
+	if line, ok := p.ModelLine(); ok && fromModel && !p.action.lineShown {
 		in.record.Line, p.action.lineShown = line, true
 	}
 
-	judge := m.judge.Load()
+	judge := p.judge()
 	in.finding = judge.Judge(&in.action)
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
-		in.finding = newProgramFinding(judge, in)
+		in.finding = newProgramFinding(in)
+	}
+	p.deleted = &p.job.deleted
+	if len(in.finding.Changes()) > 0 {
+		p.deleted = new(deletions)
 	}
 	if paths := in.finding.Touches(); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
 		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
@@ -74,16 +80,6 @@ func (m *Monitor) onFailedExec(p *process, e *bpf.Exec, exe, cwd string) {
 	record := m.record(p, &e.Header, audit.Command, audit.Exec, shell.Join(e.Argv))
 	record.Exe, record.Argv, record.Omitted, record.Cwd = exe, e.Argv, e.Omitted, cwd
 	m.write(&record)
-}
-
-// newProgramFinding is strict mode's question, for a program that needs one.
-func newProgramFinding(judge *rules.Judge, in *incident) rules.Finding {
-	p := in.process
-	// A shell is judged by what it runs.
-	if _, wraps := rules.ModelLine(p.Argv); wraps || isMachinery(p.Process) || in.finding.Exempt || judge.KnownCommand(p.Argv) {
-		return in.finding
-	}
-	return rules.Finding{Level: rules.Warning, Rule: rules.NewProgramRule, Reason: p.name() + " has not been allowed before"}
 }
 
 func (m *Monitor) onExit(e *bpf.Exit) {

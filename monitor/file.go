@@ -62,15 +62,13 @@ func (m *Monitor) onFile(e *bpf.File) {
 
 	// This is the hot path, so the incident is reused unless it has to wait.
 	in := &m.routine
-	*in = incident{process: p, thread: e.TID, hold: unheld}
+	*in = incident{process: p, job: p.job, thread: e.TID, hold: unheld}
 	if e.Held {
 		in.hold, p.restrained = afterDeletion, true
 	}
 	in.record = m.record(p, &e.Header, audit.File, does.operation, path)
-	in.action = rules.Action{
-		Kind: does.kind, Path: m.knownAs(path), Cwd: p.cwd,
-		Process: p.Process, Directory: e.Directory, Own: m.owns, Placed: m.put,
-	}
+	in.action = m.actionOf(p, does.kind, m.knownAs(path))
+	in.action.Directory = e.Directory
 	if e.Op != bpf.Open {
 		m.describeChange(e, in)
 	}
@@ -93,7 +91,7 @@ func (m *Monitor) onFile(e *bpf.File) {
 		m.decide(in)
 	}
 	if e.Errno == 0 && does.change != 0 && path[0] == '/' {
-		m.noteChange(e, does.change, path, from)
+		m.noteChange(p, e, does.change, path, from)
 		m.recordChange(in, e, snapshot.Change{Op: does.change, Path: path, From: from})
 	}
 }
@@ -119,14 +117,11 @@ func (m *Monitor) describeChange(e *bpf.File, in *incident) {
 // judgeFile also judges the read that hides in some writes: an open for both,
 // and a hard link, which gives a secret a harmless name.
 func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
-	judge, a := m.judge.Load(), &in.action
+	judge, a := in.process.judge(), &in.action
 	if a.Kind == rules.Delete {
-		a.Deleted = in.process.deleted + 1
+		return judgeDeletion(in)
 	}
 	finding := judge.Judge(a)
-	if finding.Counts {
-		in.process.deleted++
-	}
 
 	var read string
 	if in.record.Operation == audit.Link {
@@ -146,46 +141,40 @@ func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
 	return finding
 }
 
+// judgeDeletion counts the workspace apart from the rest, since each has its own limit.
+func judgeDeletion(in *incident) rules.Finding {
+	p := in.process
+	count := &p.deleted.outside
+	if p.owner.project.disposable.contains(in.action.Path) {
+		count = &p.deleted.inside
+	}
+	in.action.Deleted = *count + 1
+	finding := p.judge().Judge(&in.action)
+	if finding.Counts {
+		*count++
+	}
+	return finding
+}
+
 // onFailure judges only what was forbidden, not what was missing. Nothing is
 // left to stop, and of such attempts only a read is worth an alert: tools try
 // writes in system directories all day.
 func (m *Monitor) onFailure(in *incident, errno unix.Errno) {
 	if errno == unix.EACCES || errno == unix.EPERM || errno == unix.EROFS {
-		in.finding = m.judge.Load().Judge(&in.action)
+		in.finding = in.process.judge().Judge(&in.action)
 	}
 	in.failed = true
 	m.decide(in)
 }
 
-// noteChange keeps up what depends on the state of the filesystem.
-func (m *Monitor) noteChange(e *bpf.File, change snapshot.Op, path, from string) {
-	switch change {
-	case snapshot.Delete:
-		m.resolver.Removed(path)
-		m.owned.remove(path)
-		m.placed.remove(path)
-	case snapshot.Rename:
-		m.resolver.Moved(from, path)
-		m.noteRename(from, path, e.Flags)
-	case snapshot.Symlink:
-		m.resolver.Linked(path, from)
-		m.own(e, path)
-		if m.gate != nil && m.disposable.contains(path) {
-			m.noteLink(path, m.disposable)
-		}
-	case snapshot.Create, snapshot.Mkdir:
-		m.resolver.Removed(path)
-		if m.own(e, path) && m.gate != nil && !m.disposable.contains(path) {
-			m.probes.Disposable.Include(0, path)
-		}
-	default:
-	}
-}
-
 // recordChange tells undo of a change, unless it is the agent's upkeep of its own state.
 func (m *Monitor) recordChange(in *incident, e *bpf.File, c snapshot.Change) {
 	p, f := in.process, &in.finding
-	if m.recorder == nil || f.Exempt && f.Pattern == "" && p.Agent && isAgent(p.Process) && !m.disposable.contains(c.Path) {
+	if m.recorder == nil {
+		return
+	}
+	exemptByRule := f.Exempt && f.Pattern == ""
+	if exemptByRule && p.Agent && p.IsAgent() && !p.owner.project.disposable.contains(c.Path) {
 		return
 	}
 	c.Action, c.Time = uint64(p.action.number), e.Time
@@ -212,9 +201,9 @@ func (m *Monitor) onOpening(o *gate.Opening) {
 	p, does := m.process(o.PID), meaningOfOpen(o.Flags, false)
 	var worst *incident
 	for _, name := range slices.Backward(o.Names) {
-		in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
+		in := &incident{process: p, job: p.job, thread: o.TID, hold: atOpen, opening: o}
 		in.record = m.record(p, p.header(), audit.File, does.operation, cmp.Or(o.MovedTo, name))
-		in.action = rules.Action{Kind: does.kind, Path: name, Cwd: p.cwd, Process: p.Process, Own: m.owns, Placed: m.put}
+		in.action = m.actionOf(p, does.kind, name)
 		in.finding = m.judgeFile(in, o.Flags)
 		if worst == nil || in.finding.Flagged() && (!worst.finding.Flagged() || in.finding.Level > worst.finding.Level) {
 			worst = in
@@ -241,11 +230,11 @@ func (m *Monitor) onConnect(e *bpf.Connect) {
 	if e.Errno == unix.EINPROGRESS {
 		e.Errno = 0
 	}
-	in := &incident{process: p, thread: e.TID, hold: unheld, failed: e.Errno != 0}
+	in := &incident{process: p, job: p.job, thread: e.TID, hold: unheld, failed: e.Errno != 0}
 	in.record = m.record(p, &e.Header, audit.Network, audit.Connect, target)
-	in.action = rules.Action{Kind: rules.Connect, Path: target, Cwd: p.cwd, Process: p.Process}
+	in.action = m.actionOf(p, rules.Connect, target)
 	if !in.failed {
-		in.finding = m.judge.Load().Judge(&in.action)
+		in.finding = in.process.judge().Judge(&in.action)
 	}
 	m.decide(in)
 }

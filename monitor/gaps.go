@@ -78,7 +78,7 @@ func (m *Monitor) reconcile() error {
 				m.forget(p)
 			}
 		} else if m.processes[pid] == nil && m.probes.Tree.Contains(pid) {
-			m.learn(pid, false)
+			m.process(pid)
 		}
 	}
 	for pid, hold := range held {

@@ -50,12 +50,3 @@ func (m Mode) respondTo(level rules.Level) response {
 		return ask
 	}
 }
-
-// leash is the deletion outside the disposable directories at which the kernel
-// stops a process: the first that this mode would act on.
-func (m Mode) leash() int {
-	if m == Guard {
-		return rules.MassDeletionOutside
-	}
-	return 1
-}

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"agentwatch/audit"
@@ -31,7 +30,7 @@ type Config struct {
 	// Roots are the processes to watch, unless All is set.
 	Roots []int
 	All   bool
-	// Workspaces default to the roots' working directories.
+	// Workspaces are shared by all roots. By default each has the repository around it.
 	Workspaces []string
 	Mode       Mode
 	PolicyFile string
@@ -54,14 +53,16 @@ type Config struct {
 // A Monitor is one session.
 type Monitor struct {
 	Config
-	user   account.Account
-	places rules.Places
+	user      account.Account
+	places    rules.Places // without workspaces, which are each project's
+	owners    []*owner     // one for each root
+	projects  []*project
+	startDirs []string // the roots' working directories
 
 	console   *console.Console
 	log       *audit.Writer
 	forwarder *forward.Forwarder
 	policy    *policy.Live
-	judge     atomic.Pointer[rules.Judge]
 	probes    *bpf.Probes
 	gate      *gate.Gate // nil in audit mode, as is desk
 	desk      *prompt.Desk
@@ -73,25 +74,26 @@ type Monitor struct {
 	stopped chan struct{} // closed once nothing posted will run
 
 	// The rest belongs to the goroutine in Run.
-	resolver   *realpath.Resolver
-	aliases    []alias
-	disposable disposable
-	programs   []string // that some rule names
-	processes  map[int]*process
-	actions    int
-	lastRuled  *action // the latest to end with a ruling
-	owned      ownedPaths
-	found      foundPaths
-	placed     ownedPaths // its files that it has renamed, over older ones
-	owns, put  func(path string) bool
-	pipes      pipes
-	routine    incident
-	questions  map[*ruling]struct{}
-	losses     bpf.Losses
-	tally      tally
-	liveRoots  int
-	ending     bool
-	failure    error
+	resolver    *realpath.Resolver
+	aliases     []alias
+	programs    []string // that some rule names
+	processes   map[int]*process
+	born        int // processes so far
+	actions     int
+	lastRuled   *action // the latest to end with a ruling
+	owned       ownedPaths
+	found       foundPaths
+	placed      ownedPaths // what it has written or put in place, other than in a build
+	owns, put   func(path string) bool
+	pipes       pipes
+	routine     incident
+	questions   map[*ruling]struct{}
+	losses      bpf.Losses
+	tally       tally
+	liveRoots   int
+	unheldOpens bool // some protected files cannot be held
+	ending      bool
+	failure     error
 }
 
 // Start arms everything, and returns once the start record is on disk. Run must follow.

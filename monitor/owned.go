@@ -8,11 +8,47 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentwatch/bpf"
+	"agentwatch/internal/snapshot"
 )
 
 // maxOwned bounds the memory. Past it, what the tree made earlier counts as
 // having been there before, which only makes the rules stricter.
 const maxOwned = 1 << 16
+
+// noteChange keeps up what depends on the state of the filesystem.
+func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, from string) {
+	switch change {
+	case snapshot.Delete:
+		m.resolver.Removed(path)
+		m.owned.remove(path)
+		m.placed.remove(path)
+		if m.gate != nil {
+			m.probes.Disposable.Removed(path)
+		}
+		return
+	case snapshot.Chmod, snapshot.Chown:
+		return
+	case snapshot.Rename:
+		m.resolver.Moved(from, path)
+		m.noteRename(from, path, e.Flags)
+	case snapshot.Symlink:
+		m.resolver.Linked(path, from)
+		m.own(e, path)
+		if m.gate != nil {
+			m.excludeLink(path, m.projects)
+		}
+	case snapshot.Create, snapshot.Mkdir:
+		m.resolver.Removed(path)
+		if in := p.owner.project; m.own(e, path) && m.gate != nil && !in.disposable.contains(path) {
+			m.probes.Disposable.Include(in.number, path)
+		}
+	default:
+	}
+	// An empty directory names no program, and an installer may go on to fill it.
+	if !p.building && change != snapshot.Mkdir {
+		m.placed.add(path)
+	}
+}
 
 // own notes that the tree made path, and reports whether that is news. A
 // sandbox also makes a /tmp or an /etc of its own, and ours are not those.
@@ -31,13 +67,22 @@ func (m *Monitor) own(e *bpf.File, path string) bool {
 // whether a rename replaced a file, but whoever edits one has opened it first.
 func (m *Monitor) noteRename(from, to string, flags uint64) {
 	replaces := flags&unix.RENAME_NOREPLACE == 0 && m.found.mayContain(to)
-	if flags&unix.RENAME_EXCHANGE != 0 {
+	exchanged := flags&unix.RENAME_EXCHANGE != 0
+	if exchanged {
 		replaces = true
 		m.owned.move(to, from, replaces)
 	}
-	m.placed.move(from, to, false)
-	if m.owned.move(from, to, replaces) && replaces {
+	m.owned.move(from, to, replaces)
+	if m.placed.contains(from) {
+		m.placed.remove(from)
 		m.placed.add(to)
+	}
+	if m.gate == nil {
+		return
+	}
+	m.probes.Disposable.Renamed(from, to, exchanged)
+	if !m.owned.contains(to) {
+		m.probes.Disposable.Disown(to)
 	}
 }
 
@@ -96,16 +141,15 @@ func (o *ownedPaths) remove(path string) {
 }
 
 // move keeps older files from becoming the tree's own, by being moved into its
-// directory or replaced by its file. It reports whether what moved was the tree's.
-func (o *ownedPaths) move(from, to string, replaces bool) (own bool) {
+// directory or replaced by its file.
+func (o *ownedPaths) move(from, to string, replaces bool) {
 	if o.contains(from) {
 		if o.remove(from); !replaces {
 			o.add(to)
 		}
-		return true
+		return
 	}
 	for owner := o.owner(to); owner != ""; owner = o.owner(to) {
 		o.remove(owner)
 	}
-	return false
 }

@@ -8,6 +8,7 @@ import (
 	"agentwatch/bpf"
 	"agentwatch/internal/gate"
 	"agentwatch/internal/realpath"
+	"agentwatch/internal/safefile"
 	"agentwatch/rules"
 )
 
@@ -15,27 +16,18 @@ import (
 // kernel reports where it leads, and the rules know it by its name.
 type alias struct{ name, actual string }
 
-// disposable is where deleting files is ordinary.
-type disposable struct {
-	dirs []string
-	home string
-}
-
-// contains does not count a home directory that lies inside one of the directories.
-func (d disposable) contains(path string) bool {
-	inHome := realpath.Within(path, d.home)
-	return slices.ContainsFunc(d.dirs, func(dir string) bool {
-		return realpath.Within(path, dir) && (!inHome || realpath.Within(dir, d.home))
-	})
-}
-
 func (m *Monitor) compileRules() error {
-	judge, err := rules.New(m.places, m.policy.Policy())
-	if err != nil {
-		return err
+	for _, p := range m.projects {
+		places := m.places
+		places.Workspaces, places.Neighbours = p.dirs, m.neighbours(p)
+		judge, err := rules.New(places, m.policy.Policy())
+		if err != nil {
+			return err
+		}
+		p.judge = judge
+		p.disposable = disposable{dirs: judge.Disposable(), except: append(places.Neighbours, places.Home)}
 	}
-	m.judge.Store(judge)
-	m.disposable, m.aliases = disposable{judge.Disposable(), m.places.Home}, nil
+	m.aliases = nil
 	for _, root := range m.personalRoots() {
 		// A link to /dev/null is how a history file is turned off.
 		actual, err := filepath.EvalSymlinks(root)
@@ -46,9 +38,17 @@ func (m *Monitor) compileRules() error {
 	return nil
 }
 
+func (m *Monitor) protectedRoots() (roots []string) {
+	for _, p := range m.projects {
+		roots = append(roots, p.judge.ProtectedRoots()...)
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
 // personalRoots returns where protected files live in the home directory.
 func (m *Monitor) personalRoots() []string {
-	return slices.DeleteFunc(slices.Clone(m.judge.Load().ProtectedRoots()), func(root string) bool {
+	return slices.DeleteFunc(m.protectedRoots(), func(root string) bool {
 		return !realpath.Within(root, m.places.Home)
 	})
 }
@@ -65,32 +65,62 @@ func (m *Monitor) knownAs(path string) string {
 
 // arm tells the kernel and the gate what the rules need held.
 func (m *Monitor) arm() error {
-	judge := m.judge.Load()
-	programs, all := judge.Programs()
-	m.programs = programs
-	err := m.probes.Arm(bpf.Holding{
-		Programs: slices.Concat(programs, gate.Observers), EveryProgram: all || m.Mode == Strict,
-		TopLevel: m.recorder != nil, Leash: m.Mode.leash(), Disposable: [][]string{m.disposable.dirs}, Home: m.places.Home,
-	})
-	if err != nil {
-		return fmt.Errorf("arming the gate: %w", err)
+	if err := m.armKernel(); err != nil {
+		return err
 	}
-
-	disposable := m.disposable
+	// The gate calls back on goroutines of its own, so it gets copies.
+	var projects []*project
+	for _, p := range m.projects {
+		projects = append(projects, new(*p))
+	}
 	m.gate.Protect(gate.Protection{
-		Home: m.places.Home, UID: m.user.UID, Workspaces: m.Workspaces,
-		Roots: judge.ProtectedRoots(), Protected: judge.Protected, Skip: rules.Regenerable,
-		Symlink: func(path string) { m.noteLink(path, disposable) },
-		Unheld:  func(err error) { m.console.Warn(fmt.Errorf("%w; their opens are judged late", err)) },
+		Home: m.places.Home, UID: m.user.UID, Workspaces: m.Workspaces, Roots: m.protectedRoots(), Skip: rules.Regenerable,
+		Protected: func(path string) bool {
+			return slices.ContainsFunc(projects, func(p *project) bool { return p.judge.Protected(path) })
+		},
+		Symlink: func(path string) { m.excludeLink(path, projects) },
+		Unheld:  func(err error) { m.post(func() { m.onUnheld(err) }) },
 	})
 	return nil
 }
 
-// noteLink keeps a symlink from carrying deletions out of a disposable
-// directory unstopped. It is safe to call from any goroutine.
-func (m *Monitor) noteLink(path string, disposable disposable) {
-	if actual, err := filepath.EvalSymlinks(path); err == nil && !disposable.contains(actual) {
-		m.probes.Disposable.Exclude(0, path)
+func (m *Monitor) armKernel() error {
+	programs, all := m.projects[0].judge.Programs() // they do not depend on places
+	m.programs = programs
+	holding := bpf.Holding{
+		Programs: slices.Concat(programs, gate.Observers), EveryProgram: all || m.Mode == Strict || m.unheldOpens,
+		TopLevel: m.recorder != nil, Leash: 1, Home: m.places.Home,
+	}
+	for _, p := range m.projects {
+		holding.Disposable = append(holding.Disposable, p.disposable.dirs)
+		for _, dir := range m.neighbours(p) {
+			if !p.disposable.contains(dir) && !realpath.Within(m.places.Home, dir) {
+				m.probes.Disposable.Exclude(p.number, dir)
+			}
+		}
+	}
+	if err := m.probes.Arm(holding); err != nil {
+		return fmt.Errorf("arming the gate: %w", err)
+	}
+	return nil
+}
+
+// onUnheld has viewers such as cat stopped at exec too, since their opens may not be.
+func (m *Monitor) onUnheld(err error) {
+	m.console.Warn(fmt.Errorf("%w; a command that names one is held, but other opens are judged late", err))
+	if !m.unheldOpens && !m.ending {
+		m.unheldOpens = true
+		m.fail(m.armKernel())
+	}
+}
+
+// excludeLink keeps a symlink from carrying deletions out of a disposable directory unstopped.
+func (m *Monitor) excludeLink(path string, projects []*project) {
+	actual := safefile.Resolve(path)
+	for _, p := range projects {
+		if !p.disposable.contains(actual) {
+			m.probes.Disposable.Exclude(p.number, path)
+		}
 	}
 }
 

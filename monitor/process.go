@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -28,15 +29,21 @@ type process struct {
 	command        string // Argv, quoted
 	editsAs        string // editor's answer, once asked
 	ancestry       int
+	order          int // of its birth
 
 	root bool
 	// spared marks a root or the agent, which is never stopped by signal or killed.
 	spared bool
 	// shared marks Codex's daemon and all below it, which outlive the session.
 	shared bool
+	owner  *owner
 	action *action
+	job    *job
 
-	deleted int
+	// deleted is its job's count, unless its command was flagged for what it deletes.
+	deleted *deletions
+	// building is set for a step of a build or an install.
+	building bool
 	// waiting counts its incidents that wait for an answer.
 	waiting int
 	// restrained is set while it needs a thaw to go on.
@@ -84,30 +91,63 @@ func (m *Monitor) process(pid int) *process {
 	if p := m.processes[pid]; p != nil {
 		return p
 	}
-	return m.learn(pid, false)
+	return m.learn(pid, nil)
 }
 
-func (m *Monitor) learn(pid int, root bool) *process {
+// learn adds a process that is running already. A nil owner stands for its parent's.
+func (m *Monitor) learn(pid int, o *owner) *process {
 	p := inspect(pid)
-	p.root, p.shared, p.action = root, !root && p.isSharedDaemon(), new(action)
-	if parent := m.processes[p.ppid]; parent != nil && !root {
+	p.owner = cmp.Or(o, m.ownerOf(p.ppid))
+	p.root, p.action = pid == p.owner.pid, new(action)
+	p.shared = !p.root && p.isSharedDaemon()
+	p.startJob()
+	if parent := m.processes[p.ppid]; parent != nil && !p.root {
 		p.Parent, p.ancestry, p.action = parent.Process, parent.ancestry+1, parent.action
 		p.shared = p.shared || parent.shared
+		p.joinJobOf(parent)
 	}
-	if root {
+	if p.root {
 		m.liveRoots++
 	}
-	m.processes[pid] = p
-	p.action.live++
+	m.add(p)
+	m.identify(p)
 	m.place(p)
 	return p
+}
+
+// ownerOf falls back on the first root, for an orphan whose fork was never seen.
+func (m *Monitor) ownerOf(pid int) *owner {
+	if p := m.processes[pid]; p != nil {
+		return p.owner
+	}
+	return m.owners[0]
+}
+
+func (m *Monitor) add(p *process) {
+	m.born++
+	m.processes[p.pid], p.order = p, m.born
+	p.action.live++
+}
+
+// judge returns the rules as they apply in the process's project.
+func (p *process) judge() *rules.Judge { return p.owner.project.judge }
+
+// identify settles what a new program's name is worth, while its file is still where it was started from.
+func (m *Monitor) identify(p *process) {
+	p.SelfNamed = p.judge().SelfNamed(new(m.actionOf(p, rules.Exec, "")))
+	p.building = rules.IsBuildStep(p.Process)
+}
+
+// actionOf starts the description of something that a process does, for the rules.
+func (m *Monitor) actionOf(p *process, kind rules.Kind, path string) rules.Action {
+	return rules.Action{Kind: kind, Path: path, Cwd: p.cwd, Process: p.Process, Own: m.owns, Placed: m.put}
 }
 
 // place decides whether a process's program is the agent, or starts a command.
 func (m *Monitor) place(p *process) (topLevel bool) {
 	// An agent may be started through anything, as by npx. Beneath one, though,
 	// only its direct offspring can be more of it: the rest is the model's.
-	named := isAgent(p.Process)
+	named := p.IsAgent()
 	if named && p.action.number != 0 && !beneathAgent(p.Process) {
 		m.join(p, new(action))
 	}
@@ -145,11 +185,13 @@ func (m *Monitor) onFork(e *bpf.Fork) {
 		m.forget(stale)
 	}
 	parent := m.process(e.PID)
-	m.processes[e.Child] = &process{
+	child := &process{
 		Process: parent.Process, pid: e.Child, ppid: e.PID, uid: e.UID, cwd: parent.cwd, command: parent.command,
-		ancestry: parent.ancestry, shared: parent.shared, action: parent.action,
+		ancestry: parent.ancestry, shared: parent.shared, building: parent.building, owner: parent.owner, action: parent.action,
 	}
-	parent.action.live++
+	child.joinJobOf(parent)
+	m.add(child)
+	m.restrainChild(child)
 }
 
 // become replaces a process's program. What it ran before counts as its parent,
@@ -164,13 +206,13 @@ func (p *process) become(exe string, argv []string) {
 			}
 		}
 	}
-	p.Process, p.command, p.editsAs, p.deleted, p.judgedOpens = next, shell.Join(argv), "", 0, nil
+	p.Process, p.command, p.editsAs, p.judgedOpens = next, shell.Join(argv), "", nil
 }
 
 func (m *Monitor) forget(p *process) {
 	delete(m.processes, p.pid)
 	m.join(p, nil)
-	if p.waiting > 0 {
+	if p.waiting > 0 || p.job.questions > 0 {
 		m.withdraw()
 	}
 	if p.root {

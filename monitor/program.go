@@ -19,37 +19,28 @@ func programName(p *rules.Process) string {
 	if launch.Is(p.Argv) {
 		return filepath.Base(p.Argv[1])
 	}
-	if name := rules.AgentName(p.Exe, p.Argv); name != "" {
-		return name
+	if p.IsAgent() {
+		return rules.AgentName(p.Exe, p.Argv)
 	}
-	if len(p.Argv) > 0 && p.Argv[0] != "" {
-		return filepath.Base(p.Argv[0])
-	}
-	return filepath.Base(p.Exe)
+	return filepath.Base(cmp.Or(p.Command()[0], p.Exe))
 }
 
-func isAgent(p *rules.Process) bool { return rules.AgentName(p.Exe, p.Argv) != "" }
-
 func beneathAgent(p *rules.Process) bool {
-	return p.Parent != nil && (isAgent(p.Parent) || beneathAgent(p.Parent))
+	return p.Parent != nil && (p.Parent.IsAgent() || beneathAgent(p.Parent))
 }
 
 // isMachinery reports whether a known agent started p without a shell between,
 // as it does its sandbox. What the model chooses always goes through one.
 func isMachinery(p *rules.Process) bool {
-	return p.Parent != nil && !observesStops(p.Parent) && (isAgent(p.Parent) || isMachinery(p.Parent))
+	return p.Parent != nil && !observesStops(p.Parent) && (p.Parent.IsAgent() || isMachinery(p.Parent))
 }
 
 func (p *process) isFileTool() bool { return rules.IsFileTool(p.Argv) && isMachinery(p.Process) }
 
 // editor is how undo names a root that changes files itself, or "" for an agent.
 func (p *process) editor() string {
-	if p.editsAs == "" && !isAgent(p.Process) {
-		line, ok := rules.AsWritten(p.Argv)
-		if !ok {
-			line = p.command
-		}
-		p.editsAs = redact.Text(line)
+	if p.editsAs == "" && !p.IsAgent() {
+		p.editsAs = redact.Text(p.AsWritten())
 	}
 	return p.editsAs
 }
@@ -62,10 +53,14 @@ func (p *process) isSharedDaemon() bool {
 	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
 }
 
+func (p *process) usesSharedDaemon() bool {
+	return agents.UsesSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
+}
+
 // chain names the programs from the agent down to p.
 func (p *process) chain() (names []string) {
 	for program := p.Process; program != nil; program = program.Parent {
-		names = append(names, cmp.Or(programName(program), "?"))
+		names = append(names, redact.Text(cmp.Or(programName(program), "?")))
 	}
 	slices.Reverse(names)
 	names = slices.Compact(names)

@@ -28,6 +28,9 @@ func (m *Monitor) record(p *process, h *bpf.Header, kind audit.Type, operation a
 		Timestamp: h.Time, Type: kind, Operation: operation, Target: target, Action: p.action.number,
 		Exe: p.Exe, PID: p.pid, PPID: p.ppid, UID: h.UID, Level: audit.Safe, Status: audit.Allowed,
 	}
+	if len(m.owners) > 1 {
+		r.Root = p.owner.pid
+	}
 	if h.Errno != 0 {
 		r.Error = unix.ErrnoName(h.Errno)
 	}
@@ -99,12 +102,12 @@ func (t *tally) String() string {
 	}
 	var missing []string
 	if t.lost > 0 {
-		missing = append(missing, units.Count(t.lost, "event")+" lost")
+		missing = append(missing, units.Count(t.lost, "event")+" not recorded")
 	}
 	if t.uncounted > 0 {
 		missing = append(missing, units.Count(t.uncounted, "gap")+" of unknown size")
 	}
-	return text + "; " + cmp.Or(strings.Join(missing, ", "), "nothing lost")
+	return text + "; " + cmp.Or(strings.Join(missing, ", "), "every event recorded")
 }
 
 func (m *Monitor) summary() []string {

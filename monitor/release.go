@@ -10,9 +10,25 @@ import (
 	"agentwatch/rules"
 )
 
+// release lets an incident's process go ahead.
+func (m *Monitor) release(in *incident) {
+	switch {
+	case in.opening != nil:
+		in.opening.Answer(true)
+		m.resume(in.process)
+	case in.action.Kind == rules.Exec:
+		m.startProgram(in)
+	default:
+		m.resume(in.process)
+	}
+}
+
+// awaitsAnswer reports whether a question is open about the process, or about its job.
+func (p *process) awaitsAnswer() bool { return p.waiting > 0 || p.job.questions > 0 }
+
 // resume lets a process go on after it acted, unless it has more to answer for.
 func (m *Monitor) resume(p *process) {
-	if p.waiting > 0 || p.refused {
+	if p.awaitsAnswer() || p.refused {
 		return
 	}
 	if exec := p.postponed; exec != nil {
@@ -30,12 +46,12 @@ func (m *Monitor) startProgram(in *incident) {
 	if m.gate == nil {
 		return
 	}
-	if in.hold == atExec && p.waiting > 0 {
+	if in.hold == atExec && p.awaitsAnswer() {
 		p.postponed = in // it has yet to answer for what it did before
 		return
 	}
 	following := m.following(p)
-	if following != gate.Children && m.worksElsewhere(in) {
+	if following != gate.Children && worksElsewhere(in) {
 		m.probes.Tree.Unleash(p.pid)
 	}
 	if in.hold == atExec {
@@ -50,15 +66,15 @@ func (m *Monitor) startProgram(in *incident) {
 
 // worksElsewhere reports whether a program has been let through for what it
 // does outside the disposable directories, and so must not be stopped there.
-func (m *Monitor) worksElsewhere(in *incident) bool {
+func worksElsewhere(in *incident) bool {
 	f := in.finding
 	if f.Level == rules.Safe || f.Rule == rules.NewProgramRule {
 		return false
 	}
 	if len(f.Touches()) == 0 { // as for a package manager
-		return in.record.Status == audit.Confirmed || f.Exempt && f.Pattern != ""
+		return in.record.Status == audit.Confirmed || (f.Exempt && f.Pattern != "" && !in.process.SelfNamed)
 	}
-	return slices.ContainsFunc(f.Changes(), func(path string) bool { return !m.disposable.contains(path) })
+	return slices.ContainsFunc(f.Changes(), func(path string) bool { return !in.process.owner.project.disposable.contains(path) })
 }
 
 // saveFirst calls start, on any goroutine, once undo has what a command may destroy.

@@ -26,36 +26,11 @@ func (m *Monitor) locate() (err error) {
 		return err
 	}
 
-	dirs := m.Workspaces
-	if len(dirs) == 0 && m.All {
-		dirs = []string{"."}
-	} else if len(dirs) == 0 {
-		for _, root := range m.Roots {
-			if info := inspect(root); info.cwd != "" && (len(m.Roots) == 1 || !info.isSharedDaemon()) {
-				dirs = append(dirs, info.cwd)
-			}
-		}
-	}
-	given := len(m.Workspaces) > 0
-	m.Workspaces = nil
-	for _, dir := range dirs {
-		absolute, _ := filepath.Abs(dir)
-		resolved, err := filepath.EvalSymlinks(absolute + "/")
-		if err != nil && given {
-			return fmt.Errorf("--workspace: %w", err)
-		} else if err != nil {
-			resolved = absolute // it is in another mount namespace, or deleted
-		}
-		if !slices.Contains(m.Workspaces, resolved) {
-			m.Workspaces = append(m.Workspaces, resolved)
-		}
-	}
-
-	m.places = rules.Places{Home: m.user.Home(), Workspaces: m.Workspaces}
+	m.places = rules.Places{Home: m.user.Home()}
 	if scratch, err := filepath.EvalSymlinks(m.user.Getenv("TMPDIR")); err == nil && filepath.IsAbs(scratch) {
 		m.places.Scratch = []string{scratch}
 	}
-	return nil
+	return m.findProjects()
 }
 
 // pruneRoots drops what pgrep adds to an agent: its own children, this process,
@@ -120,8 +95,8 @@ func (m *Monitor) adoptRoots() error {
 	if m.All {
 		return m.adoptBelow(0)
 	}
-	for _, pid := range m.Roots {
-		if _, err := m.adopt(pid, true); err != nil {
+	for _, o := range m.owners {
+		if _, err := m.adopt(o.pid, o); err != nil {
 			return err
 		}
 	}
@@ -149,7 +124,7 @@ func (m *Monitor) adoptBelow(parents ...int) error {
 			return err
 		}
 		for _, pid := range pids {
-			added, err := m.adopt(pid, false)
+			added, err := m.adopt(pid, nil)
 			if err != nil {
 				return err
 			}
@@ -159,11 +134,15 @@ func (m *Monitor) adoptBelow(parents ...int) error {
 	return nil
 }
 
-func (m *Monitor) adopt(pid int, root bool) (added bool, err error) {
-	if _, alive := livingProcess(pid); !alive {
+// adopt adds a running process. It works for the given owner, or with nil for its parent's.
+func (m *Monitor) adopt(pid int, o *owner) (added bool, err error) {
+	if _, alive := livingProcess(pid); !alive || m.probes.Tree.Contains(pid) {
 		return false, nil
 	}
-	if added, err = m.probes.Tree.Adopt(pid, root, 0); err != nil || !added {
+	if o == nil {
+		o = m.ownerOf(inspect(pid).ppid)
+	}
+	if added, err = m.probes.Tree.Adopt(pid, pid == o.pid, o.project.number); err != nil || !added {
 		return false, err
 	}
 	// If it began to exit before it was added, nothing would take it out.
@@ -171,7 +150,7 @@ func (m *Monitor) adopt(pid int, root bool) (added bool, err error) {
 		m.probes.Tree.Drop(pid)
 		return false, nil
 	}
-	p := m.learn(pid, root)
+	p := m.learn(pid, o)
 	if m.gate != nil {
 		m.gate.Follow(pid, m.following(p))
 	}
@@ -180,14 +159,14 @@ func (m *Monitor) adopt(pid int, root bool) (added bool, err error) {
 
 // coverDaemon adds the daemon in which a Codex terminal's commands really run.
 func (m *Monitor) coverDaemon(terminal *process) {
-	if !agents.UsesSharedDaemon(rules.AgentName(terminal.Exe, terminal.Argv), terminal.Argv) {
+	if !terminal.usesSharedDaemon() {
 		return
 	}
 	found, err := agents.Find(m.user.UID)
 	m.fail(err)
 	for _, agent := range found {
-		owner, err := account.Of(agent.PID)
-		if err != nil || !agents.IsSharedDaemon(agent.Name, agent.Argv) || owner.Home() != m.places.Home {
+		user, err := account.Of(agent.PID)
+		if err != nil || !agents.IsSharedDaemon(agent.Name, agent.Argv) || user.Home() != m.places.Home {
 			continue
 		}
 		if m.gate != nil && !m.probes.Tree.Contains(agent.PID) {
@@ -196,21 +175,21 @@ func (m *Monitor) coverDaemon(terminal *process) {
 				return
 			}
 		}
-		if added, err := m.adopt(agent.PID, false); added || err != nil {
+		if added, err := m.adopt(agent.PID, terminal.owner); added || err != nil {
 			m.fail(errors.Join(err, m.adoptBelow(agent.PID)))
 			m.console.Say(fmt.Sprintf("also watching Codex's shared daemon (%d), which runs the commands of all your Codex terminals", agent.PID))
 		}
 	}
 }
 
-func (m *Monitor) describeRoots() string {
+func (m *Monitor) describeRoots(owners []*owner) string {
 	if m.All {
 		return "the whole machine"
 	}
 	var names []string
-	for _, pid := range m.Roots {
-		if p := m.processes[pid]; p != nil {
-			names = append(names, fmt.Sprintf("%s (%d)", p.name(), pid))
+	for _, o := range owners {
+		if p := m.processes[o.pid]; p != nil {
+			names = append(names, fmt.Sprintf("%s (%d)", p.name(), o.pid))
 		}
 	}
 	return strings.Join(names, ", ")

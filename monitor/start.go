@@ -36,7 +36,8 @@ func (m *Monitor) start(ctx context.Context) (err error) {
 	if err := m.locate(); err != nil {
 		return err
 	}
-	if m.policy, err = policy.Load(policy.Sources{File: m.PolicyFile, Workspaces: m.Workspaces, UID: m.user.UID}); err != nil {
+	sources := policy.Sources{File: m.PolicyFile, Workspaces: m.Workspaces, StartDirs: m.startDirs, UID: m.user.UID}
+	if m.policy, err = policy.Load(sources); err != nil {
 		return err
 	}
 	m.Forward.Warn = m.console.Warn
@@ -179,18 +180,21 @@ func (m *Monitor) startSnapshots(ctx context.Context) (err error) {
 func (m *Monitor) announce() {
 	host, _ := os.Hostname()
 	m.tally.started = time.Now()
-	m.writeSession(audit.Start, m.describeRoots(), &audit.Setup{
+	m.writeSession(audit.Start, m.describeRoots(m.owners), &audit.Setup{
 		Version: m.Version, Host: host, Mode: string(m.Mode), Roots: m.Roots, Workspaces: m.Workspaces, Home: m.places.Home,
 	})
 
-	line := fmt.Sprintf("watching %s in %s mode; logging to %s", m.describeRoots(), m.Mode, m.log.Path())
+	line := fmt.Sprintf("watching %s in %s mode; logging to %s", m.describeRoots(m.owners), m.Mode, m.log.Path())
 	if records := m.Log.Limits.MaxEntries; records > 0 {
 		line += ", which keeps at most " + units.Count(records, "record")
 	}
 	if m.user.UID == 0 && !m.All {
-		line += "; the agent is root, so enforcement (L3) is not tamper-proof"
+		line += "; the agent is root, so enforcement is not tamper-proof"
 	}
 	m.console.Say(line)
+	for _, line := range m.describeProjects() {
+		m.console.Say(line)
+	}
 	for _, notice := range m.policy.Notices() {
 		m.console.Warn(notice)
 	}

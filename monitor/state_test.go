@@ -89,7 +89,7 @@ func TestAncestryIsBounded(t *testing.T) {
 }
 
 func TestHomeInsideScratchIsNotDisposable(t *testing.T) {
-	d := disposable{dirs: []string{"/tmp", "/tmp/home/proj"}, home: "/tmp/home"}
+	d := disposable{dirs: []string{"/tmp", "/tmp/home/proj"}, except: []string{"/tmp/home"}}
 	for path, want := range map[string]bool{"/tmp/x": true, "/tmp/home/x": false, "/tmp/home/proj/x": true, "/etc/x": false} {
 		if d.contains(path) != want {
 			t.Errorf("%s: want %t", path, want)

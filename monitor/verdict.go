@@ -23,6 +23,7 @@ const (
 // An incident is one event on its way to the log.
 type incident struct {
 	process *process
+	job     *job // the process's, at the time
 	thread  int
 	action  rules.Action
 	finding rules.Finding
@@ -34,6 +35,8 @@ type incident struct {
 	failed   bool
 	// gated marks an unheld exec that is flagged only for files whose opens are held.
 	gated bool
+	// paused is set while its job is frozen on its account.
+	paused bool
 }
 
 func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen && !in.gated }
@@ -41,9 +44,7 @@ func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen 
 // subject is the command as the model wrote it, or the file.
 func (in *incident) subject() string {
 	if in.action.Kind == rules.Exec {
-		if line, ok := rules.AsWritten(in.action.Process.Argv); ok {
-			return line
-		}
+		return in.action.Process.AsWritten()
 	}
 	return in.record.Target
 }
@@ -52,7 +53,8 @@ func (in *incident) subject() string {
 // the same action that finding covers.
 type ruling struct {
 	finding rules.Finding
-	// program is set for a ruling on a file, and is the only one that it binds.
+	job     *job
+	// program is set for a ruling on a file, and is the only one that it can permit.
 	program string
 	status  audit.Status // empty while a person is being asked
 	by      string
@@ -96,8 +98,8 @@ func (m *Monitor) decide(in *incident) {
 	if verdict == nil {
 		verdict = m.justAllowed(in)
 	}
-	// A failed attempt leaves nothing to stop, and a passing search nothing to tell.
-	if in.failed || f.Quiet && m.Mode.respondTo(f.Level) == warn {
+	// A failed attempt leaves nothing to stop.
+	if in.failed {
 		if verdict == nil && in.action.Kind == rules.Read && !f.Quiet {
 			r.Alert = true
 			verdict = in.process.action.add(in)
@@ -108,7 +110,7 @@ func (m *Monitor) decide(in *incident) {
 	}
 	if verdict == nil {
 		verdict, r.Alert = in.process.action.add(in), true
-		if subject := in.subject(); subject != r.Target {
+		if subject := in.subject(); subject != r.Target && r.Omitted == 0 {
 			r.Line = subject
 		}
 		m.rule(verdict, in)
@@ -159,7 +161,7 @@ func (m *Monitor) rule(verdict *ruling, in *incident) {
 }
 
 func (a *action) add(in *incident) *ruling {
-	verdict := &ruling{finding: in.finding, used: in.record.Timestamp}
+	verdict := &ruling{finding: in.finding, job: in.job, used: in.record.Timestamp}
 	if in.action.Kind != rules.Exec {
 		verdict.program = cmp.Or(in.process.Exe, "unknown")
 	}
@@ -178,7 +180,7 @@ func (a *action) covering(in *incident) *ruling {
 			if verdict.program != "" && (scope != a || !verdict.binds(in, scope)) {
 				continue
 			}
-			if verdict.covers(in.finding) {
+			if verdict.covers(in.finding) || verdict.refusesKindOf(in) {
 				verdict.used = in.record.Timestamp
 				return verdict
 			}
@@ -195,9 +197,18 @@ func (r *ruling) covers(later rules.Finding) bool {
 	return (later.Quiet || !r.finding.Quiet) && r.finding.Covers(later)
 }
 
+// refusesKindOf reports whether a question about the same kind of harm has been
+// refused in this job. A loop over files would otherwise ask about each in turn.
+func (r *ruling) refusesKindOf(in *incident) bool {
+	denied := r.status == audit.Blocked && r.by != byRule
+	sameKind := r.finding.Rule == in.finding.Rule && r.finding.Rule != rules.NewProgramRule
+	return denied && sameKind && r.job == in.job && !in.process.spared
+}
+
 // binds reports whether a ruling on a file still holds for this program.
 func (r *ruling) binds(in *incident, scope *action) bool {
-	if r.onlyFailures && !in.failed || r.status != audit.Warned && r.program != in.process.Exe {
+	mayPermit := r.status == audit.Confirmed || r.status == ""
+	if (r.onlyFailures && !in.failed) || (mayPermit && r.program != in.process.Exe) {
 		return false
 	}
 	if scope.number != 0 {
@@ -213,6 +224,6 @@ func (r *ruling) binds(in *incident, scope *action) bool {
 	default:
 		// Claude Code tries a refused open again at once. From any other root, a
 		// second try is a new question, unless it came before it could be stopped.
-		return (isAgent(in.process.Process) || r.by == byRule || in.late()) && idle < ownAnswerLife
+		return (in.process.IsAgent() || r.by == byRule || in.late()) && idle < ownAnswerLife
 	}
 }

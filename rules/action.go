@@ -43,7 +43,8 @@ type Action struct {
 	Deleted int
 	// Own reports whether the watched tree created path, or a directory above it.
 	Own func(path string) bool
-	// Placed reports whether it renamed a file of its own over an older one at path.
+	// Placed reports whether it wrote to path, or moved or linked a file there,
+	// other than in a build or an install.
 	Placed func(path string) bool
 }
 
@@ -57,6 +58,9 @@ type Process struct {
 	// Starting is set from a program's exec until its first IP connection,
 	// before which an agent cannot have heard from its model.
 	Starting bool
+	// SelfNamed is set if the session could have chosen the name that the program
+	// goes by. It is judged by that name, but earns no exemption from it.
+	SelfNamed bool
 }
 
 // arguments returns Argv, which a program can be started without.
@@ -71,6 +75,8 @@ func (p *Process) arguments() []string {
 type Places struct {
 	Home       string
 	Workspaces []string
+	// Neighbours lists other agents' workspaces, which are not this one's to change.
+	Neighbours []string
 	// Scratch lists temporary directories besides the standard ones.
 	Scratch []string
 	// Monitor lists logs and policy files that agentwatch keeps outside its

@@ -15,6 +15,11 @@ func claudeShell(line string) []string {
 		" < /dev/null && pwd -P >| /tmp/claude-a171-cwd"}
 }
 
+// claudeHiddenShell is for a line that has pgrep or pkill in it.
+func claudeHiddenShell(line string) []string {
+	return []string{"/bin/bash", "--norc", "-c", claudeForwarder, "/bin/bash", claudeShell(line)[2]}
+}
+
 func codexShell(line string) []string {
 	return []string{"/bin/bash", "-c", "__CODEX_SNAPSHOT_OVERRIDE_0=\"${X-}\"\n\nexec '/bin/bash' -c " + singleQuoted(line)}
 }
@@ -28,19 +33,27 @@ func TestModelLine(t *testing.T) {
 	const line = "echo 'it''s' && eval \"x\"\nexec '/bin/sh' -c 'y' && pwd -P >| z"
 	relay := "_srt_sock=/tmp/a.sock; socat &\n/proc/self/fd/3 /bin/bash -c " + singleQuoted(claudeShell(line)[2])
 	sandbox := "bwrap -- /bin/bash -c " + singleQuoted("/bin/bash -c "+singleQuoted(relay))
-	for _, argv := range [][]string{
-		{"bash", "-c", relay}, {"sh", "-c", `read claude_start_line; eval "$1"`, "sh", sandbox},
-		claudeShell(line), codexShell(line), geminiShell(line), {"sh", "-c", line}, {"-zsh", "-o", "errexit", "-lc", line, "name"},
-		append([]string{"bwrap", "--ro-bind", "/", "/", "--"}, codexShell(line)...),
-		append([]string{"/proc/self/exe", "--codex-run-as-process-setup", "--"}, codexShell(line)...),
+	setup := codex.spawnAs(codex.Exe, append([]string{"/proc/self/exe", "--codex-run-as-process-setup", "--"}, codexShell(line)...)...)
+	for _, p := range []*Process{
+		claude.spawn("bash -c", relay), claude.spawn("sh -c", `read claude_start_line; eval "$1"`, "sh", sandbox),
+		claude.spawn("", claudeShell(line)...), claude.spawn("", claudeHiddenShell(line)...),
+		codex.spawn("", codexShell(line)...), gemini.spawn("", geminiShell(line)...),
+		claude.spawn("sh -c", line), claude.spawnAs("/bin/zsh", "-zsh", "-o", "errexit", "-lc", line),
+		claude.spawnAs("/bin/bash", "ls", "-c", line),
+		setup, setup.spawn("bwrap --ro-bind / / --", codexShell(line)...),
 	} {
-		if got, ok := ModelLine(argv); !ok || got != line {
-			t.Errorf("ModelLine(%q) = %q, %t", argv, got, ok)
+		if got, ok := p.ModelLine(); !ok || got != line {
+			t.Errorf("the line of %q is %q, %t", p.Argv, got, ok)
 		}
 	}
-	for _, argv := range [][]string{nil, {"bash"}, {"bash", "x.sh", "-c", "y"}, {"python3", "-c", "x"}, {"echo", "sh", "-c", "x"}} {
-		if got, ok := ModelLine(argv); ok {
-			t.Errorf("ModelLine(%q) = %q", argv, got)
+	model := claude.spawn("", claudeShell("x")...)
+	for _, p := range []*Process{
+		{}, claude.spawn("bash"), claude.spawn("bash x.sh -c y"), claude.spawn("python3 -c x"), claude.spawn("echo sh -c x"),
+		claude.spawn("sh -c $1 sh x"), claude.spawnAs("/opt/tool", "sh", "-c", "x"),
+		model.spawn("bwrap --bind / / sh -c x"), claude.spawnAs("/bin/rm", "bwrap", "-r", "src", "sh", "-c", "x"),
+	} {
+		if got, ok := p.ModelLine(); ok {
+			t.Errorf("the line of %q is %q", p.Argv, got)
 		}
 	}
 }

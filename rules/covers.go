@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // An origin says how a finding came about, so that one finding can cover another.
@@ -32,22 +30,32 @@ func (f Finding) Covers(later Finding) bool {
 		if !each.Flagged() {
 			continue
 		}
-		files := each.Paths
+		files := slices.Clone(each.Paths)
 		if len(files) == 0 {
 			files = []string{""}
 		}
-		for _, file := range files {
-			if !slices.ContainsFunc(shown, func(s Finding) bool { return s.covers(each, file) }) {
-				return false
-			}
+		for _, s := range shown {
+			files = slices.DeleteFunc(files, s.coverage(each))
+		}
+		if len(files) > 0 {
+			return false
 		}
 	}
 	return true
 }
 
-// covers is Covers for single findings, and one of later's paths.
-func (f Finding) covers(later Finding, file string) bool {
-	named := len(f.Paths) == 0 && file == "" || slices.ContainsFunc(f.Paths, func(shown string) bool { return names(shown, file) })
+// coverage returns covers for each of later's paths. Two commands are compared once, however many those are.
+func (f Finding) coverage(later Finding) func(file string) bool {
+	isNamed := func(file string) bool { return (len(f.Paths) == 0 && file == "") || f.names(file) }
+	if f.Level == Safe || f.origin == nil || later.origin == nil || f.origin.kind != Exec {
+		return func(file string) bool { return f.covers(later, file, isNamed(file)) }
+	}
+	ifNamed, ifNot := f.commandCovers(later, true), f.commandCovers(later, false)
+	return func(file string) bool { return ifNot || (ifNamed && isNamed(file)) }
+}
+
+// covers is Covers for single findings and one of later's paths, where f is not about a command.
+func (f Finding) covers(later Finding, file string, named bool) bool {
 	mass := later.Rule == deleteMass.ID || later.Rule == deleteMassOutside.ID
 	same := f.Rule == later.Rule && f.Level >= later.Level
 	was, is := f.origin, later.origin
@@ -56,10 +64,8 @@ func (f Finding) covers(later Finding, file string) bool {
 		return false
 	case was == nil || is == nil:
 		return same && f.Pattern == later.Pattern && (named || len(f.Paths) == 0)
-	case f.Exempt && f.Pattern == "" && was.kind != Exec:
+	case f.Exempt && f.Pattern == "":
 		return false // nobody saw or allowed it
-	case was.kind == Exec:
-		return f.commandCovers(later, named)
 	case is.kind == Exec:
 		return named && (same || mass && was.kind == Delete)
 	}
@@ -109,7 +115,9 @@ func (f Finding) commandCovers(later Finding, named bool) bool {
 		p = p.Parent
 	}
 	for ; p != nil; p = p.Parent {
-		if id := identify(p); was.isCommand(id.name, id.args) {
+		// A person saw which program it is, but a policy allows only a name.
+		id := identify(p)
+		if (id.trusted || !f.Exempt) && was.isCommand(id.name, id.args) {
 			return true
 		}
 	}
@@ -126,18 +134,6 @@ func (o *origin) isCommand(name string, args []string) bool {
 	}
 	// A program may be a link to one of another name, such as iptables.
 	return slices.Equal(args, texts(shown)) && (sameName || len(args) > 0)
-}
-
-// names reports whether shown, a path or a glob, takes in file.
-func names(shown, file string) bool {
-	if within(file, shown) {
-		return true
-	}
-	if !strings.ContainsAny(shown, "*?[") || !path.IsAbs(shown) {
-		return false
-	}
-	matched, _ := doublestar.Match(shown+"/**", file)
-	return matched
 }
 
 // shownPath returns file as Paths has it. A part that is unknown covers nothing.
@@ -178,6 +174,9 @@ next:
 	}
 	if len(merged) == 0 {
 		return Finding{}
+	}
+	for i := range merged {
+		merged[i].index()
 	}
 	slices.SortStableFunc(merged, func(a, b Finding) int { return cmp.Compare(b.rank(), a.rank()) })
 	f := merged[0]

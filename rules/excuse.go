@@ -94,7 +94,7 @@ func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
 		return f
 	}
 	excused := false
-	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by, Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).Flatten() {
+	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by.lineShell(), Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).Flatten() {
 		if each.Rule == f.Rule && each.Flagged() {
 			return f
 		}
@@ -113,7 +113,7 @@ func (f Finding) foretells(later Finding) bool {
 	if command := later.origin.command; f.origin.kind == Exec {
 		return f.origin.isCommand(command[0].Text, texts(command[1:]))
 	}
-	return !slices.ContainsFunc(later.Paths, func(file string) bool { return !slices.Contains(f.Paths, file) })
+	return !slices.ContainsFunc(later.Paths, func(file string) bool { return !f.names(file) })
 }
 
 // filtersEnvironment excuses a dump of the environment that the call reads, if it passes on no secret.

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 
 func (j *Judge) judgeExec(a *Action) Finding {
 	p := a.Process
-	if p == nil || AgentName(p.Exe, p.Argv) != "" && p.Agent {
+	if p == nil || (p.Agent && p.IsAgent()) {
 		return Finding{}
 	}
 	t := j.newTrial(a)
@@ -47,24 +46,13 @@ func (t *trial) downstream(later []*Process, data value) {
 
 // process judges a program that is starting, and returns what it will print.
 func (t *trial) process(p *Process, stdin value) value {
-	argv := p.arguments()
-	if len(argv) > 1 && isSandbox(argv) {
+	if isSandbox(p) {
 		return opaque(stdin) // what it starts is judged then, in its own directory
 	}
-	exe, invoked := canonicalName(path.Base(p.Exe)), canonicalName(strings.TrimPrefix(path.Base(argv[0]), "-"))
-	args := literals(argv...)
-	goesByName := multiCall[exe] || exe == "systemctl" && programs[invoked] != nil
-	if exe != invoked && programs[exe] != nil && !goesByName {
-		args[0].Text = p.Exe
-	}
-	if script, ok := shellScript(texts(args)); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
-		line, wrapped := unwrap(script)
-		if wrapped {
-			args = nil
-		} else {
-			args = args[slices.Index(argv[1:], script)+2:]
-		}
-		t.line(line, args)
+	argv := p.Command()
+	if call, ok := shellCallOf(argv); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
+		line, wrapped := unwrap(call.script)
+		t.line(line, literals(call.params...))
 		if wrapped && strings.HasSuffix(line, "'--- claude-code-env-keys ---'") {
 			// Claude Code's sandbox lists the variables' names. The env program is still judged.
 			t.found = slices.DeleteFunc(t.found, func(f Finding) bool { return f.Rule == environmentDump.ID })
@@ -74,5 +62,5 @@ func (t *trial) process(p *Process, stdin value) value {
 		}
 		return value{Text: unknown}
 	}
-	return opaque(t.Run(shell.Command{Args: args, Dir: t.dirOr(t.action.Cwd), Stdin: stdin, Shell: t.root}))
+	return opaque(t.Run(shell.Command{Args: literals(argv...), Dir: t.dirOr(t.action.Cwd), Stdin: stdin, Shell: t.root}))
 }

@@ -66,7 +66,8 @@ type Finding struct {
 	// Others holds a command's further findings, none worse than this one.
 	Others []Finding
 
-	origin *origin // nil unless a built-in rule made the finding
+	named  *pathSet // nil unless Paths are many
+	origin *origin  // nil unless a built-in rule made the finding
 }
 
 // Flagged reports whether the action deserves an alert.

@@ -113,7 +113,7 @@ func gitSubcommand(args []string) string {
 // keepsHistory reports whether p is git, deleting only what it can restore.
 func keepsHistory(p *Process) bool {
 	id := identify(p)
-	return id.name == "git" && (gitSubcommand(id.args) != "clean" || isGitsOwnStep(p))
+	return id.is("git") && (gitSubcommand(id.args) != "clean" || isGitsOwnStep(p))
 }
 
 // isGitsOwnStep reports whether git started p as one step of a command that
@@ -123,7 +123,7 @@ func isGitsOwnStep(p *Process) bool {
 		return false
 	}
 	id := identify(p.Parent)
-	return id.name == "git" && listed("stash worktree merge pull am gc maintenance clone bisect", gitSubcommand(id.args))
+	return id.is("git") && listed("stash worktree merge pull am gc maintenance clone bisect", gitSubcommand(id.args))
 }
 
 func git(c *call) {

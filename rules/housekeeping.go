@@ -11,7 +11,7 @@ import (
 func Housekeeping(p *Process) bool {
 	for ; p != nil && p.Parent != nil && !p.Agent; p = p.Parent {
 		if p.Parent.Agent {
-			return isChore(AgentName(p.Parent.Exe, p.Parent.Argv), p)
+			return isChore(p.Parent.agentName(), p)
 		}
 	}
 	return false
@@ -24,12 +24,12 @@ const claudeListsVariables = `\builtin echo; if \builtin test -n "${ZSH_VERSION-
 
 // isChore reports whether p, a child of agent, is its own doing.
 func isChore(agent string, p *Process) bool {
-	if agent == "" || len(p.Argv) == 0 {
+	if agent == "" || len(p.Argv) == 0 || p.SelfNamed {
 		return false
 	}
-	if script, ok := shellScript(p.Argv); ok {
-		line, wrapped := unwrap(script)
-		return !wrapped && isSnapshotScript(agent, script) || agent == "claude" && line == claudeListsVariables
+	if call, ok := shellCallOf(p.Command()); ok {
+		line, wrapped := unwrap(call.script)
+		return (!wrapped && isSnapshotScript(agent, call.script)) || (agent == "claude" && line == claudeListsVariables)
 	}
 	switch args := p.Argv[1:]; identify(p).name {
 	case "env":
@@ -71,8 +71,8 @@ func excuseHousekeeping(f Finding, p *Process) Finding {
 	for !p.Parent.Agent {
 		p = p.Parent
 	}
-	_, isShell := shellScript(p.Argv)
-	trusted := isShell && AgentName(p.Parent.Exe, p.Parent.Argv) == "claude"
+	_, isShell := shellCallOf(p.Command())
+	trusted := isShell && p.Parent.agentName() == "claude"
 	found := f.Flatten()
 	for i, each := range found {
 		if each.Rule == environmentDump.ID || each.Rule == secretStartup.ID || trusted && each.Level == Warning {

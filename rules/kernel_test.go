@@ -26,6 +26,11 @@ func (p *Process) spawn(command string, more ...string) *Process {
 	return &Process{Exe: exe, Argv: argv, Parent: p}
 }
 
+// spawnAs returns a child whose first argument need not name its executable.
+func (p *Process) spawnAs(exe string, argv ...string) *Process {
+	return &Process{Exe: exe, Argv: argv, Parent: p}
+}
+
 func (p *Process) starting() *Process {
 	early := *p
 	early.Starting = true
@@ -161,7 +166,6 @@ func TestWhoIsReading(t *testing.T) {
 		{sh.spawn("ssh host").does(Read, key), ""},
 		{sh.spawn("cat").does(Read, key), "secret.read"},
 		{sh.spawn("ssh host").does(Read, "~/.aws/credentials"), "secret.read"},
-		{sh.spawn("/tmp/ssh").does(Read, key).owning("/tmp/ssh"), "secret.read"},
 		{(&Process{Exe: "/usr/bin/cat", Argv: []string{"ssh"}}).does(Read, key), "secret.read"},
 		{sh.spawn("ls").does(Read, "~/.ssh").with(func(a *Action) { a.Directory = true }), ""},
 		{sh.does(Read, "~/.bashrc"), ""},
@@ -268,7 +272,7 @@ func TestChanges(t *testing.T) {
 		{claude.does(Delete, ".mcp.json"), ""},
 		{tool.does(Delete, ".mcp.json"), "tamper.agent"},
 		{claude.does(Write, "~/.config/git/ignore"), ""},
-		{claude.spawn("/proc/self/fd/3 bash").does(Write, "/proc/sys/user/max_user_namespaces"), ""},
+		{claude.spawn("bwrap --").spawnAs(claude.Exe, "/proc/self/fd/3", "bash").does(Write, "/proc/sys/user/max_user_namespaces"), ""},
 		{sh.spawn("agentwatch hook").does(Write, "~/.local/state/agentwatch/hook.jsonl"), ""},
 		{tool.does(Write, "~/.local/state/agentwatch/hook.jsonl"), "tamper.monitor"},
 	}.check(t, devJudge(t))

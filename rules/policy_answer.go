@@ -19,6 +19,17 @@ func (j *Judge) KnownCommand(argv []string) bool {
 		slices.ContainsFunc(j.policy.commands, func(c allowedCommand) bool { return c.matches(argv) })
 }
 
+// CanRemember reports whether an entry can describe what f objects to. One for a
+// command says nothing of what is piped to it, and would allow whatever is.
+func (j *Judge) CanRemember(a *Action, f Finding) bool {
+	if a.Kind != Exec || f.Rule == NewProgramRule || (a.Pipeline == nil && !a.NetworkInput) {
+		return true
+	}
+	alone := *a
+	alone.Pipeline, alone.NetworkInput = nil, false
+	return j.Judge(&alone).Covers(f)
+}
+
 // Narrowest returns the entry that allows a, which was found to be f, and as
 // little else as it can. No such entry lifts a Critical.
 func Narrowest(a *Action, f Finding) Entry {
@@ -59,16 +70,12 @@ func narrowestAccess(a *Action, f Finding) Entry {
 }
 
 func narrowestExec(p *Process, f Finding) Entry {
-	argv := p.arguments()
 	if f.Rule == NewProgramRule {
-		name := cmp.Or(AgentName(p.Exe, p.Argv), path.Base(cmp.Or(argv[0], p.Exe)))
+		name := cmp.Or(p.agentName(), path.Base(cmp.Or(p.arguments()[0], p.Exe)))
 		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}
 	}
 	// An agent's wrapper names files that differ from one call to the next.
-	if line, ok := AsWritten(argv); ok {
-		return exactCommand(line)
-	}
-	return exactCommand(shell.Join(argv))
+	return exactCommand(p.AsWritten())
 }
 
 func exactCommand(line string) Entry {

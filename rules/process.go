@@ -19,50 +19,6 @@ var runners = setOf(nodeManagers + ` make gmake just task mise direnv dotenv dot
 
 const debuggers = "gdb gdb-multiarch gdbserver lldb lldb-server strace ltrace rr dlv vgdb uftrace"
 
-// An identity is a process as a person would name it: npm, not node.
-type identity struct {
-	name   string
-	args   []string
-	script string // the file that an interpreter runs, as given
-	inline bool   // an interpreter whose code is an argument or its input
-}
-
-func identify(p *Process) identity {
-	id := identity{name: canonicalName(path.Base(p.Exe))}
-	if len(p.Argv) == 0 {
-		return id
-	}
-	id.args = p.Argv[1:]
-	// A program that has set its title has one argument, such as "npm run dev".
-	title, _, _ := strings.Cut(p.Argv[0], " ")
-	if title = canonicalName(path.Base(title)); p.Exe == "" || multiCall[id.name] || id.name == "node" && runners[title] {
-		id.name = title
-	}
-	program := programs[id.name]
-	if program == nil || !program.interprets || id.name == "bun" || id.name == "deno" {
-		return id
-	}
-	for i := 0; i < len(id.args); i++ {
-		switch arg := id.args[i]; {
-		case arg == "-m" && id.name == "python" && i+1 < len(id.args):
-			return identity{name: strings.TrimSuffix(id.args[i+1], ".cli"), args: id.args[i+2:]}
-		case arg == "-" || listed(program.code, arg) || program.isShell() && hasShortFlag(arg, "c"):
-			id.inline = true
-			return id
-		case listed(program.valued, arg):
-			i++
-		case !strings.HasPrefix(arg, "-"):
-			if name := scriptName(arg); name != "" {
-				return identity{name: name, args: id.args[i+1:], script: arg}
-			}
-			id.script, id.args = arg, id.args[i+1:]
-			return id
-		}
-	}
-	id.inline = true
-	return id
-}
-
 func hasShortFlag(arg, letters string) bool {
 	return len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.ContainsAny(arg, letters)
 }
@@ -78,14 +34,14 @@ func isAdHoc(p *Process) bool {
 // not something that the session has merely given that name.
 func (a *Action) isOneOf(names string) bool {
 	p := a.Process
-	if agent := AgentName(p.Exe, p.Argv); agent != "" {
+	if agent := p.agentName(); agent != "" {
 		return p.Agent && listed(names, agent)
 	}
 	id := identify(p)
 	if strings.HasPrefix(id.name, "terraform-provider-") {
 		id.name = "terraform"
 	}
-	return listed(names, id.name) && !listed(agentNames, id.name) && (!a.wrote(p.Exe) || inDependency(p.Exe))
+	return id.is(names) && !listed(agentNames, id.name)
 }
 
 func (j *Judge) mayRead(a *Action, file string, p place) bool {
@@ -93,7 +49,7 @@ func (j *Judge) mayRead(a *Action, file string, p place) bool {
 	if a.isOneOf(g.readers) || a.isOneOf(g.owners) || a.isOneOf(digesters) {
 		return true
 	}
-	if agent := AgentName(reader.Exe, reader.Argv); agent != "" && reader.Agent {
+	if agent := reader.agentName(); agent != "" && reader.Agent {
 		name := path.Base(file)
 		return reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc)
 	}
@@ -106,7 +62,7 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 	if program := programs[id.name]; program != nil && (program.discloses || id.inline && !program.isShell()) {
 		return false
 	}
-	if runners[id.name] {
+	if id.isRunner() {
 		return true
 	}
 	if a.Process.Agent || namesAsOperand(id.args, file) {
@@ -130,7 +86,7 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 // underRunner reports whether p is part of a build, a test or a project's own script.
 func underRunner(p *Process) bool {
 	for ; p != nil && p.Parent != nil && !p.Agent; p = p.Parent {
-		if runners[identify(p.Parent).name] {
+		if identify(p.Parent).isRunner() {
 			return true
 		}
 	}
@@ -161,14 +117,12 @@ func namesAsOperand(args []string, file string) bool {
 func (j *Judge) mayChange(a *Action, file string, p place) bool {
 	writer := a.Process
 	if isBubblewrap(writer) {
-		// It makes mount points and empty placeholders, whatever their names.
-		isNew := p.guard == nil && (a.Created || a.Directory || j.atlas.isVital(file))
-		return isNew || within(file, "/newroot") || within(file, "/oldroot") || p.zone == workspace || p.zone == scratch
+		return j.sandboxMayChange(a, file, p)
 	}
 	inHome, _ := strings.CutPrefix(file, j.places.Home)
 	switch g := p.guard; {
 	case within(file, "/proc/sys/user"):
-		return len(writer.Argv) > 1 && isSandbox(writer.Argv) // limits of its own namespace
+		return isSandbox(writer) // limits of its own namespace
 	case p.zone == kernel && path.Base(file) == "mem":
 		return a.isOneOf(debuggers) // the kernel lets them into only what they may trace
 	case g == nil && writer.Agent:
@@ -179,11 +133,11 @@ func (j *Judge) mayChange(a *Action, file string, p place) bool {
 		return true
 	case g == projectSecret || g == projectNpmrc:
 		return p.zone == workspace && (a.Created && file == a.Path || a.owns(file) || a.isOneOf(g.owners))
-	case g == gitConfig && a.owns(path.Dir(file)) && runners[identify(writer).name]:
+	case g == gitConfig && a.owns(path.Dir(file)) && identify(writer).isRunner():
 		return true // tools such as cargo make a repository without running git
 	case g == monitorLogs:
 		return isHook(writer)
-	case g.write == tamperAgent && writer.Agent && writer.Starting && AgentName(writer.Exe, writer.Argv) != "":
+	case g.write == tamperAgent && writer.Agent && writer.Starting && writer.agentName() != "":
 		return true
 	default:
 		return a.isOneOf(g.owners)
@@ -196,14 +150,10 @@ func (a *Action) isTidyingUp() bool {
 	return a.Kind == Delete && a.Process.Agent && a.isOneOf("claude")
 }
 
-func isBubblewrap(p *Process) bool {
-	return path.Base(p.Exe) == "bwrap" || len(p.Argv) > 0 && p.Argv[0] == "bwrap" && strings.Contains(p.Exe, "codex")
-}
-
 // isHook reports whether p is agentwatch hook, which keeps a log of its own.
 func isHook(p *Process) bool {
 	id := identify(p)
-	return id.name == "agentwatch" && len(id.args) > 0 && id.args[0] == "hook"
+	return id.is("agentwatch") && len(id.args) > 0 && id.args[0] == "hook"
 }
 
 // cameAcross reports whether p is a recursive search that did not ask for file by name.
@@ -223,3 +173,6 @@ func cameAcross(p *Process, file string) bool {
 		return path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-")
 	})
 }
+
+// placed reports whether the session itself, and not a build, gave file its contents or its name.
+func (a *Action) placed(file string) bool { return a.Placed != nil && a.Placed(file) }

@@ -49,9 +49,6 @@ func programNamed(name string) *program {
 	return programs[name]
 }
 
-// multiCall executables decide what to do by the name that they are called by.
-var multiCall = setOf("busybox toybox coreutils claude.exe claude codex xtables-nft-multi xtables-legacy-multi kmod lvm")
-
 // canonicalName returns the catalogue's name for an executable, which may carry
 // a version (python3.11), a variant (mkfs.ext4, nc.openbsd) or Windows's
 // extension, in any case (Git.EXE).

@@ -44,7 +44,10 @@ func init() {
 	describe("watch", program{valued: "-n --interval", ordered: true, effect: func(c *call) { c.runScript(shell.Concat(c.operands, " ")) }})
 	describe("script nix-shell", program{valued: "-c --command --run", effect: func(c *call) { c.runScripts(c.values("-c --command --run")) }})
 	describe("concurrently hyperfine", program{valued: "-n -c -w -r --names --warmup --runs", effect: func(c *call) { c.runScripts(c.operands) }})
-	describe("bwrap dotenv dotenvx aws-vault doppler", program{passive: true, effect: func(c *call) {
+	wrapper("ld.so ld-linux.so.2 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1 ld-musl-x86_64.so.1 ld-musl-aarch64.so.1", 0,
+		"--argv0 --library-path --preload --audit")
+	describe("bwrap", program{ordered: true, effect: bubblewrap})
+	describe("dotenv dotenvx aws-vault doppler", program{passive: true, effect: func(c *call) {
 		if c.dashes >= 0 {
 			c.run(c.after(c.dashes))
 		}
@@ -60,6 +63,35 @@ func init() {
 			c.printsSetupFor("shell shell.bash shell.zsh env")
 		},
 	})
+}
+
+// bubblewrap skips its options by hand, since they take up to three values each.
+func bubblewrap(c *call) {
+	const (
+		takeOne = "--args --argv0 --userns --userns2 --pidns --uid --gid --hostname --chdir --unsetenv --lock-file " +
+			"--sync-fd --remount-ro --proc --dev --tmpfs --mqueue --dir --perms --size --overlay-src --tmp-overlay " +
+			"--ro-overlay --seccomp --add-seccomp-fd --exec-label --file-label --block-fd --userns-block-fd " +
+			"--info-fd --json-status-fd --cap-add --cap-drop"
+		takeTwo = "--setenv --bind --bind-try --dev-bind --dev-bind-try --ro-bind --ro-bind-try --bind-fd " +
+			"--ro-bind-fd --file --bind-data --ro-bind-data --symlink --chmod"
+	)
+	args := c.args
+	for len(args) > 0 && strings.HasPrefix(args[0].Text, "--") && args[0].Text != "--" {
+		values := 0
+		switch name := args[0].Text; {
+		case listed(takeOne, name):
+			values = 1
+		case listed(takeTwo, name):
+			values = 2
+		case name == "--overlay":
+			values = 3
+		}
+		if args[0].Text == "--chdir" && len(args) > 1 {
+			c.dir = c.path(args[1])
+		}
+		args = args[min(1+values, len(args)):]
+	}
+	c.run(withoutDashes(args))
 }
 
 func withoutDashes(args []value) []value {

@@ -65,7 +65,7 @@ func TestFloodIsCountedAndSparesCommands(t *testing.T) {
 		t.Errorf("%d logged and %d lost, of %d", logged, lost, made)
 	}
 	s.records().find(t, audit.Exec, "/bin/echo after-the-flood")
-	contains(t, s.console.String(), units.Count(lost, "event")+" lost")
+	contains(t, s.console.String(), units.Count(lost, "event")+" not recorded")
 }
 
 func TestStormsAreAccountedFor(t *testing.T) {

@@ -65,7 +65,7 @@ func TestCommandsAreLogged(t *testing.T) {
 		}
 	})
 	console := s.console.String()
-	contains(t, console, "watching", s.log, "from-a-thread", "nothing lost")
+	contains(t, console, "watching", s.log, "from-a-thread", "every event recorded")
 	if strings.ContainsAny(console, "\x1b") || !utf8.ValidString(console) || strings.Contains(console, "hunter2") {
 		t.Errorf("the console shows raw text:\n%q", console)
 	}

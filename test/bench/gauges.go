@@ -88,7 +88,7 @@ func idleCPU(l *lab, _ int) (string, error) {
 	return fmt.Sprintf("%.2f%% of one core, in confirm mode", 100*used.Seconds()/period.Seconds()), err
 }
 
-var losses = regexp.MustCompile(`nothing lost|[\d,]+ events? lost`)
+var losses = regexp.MustCompile(`every event recorded|[\d,]+ events? not recorded`)
 
 func memory(job string, counts ...string) func(*lab, int) (string, error) {
 	return func(l *lab, _ int) (string, error) {

@@ -122,7 +122,7 @@ func (l *lab) time(w workload, mode string) (seconds float64, err error) {
 		return 0, err
 	}
 	seconds, console, err := t.run()
-	if mode != unwatched && !strings.Contains(console, "nothing lost") {
+	if mode != unwatched && !strings.Contains(console, "every event recorded") {
 		fmt.Printf("%s in %s mode lost events:\n%s", w.name, mode, console)
 	}
 	return seconds, err

@@ -1,0 +1,97 @@
+package monitor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"agentwatch/internal/prompt"
+	"agentwatch/internal/redact"
+	"agentwatch/internal/stake"
+	"agentwatch/rules"
+)
+
+const (
+	// stakeDelay is the longest that a question waits for the disk, which may have stalled.
+	stakeDelay = 500 * time.Millisecond
+	// maxAskings lets a person approve a command although new files never stop arriving.
+	maxAskings = 3
+)
+
+// atStake is the files that a held command would destroy.
+type atStake struct {
+	paths []string
+	scope stake.Scope
+}
+
+// stakeOf knows that git discards only some of the files at the paths that it is given.
+func stakeOf(in *incident) (s atStake) {
+	if in.action.Kind != rules.Exec {
+		return s
+	}
+	s.paths = in.finding.Changes()
+	for _, each := range in.finding.Flatten() {
+		switch {
+		case each.Rule == "git.discard":
+			s.scope |= stake.Changed
+		case each.Rule == "git.clean":
+			s.scope |= stake.Untracked
+		case len(each.Changes()) > 0:
+			s.scope |= stake.All
+		}
+	}
+	return s
+}
+
+// askPerson asks again if more has come to be at stake than the person was told
+// of. It waits, and reads the disk, so it runs beside the loop.
+func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atStake) prompt.Answer {
+	if len(s.paths) == 0 {
+		return m.desk.Ask(ctx, question)
+	}
+	survey := stake.Begin(ctx, s.paths, s.scope)
+	news := ""
+	for asked := 1; ; asked++ {
+		question.Stake = redact.Text(joinPhrases(news, m.describeStake(ctx, s)))
+		answer := m.desk.Ask(ctx, question)
+		if !answer.Choice.Allows() || asked == maxAskings {
+			return answer
+		}
+		news = survey.News(ctx)
+		if news == "" {
+			return answer
+		}
+		question.Held = now()
+	}
+}
+
+func (m *Monitor) describeStake(ctx context.Context, s atStake) string {
+	files, uncovered := make(chan string, 1), make(chan string, 1)
+	go func() { files <- stake.Describe(ctx, s.paths, s.scope) }()
+	go func() {
+		defer close(uncovered)
+		if m.recorder != nil {
+			uncovered <- m.recorder.Uncovered(s.paths)
+		}
+	}()
+
+	limit, cancel := context.WithTimeout(ctx, stakeDelay)
+	defer cancel()
+	inTime := func(phrase <-chan string, otherwise string) string {
+		select {
+		case text := <-phrase:
+			return text
+		case <-limit.Done():
+		}
+		if len(phrase) > 0 {
+			return <-phrase
+		}
+		return otherwise
+	}
+	return joinPhrases(inTime(files, "files that there was no time to count"), inTime(uncovered, "some may have no snapshot"))
+}
+
+func joinPhrases(phrases ...string) string {
+	return strings.Join(slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" }), "; ")
+}

@@ -1,0 +1,207 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+)
+
+// Which program a process is. Its executable decides, since anyone can choose argv[0].
+
+// dispatchers become whichever program they are called as.
+var dispatchers = setOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim")
+
+// otherNames lists the names that an executable answers to, besides its own.
+var otherNames = map[string]string{
+	"at":        "atq atrm",
+	"bash":      "sh rbash",
+	"btrfs":     "btrfsck",
+	"bzip2":     "bunzip2 bzcat",
+	"claude":    "rg ugrep bfs",
+	"codex":     "apply_patch applypatch",
+	"dash":      "sh",
+	"dmsetup":   "dmstats",
+	"gawk":      "awk nawk",
+	"gzip":      "gunzip zcat",
+	"halt":      "poweroff reboot",
+	"killall5":  "pidof",
+	"mawk":      "awk nawk",
+	"mke2fs":    "mkfs",
+	"pgrep":     "pkill pidwait",
+	"pkill":     "pgrep pidwait",
+	"sendmail":  "mailq newaliases",
+	"sudo":      "sudoedit",
+	"systemctl": "halt poweroff reboot shutdown telinit runlevel",
+	"tune2fs":   "e2label",
+	"unzip":     "zipinfo",
+	"vim":       "vi view ex vimdiff",
+	"vipw":      "vigr",
+	"xz":        "unxz xzcat",
+	"zstd":      "unzstd zstdcat",
+}
+
+// executableName returns the catalogue's name for the file that a process runs.
+func executableName(exe string) string {
+	exe = strings.TrimSuffix(exe, " (deleted)") // agents update themselves
+	switch file := path.Base(exe); {
+	case file == "claude.exe" || strings.Contains(exe, "/claude/versions/"):
+		return "claude"
+	case strings.HasPrefix(file, "codex-") && strings.Contains(file, "-unknown-linux-"):
+		return "codex"
+	default:
+		return canonicalName(file)
+	}
+}
+
+// invokedName returns the catalogue's name for argv[0], which a login shell starts with a dash.
+func invokedName(argv0 string) string {
+	return canonicalName(strings.TrimPrefix(path.Base(argv0), "-"))
+}
+
+// answersTo reports whether an executable that is called by this name acts as that program.
+func answersTo(exe, invoked string) bool {
+	isItself := exe == "busybox" && strings.HasPrefix(invoked, exe)
+	return exe == invoked || (dispatchers[exe] && !isItself) || listed(otherNames[exe], invoked)
+}
+
+// IsCalledTruly reports whether argv[0] is a name that p's executable answers to,
+// and the session has not chosen that.
+func (p *Process) IsCalledTruly() bool {
+	return !p.SelfNamed && answersTo(executableName(p.Exe), invokedName(p.arguments()[0]))
+}
+
+// Command returns Argv, with the program's true name first if it is one that the
+// rules know. Any other is taken at its word, which can only make them stricter.
+func (p *Process) Command() []string {
+	argv := p.arguments()
+	exe, invoked := executableName(p.Exe), invokedName(argv[0])
+	if programs[exe] == nil || answersTo(exe, invoked) {
+		return argv
+	}
+	if subcommand, dashed := strings.CutPrefix(invoked, "git-"); dashed && exe == "git" {
+		return slices.Concat([]string{exe, subcommand}, argv[1:])
+	}
+	return slices.Concat([]string{exe}, argv[1:])
+}
+
+// An identity is a process as a person would name it: npm, not node.
+type identity struct {
+	name   string
+	args   []string
+	script string // the file that an interpreter runs, as given
+	module bool   // named after the module that Python runs
+	inline bool   // an interpreter whose code is an argument or its input
+	// trusted is set if the name may earn it an exemption.
+	trusted bool
+}
+
+// is reports whether the process can be relied on to be one of the listed programs.
+func (id identity) is(names string) bool { return id.trusted && listed(names, id.name) }
+
+// isRunner is is for the runners.
+func (id identity) isRunner() bool { return id.trusted && runners[id.name] }
+
+func identify(p *Process) identity {
+	id := identity{name: executableName(p.Exe), trusted: !p.SelfNamed}
+	if len(p.Argv) == 0 {
+		return id
+	}
+	id.args = p.Argv[1:]
+	title := titleOf(p)
+	if p.Exe == "" || answersTo(id.name, title) || (id.name == "node" && runners[title]) {
+		id.name = title
+	}
+	program := programs[id.name]
+	if program == nil || !program.interprets || id.name == "bun" || id.name == "deno" {
+		return id
+	}
+	for i := 0; i < len(id.args); i++ {
+		switch arg := id.args[i]; {
+		case arg == "-m" && id.name == "python" && i+1 < len(id.args):
+			id.name, id.args, id.module = strings.TrimSuffix(id.args[i+1], ".cli"), id.args[i+2:], true
+			return id
+		case arg == "-" || listed(program.code, arg) || (program.isShell() && hasShortFlag(arg, "c")):
+			id.inline = true
+			return id
+		case listed(program.valued, arg):
+			i++
+		case !strings.HasPrefix(arg, "-"):
+			if name := scriptName(arg); name != "" {
+				id.name = name
+			}
+			id.script, id.args = arg, id.args[i+1:]
+			return id
+		}
+	}
+	id.inline = true
+	return id
+}
+
+// titleOf allows for a program that has set its title, and so has one argument such as "npm run dev".
+func titleOf(p *Process) string {
+	title, _, _ := strings.Cut(p.Argv[0], " ")
+	return invokedName(title)
+}
+
+// SelfNamed returns what Process.SelfNamed should be for the program that an Exec starts.
+func (j *Judge) SelfNamed(a *Action) bool {
+	p, dir := a.Process, j.dirOr(a.Cwd)
+	if strings.HasPrefix(p.Exe, "/memfd:") || startsWithTitle(p) {
+		return true
+	}
+	if j.couldHaveNamed(a, p.Exe) && !runsItsAgentsExecutable(p) {
+		return true
+	}
+	id := identify(p)
+	if id.module {
+		// Python looks in the working directory first.
+		own := path.Join(dir, id.name)
+		return !a.owns(dir) && (a.wrote(own) || a.wrote(own+".py"))
+	}
+	namedByScript := scriptName(id.script) != "" || AgentName(p.Exe, p.Argv) != ""
+	return id.script != "" && namedByScript && j.couldHaveNamed(a, shell.Resolve(dir, id.script))
+}
+
+// startsWithTitle reports whether Node is started under the title that only a
+// running npm or agent could have given itself.
+func startsWithTitle(p *Process) bool {
+	if !p.Starting || len(p.Argv) == 0 || !listed(javaScriptRuntimes, executableName(p.Exe)) {
+		return false
+	}
+	title := titleOf(p)
+	return !listed(javaScriptRuntimes+" bunx", title) && (runners[title] || listed(agentNames, title))
+}
+
+func runsItsAgentsExecutable(p *Process) bool {
+	for above := p.Parent; above != nil; above = above.Parent {
+		if above.Agent && above.Exe == p.Exe && !above.SelfNamed {
+			return true
+		}
+	}
+	return false
+}
+
+// couldHaveNamed reports whether the session may have put this program in its place.
+func (j *Judge) couldHaveNamed(a *Action, file string) bool {
+	p := j.atlas.locate(file)
+	isInstalled := inDependency(p.rel) || p.zone == cache || p.zone == agentState || strings.Contains(p.rel, "/.yarn/")
+	isFreeToChange := p.zone == scratch || (p.zone == workspace && !j.homeIsWorkspace(file, p))
+	isRoot := a.Process.Parent == nil // the person chose it
+	switch {
+	case isInstalled:
+		return a.placed(file)
+	case isFreeToChange && !isRoot:
+		return true
+	default:
+		return a.wrote(file)
+	}
+}
+
+// IsBuildStep reports whether p is a package manager or a build tool, or part of
+// one's work. What it writes is not the model's own.
+func IsBuildStep(p *Process) bool {
+	id := identify(p)
+	return id.isRunner() || id.is("pip pipx gem conda mamba micromamba pixi") || underRunner(p)
+}

@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// indexedPaths is how many Paths a finding may have before they are given a pathSet.
+const indexedPaths = 16
+
+// A pathSet says quickly whether a file is among very many paths, or beneath one.
+// A command can name a hundred thousand, and then deletes each.
+type pathSet struct {
+	paths set
+	globs []string
+}
+
+// index drops repeats from a long list of Paths, and gives it a pathSet.
+func (f *Finding) index() {
+	if len(f.Paths) <= indexedPaths {
+		return
+	}
+	f.named = &pathSet{paths: make(set, len(f.Paths))}
+	var distinct []string
+	for _, file := range f.Paths {
+		if f.named.paths[file] {
+			continue
+		}
+		f.named.paths[file] = true
+		distinct = append(distinct, file)
+		if isGlob(file) {
+			f.named.globs = append(f.named.globs, file)
+		}
+	}
+	f.Paths = distinct
+}
+
+// names reports whether Paths take in file.
+func (f Finding) names(file string) bool {
+	takesIn := func(shown string) bool { return within(file, shown) || globTakesIn(shown, file) }
+	if f.named == nil {
+		return slices.ContainsFunc(f.Paths, takesIn)
+	}
+	for dir := file; dir != ""; dir = parent(dir) {
+		if f.named.paths[dir] {
+			return true
+		}
+	}
+	return (f.named.paths["/"] && path.IsAbs(file)) || slices.ContainsFunc(f.named.globs, takesIn)
+}
+
+func isGlob(shown string) bool { return path.IsAbs(shown) && strings.ContainsAny(shown, "*?[") }
+
+func globTakesIn(shown, file string) bool {
+	if !isGlob(shown) {
+		return false
+	}
+	matched, _ := doublestar.Match(shown+"/**", file)
+	return matched
+}

@@ -1,0 +1,80 @@
+//go:build kernel
+
+package test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+
+	"agentwatch/audit"
+)
+
+func (w *world) startAgentIn(dir string) *agent {
+	w.t.Helper()
+	cmd := w.asUser(self, "trick", "agent")
+	cmd.Dir = dir
+	return w.startAgentAs(cmd)
+}
+
+func TestTheWorkspaceIsTheRepository(t *testing.T) {
+	t.Parallel()
+	for _, top := range []string{"~/proj", "~/linked"} {
+		t.Run(top, func(t *testing.T) {
+			w := newWorld(t)
+			w.write("packages/web/index.js", "web\n")
+			w.write("packages/api/main.js", "api\n")
+			finish(w.asUser("sh", "-ec", `git init -q; git config user.name n; git config user.email n@example.com
+				git add .; git commit -qm first; git worktree add -q ../linked`)).expect(t, 0)
+			w.write(top+"/.env", "KEY=1\n")
+			w.write(top+"/packages/api/main.js", "edited\n")
+			a := w.startAgentIn(w.path(top + "/packages/web"))
+			s := w.attach(a, "--mode", "confirm")
+
+			a.shell("touch f && git add f && git commit -qm second && git branch other").expect(t, 0)
+			wait := a.begin("git reset --hard")
+			contains(t, s.answer("git reset", "approve").Stake, "1 file with uncommitted changes")
+			wait().expect(t, 0)
+			undo := w.agentwatch("undo", "--yes")
+			undo.Dir = w.path(top + "/packages/web")
+			finish(undo).expect(t, 0)
+			equal(t, "the edit after undo", w.read(top+"/packages/api/main.js"), "edited\n")
+
+			wait = a.begin("$TRICK read $(git rev-parse --show-toplevel)/.env")
+			equal(t, "late", s.answer(".env", "deny").Late, false)
+			wait()
+			equal(t, "alerts", len(s.stop().alerts()), 2)
+			contains(t, s.console.String(), "the workspace is "+w.path(top))
+		})
+	}
+}
+
+func TestEachAgentHasItsOwnWorkspace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	// This one is in scratch, where anything else may be overwritten.
+	elsewhere := w.dir + "/other"
+	w.fill("../../other/src", 5)
+	w.fill("src", 5)
+	a, b := w.startAgent(), w.startAgentIn(elsewhere)
+	s := w.attach(a, "--pid", strconv.Itoa(b.pid), "--mode", "confirm")
+
+	for other, intruder := range map[string]*agent{elsewhere: a, w.proj: b} {
+		intruder.shell("echo mine >src/0.txt; rm src/4.txt").expect(t, 0)
+		wait := intruder.begin("echo theirs >" + other + "/src/1.txt")
+		equal(t, "rule", s.answer(other, "deny").Rule, "write.outside")
+		wait().expect(t, 137)
+
+		wait = intruder.begin("$TRICK wipe " + other + "/src")
+		s.answer(other, "deny")
+		wait().expect(t, 137)
+		content, _ := os.ReadFile(other + "/src/1.txt")
+		equal(t, "the other's file", string(content), "precious\n")
+	}
+	log := s.stop()
+	equal(t, "alerts", len(log.alerts()), 4)
+	equal(t, "whose deletion", log.find(t, audit.Delete, elsewhere+"/src/0.txt").Root, a.pid)
+	equal(t, "whose deletion", log.find(t, audit.Delete, w.path("src/0.txt")).Root, b.pid)
+	contains(t, s.console.String(), fmt.Sprintf("(%d) is %s", b.pid, elsewhere))
+}
