@@ -90,6 +90,9 @@ func (m *Monitor) onFile(e *bpf.File) {
 		in.finding = m.judgeFile(in, e.Flags)
 		m.decide(in)
 	}
+	if e.Errno == 0 && does == reading && !e.Directory && m.recorder != nil {
+		m.recorder.Read(uint64(p.action.number), e.Time, path)
+	}
 	if e.Errno == 0 && does.change != 0 && path[0] == '/' {
 		m.noteChange(p, e, does.change, path, from)
 		m.recordChange(in, e, snapshot.Change{Op: does.change, Path: path, From: from})

@@ -125,6 +125,7 @@ func TestWritesThroughAnOpenFileAreItsOpeners(t *testing.T) {
 		must(t, err)
 	}
 	w.end()
+	must(t, log.Close())
 	w.undo(latest)
 	w.holds(map[string]string{"log": "old\n"})
 }

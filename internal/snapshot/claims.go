@@ -130,6 +130,7 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.soil(path, dirwatch.Activity{})
 		return held
 	}
+	t.noteDatabase(s, c, path)
 	before, stale := t.index.get(path).State, false
 	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved && !t.replaced[path].claimed {
 		before = store.State{Mode: unix.S_IFREG, Omitted: store.TooBrief}

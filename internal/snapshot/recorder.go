@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"sync"
 	"time"
 )
@@ -14,8 +13,6 @@ const (
 	patience = time.Minute
 	// maxInbox bounds the changes queued behind a slow disk; more count as lost.
 	maxInbox = 100_000
-	// maxMade bounds the memory of what the tree created outside the covered paths.
-	maxMade = 50_000
 )
 
 // Recorder records one session. Its methods are safe for concurrent use, and
@@ -29,9 +26,7 @@ type Recorder struct {
 	finished chan struct{}
 	err      error // set before finished is closed
 
-	mu   sync.Mutex
-	seed maphash.Seed
-	made map[uint64]struct{}
+	provenance *provenance
 }
 
 // Begin takes the baseline and starts recording. ctx bounds the baseline alone.
@@ -47,7 +42,7 @@ func Begin(ctx context.Context, options Options) (*Recorder, error) {
 	}
 	r := &Recorder{
 		options: options, coverage: t.coverage, notices: t.notices(), inbox: t.inbox, inPlace: newInPlaceChanges(),
-		finished: make(chan struct{}), seed: maphash.MakeSeed(), made: map[uint64]struct{}{},
+		finished: make(chan struct{}), provenance: newProvenance(),
 	}
 	answering, err := t.journal.AnswerCatchUps(func(done func()) {
 		r.options.Sync()
@@ -102,8 +97,11 @@ func (r *Recorder) checkpoint(done func(), prepare func(*tracker)) {
 
 // Changed reports a change by the tree, anywhere on the machine.
 func (r *Recorder) Changed(c Change) {
-	scratch := r.noteMade(c)
 	relevant := r.coverage.includes(c.Path)
+	scratch := r.provenance.noteChange(c, relevant)
+	if c.Op == Delete && !scratch {
+		r.noteSources(c)
+	}
 	if c.Op == Rename {
 		relevant = relevant || r.coverage.includes(c.From) || len(r.coverage.rootsUnder(c.From, c.Path)) > 0
 	}
@@ -113,28 +111,6 @@ func (r *Recorder) Changed(c Change) {
 		r.inbox.offer(func(t *tracker) { t.lostOutside(c) })
 	}
 	r.inPlace.follow(c, r.inbox)
-}
-
-// noteMade remembers what the tree creates, and reports whether c renames such a
-// thing. Whatever else is moved in from outside may be a person's only copy.
-func (r *Recorder) noteMade(c Change) (scratch bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if c.Op == Rename {
-		from := maphash.String(r.seed, c.From)
-		_, scratch = r.made[from]
-		delete(r.made, from)
-	}
-	if c.Op == Rename || c.Op == Delete {
-		delete(r.made, maphash.String(r.seed, c.Path))
-	}
-	if (scratch || c.Op.creates()) && !r.coverage.includes(c.Path) {
-		if len(r.made) >= maxMade {
-			clear(r.made)
-		}
-		r.made[maphash.String(r.seed, c.Path)] = struct{}{}
-	}
-	return scratch
 }
 
 // Finished reports that every process of a command has exited.

@@ -46,9 +46,10 @@ func newAttribution() attribution {
 // step is a command or an edit. It has no number until it changes something.
 type step struct {
 	store.Step
-	ready    time.Time // when its checkpoint was done; nothing read earlier is its work
-	finished bool
-	outside  int // its losses of what is not covered
+	ready     time.Time // when its checkpoint was done; nothing read earlier is its work
+	finished  bool
+	outside   int             // its losses of what is not covered
+	databases map[string]bool // that it has changed, by path
 
 	// For an edit:
 	by      string
@@ -56,12 +57,12 @@ type step struct {
 	created string
 }
 
-func newStep(at time.Time, command string) *step {
-	return &step{Step: store.Step{Time: at, Command: store.Text(term.Shorten(command, maxCommand))}}
+func newStep(action uint64, at time.Time, command string) *step {
+	return &step{Step: store.Step{Action: action, Time: at, Command: store.Text(term.Shorten(command, maxCommand))}}
 }
 
 func (t *tracker) start(action uint64, command string, now time.Time) {
-	s := newStep(now, command)
+	s := newStep(action, now, command)
 	t.commands[action], t.edit = s, nil
 	t.waiting = append(t.waiting, func() { s.ready = time.Now() })
 }
@@ -95,7 +96,7 @@ func (t *tracker) soilFinished() {
 func (t *tracker) stepFor(c Change) *step {
 	if c.Action != 0 {
 		if t.commands[c.Action] == nil {
-			t.commands[c.Action] = newStep(c.Time, "(a command that was already running)")
+			t.commands[c.Action] = newStep(c.Action, c.Time, "(a command that was already running)")
 		}
 		return t.commands[c.Action]
 	}
@@ -104,7 +105,7 @@ func (t *tracker) stepFor(c Change) *step {
 		c.Op == Rename && c.From == t.edit.created ||
 		c.Op == Chmod && c.Path == t.edit.created && c.Time.Sub(t.edit.last) < lateness)
 	if !continues || c.By != t.edit.by {
-		t.edit = newStep(c.Time, c.By)
+		t.edit = newStep(c.Action, c.Time, c.By)
 		t.edit.by = c.By
 	}
 	t.edit.last = c.Time

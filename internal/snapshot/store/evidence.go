@@ -4,8 +4,9 @@ import "time"
 
 // A Database says what the copies of a database's files were when a step first changed one of them.
 type Database struct {
-	Step int  `json:"step"`
-	Path Text `json:"path"`
+	Step int       `json:"step"`
+	Time time.Time `json:"time"`
+	Path Text      `json:"path"`
 	// Files includes those that were absent. It is empty for a database that is a whole directory.
 	Files map[Text]State `json:"files,omitzero"`
 	// Mixed means that it was being written, so its copies may be from different moments.

@@ -19,7 +19,7 @@ import (
 // ownerRights are what it takes to work in a directory.
 const ownerRights = 0o700
 
-var errChanged = errors.New("changed since")
+const errChanged obstruction = "changed since"
 
 // Apply carries out the plan, and returns the ID that undoes it in turn. An item
 // that cannot be carried out gets the action Leave or Fail, and the rest go on.
@@ -44,6 +44,7 @@ func (p *Plan) Apply() (id string, err error) {
 
 	items := p.sorted()
 	each(items, p.save)
+	p.keepGroupsWhole()
 	each(items, func(it *Item) error {
 		it.span = journal.Span(store.Span{
 			Step: step.Number, Time: header.Started, Path: store.Text(it.Path), Before: it.now.State, After: &it.want,
@@ -56,8 +57,13 @@ func (p *Plan) Apply() (id string, err error) {
 
 	deepestFirst := slices.Clone(items)
 	slices.Reverse(deepestFirst)
+	p.regroup() // the question may have been open for a long time
 	each(items, p.in(openUp))
-	each(deepestFirst, p.in(clearAway))
+	each(items, p.in(p.makeDir))
+	for _, g := range p.groups {
+		p.swap(g)
+	}
+	each(deepestFirst, p.in(p.clearAway))
 	each(items, p.in(p.put))
 	each(deepestFirst, p.in(p.finishDir))
 
@@ -67,7 +73,8 @@ func (p *Plan) Apply() (id string, err error) {
 			journal.Result(it.span, now.State, "")
 		}
 	}
-	if p.Count(Fail) == 0 {
+	// Unless the undo ends, its entries stay the next to be undone.
+	if p.Count(Fail) == 0 && !p.waitsForWriter() {
 		journal.End()
 	}
 	return entryID(session, step.Number), nil
@@ -79,13 +86,8 @@ func each(items []*Item, phase func(*Item) error) {
 		if !it.active() {
 			continue
 		}
-		switch err := phase(it); {
-		case errors.Is(err, errChanged):
-			it.stop(Leave, err.Error())
-		case errors.Is(err, unix.ENOTEMPTY):
-			it.stop(Leave, "it is not empty")
-		case err != nil:
-			it.stop(Fail, err.Error())
+		if err := phase(it); err != nil {
+			it.fail(err)
 		}
 	}
 }
@@ -95,15 +97,17 @@ type place func(work func(dir *userfs.Dir, name string) error) error
 
 func (p *Plan) in(phase func(*Item, place) error) func(*Item) error {
 	return func(it *Item) error {
-		return phase(it, func(work func(*userfs.Dir, string) error) error {
-			dir, err := p.user.OpenDir(filepath.Dir(it.Path))
-			if err != nil {
-				return err
-			}
-			defer dir.Close()
-			return work(dir, filepath.Base(it.Path))
-		})
+		return phase(it, func(work func(*userfs.Dir, string) error) error { return p.inDirOf(it.Path, work) })
 	}
+}
+
+func (p *Plan) inDirOf(path string, work func(dir *userfs.Dir, name string) error) error {
+	dir, err := p.user.OpenDir(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return work(dir, filepath.Base(path))
 }
 
 // save stores what an item will replace.
@@ -136,13 +140,23 @@ func (p *Plan) secure(state store.State) (err error) {
 	return err
 }
 
-// confirm checks, at the last moment, that a path holds what was saved.
-func confirm(dir *userfs.Dir, name string, saved store.Entry) error {
-	now, err := store.Observe(dir, name, saved, store.Digest)
-	if err == nil && !fits(now.State, saved.State) {
-		return errChanged
-	}
-	return err
+// confirm checks, at the last moment, that a path holds what was saved and has no writer.
+func (p *Plan) confirm(it *Item, at place) error {
+	return at(func(dir *userfs.Dir, name string) error {
+		now, err := store.Observe(dir, name, it.now, store.Digest)
+		if err != nil {
+			return err
+		}
+		if err := p.checkWriters(dir, name); err != nil {
+			return err
+		}
+		// Setting the attributes of another of its names may have restored it already.
+		restored := it.now.Linked && p.inPlace(it) && fits(now.State, it.want)
+		if !restored && !fits(now.State, it.now.State) {
+			return errChanged
+		}
+		return nil
+	})
 }
 
 func attributes(s store.State) userfs.Attributes {
@@ -159,50 +173,89 @@ func openUp(it *Item, at place) error {
 	return at(func(dir *userfs.Dir, name string) error { return dir.SetAttributes(name, open) })
 }
 
+// makeDir makes a directory that is wanted, in place of any file.
+func (p *Plan) makeDir(it *Item, at place) error {
+	if !it.want.IsDir() || it.now.IsDir() {
+		return nil
+	}
+	if err := p.clearAway(it, at); err != nil {
+		return err
+	}
+	return at(func(dir *userfs.Dir, name string) error { return dir.Mkdir(name, ownerRights) })
+}
+
 // clearAway removes what is to go, and what a rename could not replace.
-func clearAway(it *Item, at place) error {
-	if !it.now.Exists() || it.want.Exists() && it.now.IsDir() == it.want.IsDir() {
+func (p *Plan) clearAway(it *Item, at place) error {
+	if !it.unwanted() {
+		return nil
+	}
+	if err := p.confirm(it, at); err != nil {
+		return err
+	}
+	return removeUnwanted(it, at)
+}
+
+func (it *Item) unwanted() bool {
+	return it.now.Exists() && (!it.want.Exists() || it.now.IsDir() != it.want.IsDir())
+}
+
+func removeUnwanted(it *Item, at place) error {
+	if !it.unwanted() {
+		return nil
+	}
+	it.now = store.Entry{}
+	return at((*userfs.Dir).Remove)
+}
+
+func (it *Item) wantsFile() bool { return it.want.Exists() && !it.want.IsDir() }
+
+// put restores a file that is in no group.
+func (p *Plan) put(it *Item, at place) error {
+	if !it.wantsFile() || it.done {
+		return nil
+	}
+	for _, phase := range []func(*Item, place) error{p.stage, p.confirm, p.install} {
+		if err := phase(it, at); err != nil {
+			p.unstage([]*Item{it})
+			return err
+		}
+	}
+	return nil
+}
+
+// tempName is the same on every run, so the next one clears up after a kill.
+func tempName(name string) string {
+	return fmt.Sprintf(".agentwatch-undo-%.8x", sha256.Sum256([]byte(name)))
+}
+
+// stage writes a file beside its place.
+func (p *Plan) stage(it *Item, at place) error {
+	if !it.wantsFile() || p.inPlace(it) {
 		return nil
 	}
 	return at(func(dir *userfs.Dir, name string) error {
-		if err := confirm(dir, name, it.now); err != nil {
-			return err
-		}
-		it.now = store.Entry{}
-		return dir.Remove(name)
+		_ = dir.Remove(tempName(name))
+		return p.create(dir, tempName(name), it.want)
 	})
 }
 
-func (p *Plan) put(it *Item, at place) error {
-	if !it.want.Exists() || it.now.IsDir() {
+// unstage removes whatever was staged and not installed.
+func (p *Plan) unstage(items []*Item) {
+	for _, it := range items {
+		_ = p.inDirOf(it.Path, func(dir *userfs.Dir, name string) error { return dir.Remove(tempName(name)) })
+	}
+}
+
+// install puts a staged file in its place.
+func (p *Plan) install(it *Item, at place) error {
+	if !it.wantsFile() {
 		return nil
 	}
 	return at(func(dir *userfs.Dir, name string) error {
-		if it.want.IsDir() {
-			return dir.Mkdir(name, ownerRights)
-		}
 		if p.inPlace(it) {
-			err := confirm(dir, name, it.now)
-			if err != nil && it.now.Linked { // restoring another of its names may have restored this one
-				err = confirm(dir, name, store.Entry{State: it.want})
-			}
-			if err != nil {
-				return err
-			}
 			return dir.SetAttributes(name, attributes(it.want))
 		}
-		// The name is the same on every run, so the next one clears up after a kill.
-		temp := fmt.Sprintf(".agentwatch-undo-%.8x", sha256.Sum256([]byte(name)))
-		_ = dir.Remove(temp)
-		err := p.create(dir, temp, it.want)
-		if err == nil {
-			err = confirm(dir, name, it.now)
-		}
-		if err == nil {
-			return dir.Rename(temp, name)
-		}
-		_ = dir.Remove(temp)
-		return err
+		return dir.Rename(tempName(name), name)
 	})
 }
 

@@ -83,6 +83,7 @@ func visibleTo(invoker int, session *store.Session) bool {
 }
 
 func entriesOf(session *store.Session) []*Entry {
+	markMoves(session)
 	var entries []*Entry
 	byStep := map[int]*Entry{}
 	for _, span := range withoutPlaceholders(session) {

@@ -41,8 +41,13 @@ type Item struct {
 
 	now       store.Entry
 	want      store.State
-	span      int // in the undo's own journal
-	lacksCopy int // the number of its first span, if the version from before that is not stored
+	span      int     // in the undo's own journal
+	lacksCopy int     // the number of its first span, if the version from before that is not stored
+	asides    []*Item // that keep what was moved onto its path
+	group     *group
+	inUse     bool   // it is left while a process has it open
+	alsoInUse string // said of a file that is left for another reason
+	done      bool   // its group has put it in place
 }
 
 // IsDir reports whether the item is about a directory.
@@ -57,6 +62,25 @@ func (it *Item) stop(action Action, why string) {
 	it.Action, it.Note = action, why
 }
 
+// An obstruction is a reason to leave a path, which trying again will not remove.
+type obstruction string
+
+func (o obstruction) Error() string { return string(o) }
+
+// fail stops an item, with the action that suits the error.
+func (it *Item) fail(err error) {
+	_, obstructed := errors.AsType[obstruction](err)
+	_, it.inUse = errors.AsType[*inUse](err)
+	switch {
+	case obstructed || it.inUse:
+		it.stop(Leave, err.Error())
+	case errors.Is(err, unix.ENOTEMPTY):
+		it.stop(Leave, "it is not empty")
+	default:
+		it.stop(Fail, err.Error())
+	}
+}
+
 // Plan is what undoing some entries of one session comes to.
 type Plan struct {
 	Entries []*Entry
@@ -65,8 +89,11 @@ type Plan struct {
 
 	store    *store.Store
 	user     userfs.User
+	spans    map[string][]*store.Span // the entries', by path
 	items    map[string]*Item
 	listings map[string][]string // sorted, by directory
+	groups   []*group
+	writers  writers
 	damaged  []store.Hash
 }
 
@@ -74,18 +101,28 @@ type Plan struct {
 func NewPlan(from *store.Store, entries []*Entry) *Plan {
 	p := &Plan{
 		Entries: entries, WholeSession: entries[0].Session.ID, store: from, user: entries[0].Session.User,
-		items: map[string]*Item{}, listings: map[string][]string{},
+		items: map[string]*Item{}, listings: map[string][]string{}, spans: map[string][]*store.Span{},
 	}
 	var spans []*store.Span
 	for _, entry := range entries {
 		spans = append(spans, entry.spans...)
 	}
 	for _, spans := range byPath(spans) {
+		p.spans[string(spans[0].Path)] = slices.Clone(spans)
 		if item := p.consider(spans); item != nil {
 			p.items[item.Path] = item
 		}
 	}
+	for _, item := range p.sorted() {
+		for _, aside := range item.asides {
+			aside.Path = p.freePath(item.Path + ".moved-in")
+			p.items[aside.Path] = aside
+		}
+	}
 	p.spareRepositories()
+	p.regroup()
+	p.spareOpenFiles()
+	p.keepGroupsWhole()
 	for _, item := range slices.Backward(p.sorted()) {
 		p.checkEmptied(item)
 	}
@@ -96,6 +133,7 @@ func NewPlan(from *store.Store, entries []*Entry) *Plan {
 			}
 		}
 	}
+	p.keepGroupsWhole()
 	return p
 }
 
@@ -207,7 +245,11 @@ func explain(obstacle *store.Span) string {
 	if obstacle.Before.Omitted != 0 {
 		return "no snapshot: " + obstacle.Before.Omitted.String()
 	}
-	return fmt.Sprintf("moved here from %s, which has no snapshot", obstacle.MovedFrom)
+	return movedHere(obstacle)
+}
+
+func movedHere(move *store.Span) string {
+	return fmt.Sprintf("moved here from %s, which has no snapshot", move.MovedFrom)
 }
 
 func (p *Plan) plan(item *Item, v verdict) {
@@ -230,12 +272,12 @@ func (p *Plan) plan(item *Item, v verdict) {
 	if v.unseen {
 		notes = append(notes, "the monitor did not see how the agent left it")
 	}
-	if v.movedFrom != "" {
-		notes = append(notes, fmt.Sprintf("replaces what was moved here from %s", v.movedFrom))
-	}
 	item.Note = strings.Join(notes, "; ")
 	if !p.inPlace(item) {
 		p.checkObjects(item)
+	}
+	for _, move := range v.moves {
+		p.setAside(item, move)
 	}
 }
 

@@ -13,13 +13,13 @@ const unseenWindow = 2 * time.Second
 
 // verdict is how far back a path can be taken.
 type verdict struct {
-	want      store.State
-	conflict  bool        // someone has changed the path since
-	edited    bool        // want is a version that someone made between two spans
-	stale     bool        // want may be older than what was really there
-	unseen    bool        // the result that is being replaced was never recorded
-	movedFrom store.Text  // what is being replaced came from here
-	obstacle  *store.Span // a span that cannot be reversed
+	want     store.State
+	conflict bool          // someone has changed the path since
+	edited   bool          // want is a version that someone made between two spans
+	stale    bool          // want may be older than what was really there
+	unseen   bool          // the result that is being replaced was never recorded
+	moves    []*store.Span // that brought what may be a file's only copy, and are reversed
+	obstacle *store.Span   // a span that cannot be reversed
 }
 
 // rewind takes a path back through its spans, from the newest that fits what is
@@ -35,6 +35,7 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 	if reversed {
 		v.want, i = spans[i].Before, i-1
 	}
+	var passed []*store.Span
 	then := v.want // how the path was after spans[i], whether or not there is a copy of that
 	for first := !reversed; i >= 0; i, first = i-1, false {
 		span := spans[i]
@@ -45,9 +46,12 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 				return v
 			}
 		}
-		if span.MovedFrom != "" && !span.Before.Exists() {
-			v.obstacle = span
-			return v
+		if span.MovedFrom != "" {
+			if !spans[0].Before.Exists() { // nothing older wants its place
+				v.obstacle = span
+				return v
+			}
+			passed = append(passed, span)
 		}
 		then = span.Before
 		if span.Before.Omitted != 0 && !stillThere(span.Before, now.State) {
@@ -56,9 +60,7 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 		}
 		v.want, v.stale, v.obstacle = span.Before, span.Stale, nil
 		v.unseen = v.unseen || span.After == nil && now.Exists()
-		if span.MovedFrom != "" {
-			v.movedFrom = span.MovedFrom
-		}
+		v.moves = passed
 	}
 	return v
 }

@@ -175,7 +175,11 @@ func (p *Plan) countEarlierVersions() int {
 
 func (p *Plan) linesOf(items []*Item) (heading string, lines []line) {
 	for _, it := range items {
-		lines = append(lines, line{verb: it.Action.String(), path: it.Path, note: it.Note, isDir: it.IsDir()})
+		note := it.Note
+		if it.alsoInUse != "" {
+			note += "; " + it.alsoInUse
+		}
+		lines = append(lines, line{verb: it.Action.String(), path: it.Path, note: note, isDir: it.IsDir()})
 	}
 	return arrange(p.session(), lines), lines
 }

@@ -139,15 +139,37 @@ func (u User) Open(path string) (*os.File, unix.Stat_t, error) {
 }
 
 // Idle reports whether the file at path is known to be open for writing nowhere.
-// The kernel grants a read lease only then.
 func (u User) Idle(path string) bool {
 	file, _, err := u.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	fd := file.Fd()
-	_, err = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_RDLCK)
-	_, _ = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_UNLCK)
-	return err == nil
+	return tryLease(file) == nil
+}
+
+// HasWriter reports whether a file is known to be open for writing, or mapped writable, in any process.
+func (d *Dir) HasWriter(name string) bool {
+	file, _, err := d.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(tryLease(file), unix.EAGAIN) && !d.remote()
+}
+
+// tryLease takes a read lease and gives it back. The kernel refuses one on a file that has a writer.
+func tryLease(file *os.File) error {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return err
+}
+
+// remote reports whether leases here are a server's to grant, so that a refusal proves nothing.
+func (d *Dir) remote() bool {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(d.fd, &fs) != nil {
+		return false
+	}
+	return fs.Type == unix.NFS_SUPER_MAGIC || fs.Type == unix.CIFS_SUPER_MAGIC || fs.Type == unix.SMB2_SUPER_MAGIC
 }

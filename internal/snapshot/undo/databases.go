@@ -1,0 +1,203 @@
+package undo
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentwatch/internal/snapshot/database"
+	"agentwatch/internal/snapshot/store"
+)
+
+const errMixed obstruction = "its database was being written, so the copies are not from one moment"
+
+// groupDatabases makes a group of each database's items, and stops those that
+// would not leave the database as it really was at some moment.
+func (p *Plan) groupDatabases() {
+	for _, db := range p.databases() {
+		g := p.newGroup()
+		g.files = db.files
+		for _, item := range db.items {
+			if item.active() {
+				g.add(item)
+			}
+		}
+		if err := p.checkUnused(g.files); err != nil {
+			for _, item := range db.items {
+				leaveInUse(item, err)
+			}
+		} else if len(g.items) > 0 {
+			if err := p.checkMoments(db); err != nil {
+				g.stop(err)
+			}
+		}
+	}
+}
+
+// A plannedDatabase is a database that the plan has items for.
+type plannedDatabase struct {
+	database.Database
+	items []*Item
+	files []string // that it has now, or that the items name
+}
+
+func (p *Plan) databases() (databases []*plannedDatabase) {
+	exists := p.existsOrExisted()
+	byPath := map[string]*plannedDatabase{}
+	for _, item := range p.sorted() {
+		found, ok := database.Of(item.Path, exists)
+		if !ok || (item.IsDir() && found.Files != nil) {
+			continue
+		}
+		db := byPath[found.Path]
+		if db == nil {
+			db = &plannedDatabase{Database: found, files: slices.Clone(found.Files)}
+			if found.Files == nil {
+				db.files = p.filesUnder(found.Path)
+			}
+			databases, byPath[found.Path] = append(databases, db), db
+		}
+		db.items = append(db.items, item)
+		db.files = append(db.files, item.Path)
+	}
+	for _, db := range databases {
+		slices.Sort(db.files)
+		db.files = slices.Compact(db.files)
+	}
+	return databases
+}
+
+// existsOrExisted returns a test for the files that are there now, or that the session knew of.
+func (p *Plan) existsOrExisted() func(dir, name string) bool {
+	known := map[[2]string]bool{}
+	add := func(path store.Text) {
+		known[[2]string{filepath.Dir(string(path)), filepath.Base(string(path))}] = true
+	}
+	for _, span := range p.session().Spans {
+		add(span.Path)
+	}
+	for _, record := range p.session().Databases {
+		for path, state := range record.Files {
+			if state.Exists() {
+				add(path)
+			}
+		}
+	}
+	return func(dir, name string) bool {
+		_, listed := slices.BinarySearch(p.namesIn(dir), name)
+		return listed || known[[2]string{dir, name}]
+	}
+}
+
+func (p *Plan) filesUnder(dir string) (files []string) {
+	for _, name := range p.namesIn(dir) {
+		path := filepath.Join(dir, name)
+		files = append(append(files, path), p.filesUnder(path)...)
+	}
+	return files
+}
+
+// checkMoments looks for an entry before which the database was as the plan would leave it.
+func (p *Plan) checkMoments(db *plannedDatabase) error {
+	planned := map[string]store.State{}
+	starts := map[int]*store.Span{} // each step's first span in the database
+	for _, file := range db.files {
+		state, err := p.plannedState(file)
+		if err != nil {
+			return err
+		}
+		if state.IsDir() || !db.HoldsData(file) {
+			continue
+		}
+		planned[file] = state
+		for _, span := range p.spans[file] {
+			if first := starts[span.Step]; first == nil || span.Number < first.Number {
+				starts[span.Step] = span
+			}
+		}
+	}
+	var earliest error
+	for _, start := range slices.SortedFunc(maps.Values(starts), byNumber) {
+		err := p.momentAt(start, db).differsFrom(planned)
+		if err == nil {
+			return nil
+		}
+		earliest = cmp.Or(earliest, err)
+	}
+	return earliest
+}
+
+func byNumber(a, b *store.Span) int { return cmp.Compare(a.Number, b.Number) }
+
+// plannedState returns what the plan would leave at path.
+func (p *Plan) plannedState(path string) (store.State, error) {
+	if item := p.items[path]; item != nil && item.active() {
+		return item.want, nil
+	}
+	now, err := p.observe(path, store.Entry{}, store.Digest)
+	return now.State, err
+}
+
+// A moment is what is known of a database's files just before a step changed one.
+type moment struct {
+	at    time.Time
+	mixed bool
+	// recorded is how files were then. Later is how they were when next seen.
+	recorded, later map[string]store.State
+}
+
+func (p *Plan) momentAt(start *store.Span, db *plannedDatabase) moment {
+	m := moment{at: start.Time, recorded: map[string]store.State{}, later: map[string]store.State{}}
+	for _, record := range p.session().Databases {
+		if record.Step != start.Step || string(record.Path) != db.Path {
+			continue
+		}
+		m.mixed = m.mixed || record.Mixed
+		if record.Time.After(start.Time) {
+			continue // the file was alone until then
+		}
+		for path, state := range record.Files {
+			m.recorded[string(path)] = state
+		}
+	}
+	m.recorded[string(start.Path)] = start.Before
+	for _, file := range db.files {
+		i := slices.IndexFunc(p.spans[file], func(span *store.Span) bool { return span.Number >= start.Number })
+		if i >= 0 && db.HoldsData(file) {
+			m.later[file] = p.spans[file][i].Before
+			m.mixed = m.mixed || p.spans[file][i].Stale
+		}
+	}
+	return m
+}
+
+func (m moment) differsFrom(planned map[string]store.State) error {
+	if m.mixed {
+		return errMixed
+	}
+	for _, file := range slices.Sorted(maps.Keys(planned)) {
+		if !m.had(file, planned[file]) {
+			return obstruction(fmt.Sprintf("it goes together with %s, which cannot be put back as it was", filepath.Base(file)))
+		}
+	}
+	return nil
+}
+
+// had reports whether a file held this at the moment. An empty log is as good as none.
+func (m moment) had(file string, state store.State) bool {
+	then, recorded := m.recorded[file]
+	if !recorded {
+		then = state
+		if later, seen := m.later[file]; seen {
+			then = later
+		}
+		if then.Size > 0 && time.Unix(0, then.ModTime).After(m.at) {
+			return false
+		}
+	}
+	bothEmpty := then.Size == 0 && then.Omitted == 0 && state.Size == 0
+	return bothEmpty || then.SameContent(state)
+}
