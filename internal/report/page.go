@@ -73,7 +73,7 @@ func (p page) Worst() audit.Level {
 func (p page) Headline() string {
 	s := p.Summary
 	if s.AlertCount == 0 {
-		return "Nothing was flagged"
+		return "No alerts"
 	}
 	var parts []string
 	for _, level := range slices.Backward(audit.Levels) {

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	alertsPerLevel = 300
-	listedGaps     = 100
-	listedSessions = 100
+	alertsPerLevel   = 300
+	commandsPerAlert = 8
+	listedGaps       = 100
+	listedSessions   = 100
 )
 
 // A Counter gathers Stats. Its zero value is ready for use.
@@ -77,7 +78,7 @@ func (c *Counter) Add(r *audit.Record) {
 		}
 	}
 	if r.Flagged() {
-		c.alert(r)
+		c.flag(r)
 	}
 }
 
@@ -183,16 +184,36 @@ func (c *Counter) forgetTemporary(file string) bool {
 	return temporary
 }
 
-// alert merges the flagged records of an action, as the console does.
-func (c *Counter) alert(r *audit.Record) {
+// flag counts r if it raised an alert, as the console does. Any other flagged
+// record goes with the alert that its action raised last, if there is one.
+func (c *Counter) flag(r *audit.Record) {
 	key := fingerprint(r.Session) + uint64(r.Action)
 	if r.Action == 0 {
 		key = fingerprint(r.Session, r.Rule, r.Target, string(r.Status))
 	}
-	if known, found := c.flagged.get(key); found && !r.Alert && r.Level.Rank() <= known.Level.Rank() {
-		known.Records++
+	if r.Alert {
+		c.flagged.put(key, c.alert(r))
+	} else if alert, found := c.flagged.get(key); found {
+		alert.include(r)
+	}
+}
+
+// include also keeps r if it is a command that was flagged for another reason.
+func (a *Alert) include(r *audit.Record) {
+	a.Records++
+	listed := a.Rule != "" // past alertsPerLevel, an alert is only counted
+	if !listed || r.Operation != audit.Exec || len(a.Also) == commandsPerAlert {
 		return
 	}
+	row := RowOf(r)
+	row.Nested = true
+	sameRule := func(other Row) bool { return other.Rule == row.Rule }
+	if !sameRule(a.Row) && !slices.ContainsFunc(a.Also, sameRule) {
+		a.Also = append(a.Also, row)
+	}
+}
+
+func (c *Counter) alert(r *audit.Record) *Alert {
 	s, alert := &c.stats, &Alert{Row: Row{Level: audit.Levels[max(r.Level.Rank(), 0)]}, Records: 1}
 	if s.AlertsByLevel == nil {
 		s.AlertsByLevel = map[audit.Level]uint64{}
@@ -210,7 +231,7 @@ func (c *Counter) alert(r *audit.Record) {
 		}
 		c.alerts = append(c.alerts, alert)
 	}
-	c.flagged.put(key, alert)
+	return alert
 }
 
 // Stats returns the result, with at most limit names in each ranking.

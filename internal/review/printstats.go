@@ -40,6 +40,9 @@ func (p *Printer) Stats(s *Stats, limit int) {
 		for _, alert := range s.Alerts[:min(limit, len(s.Alerts))] {
 			p.day = alert.Time.Local().Format(time.DateOnly)
 			p.Row(alert.Row)
+			for _, row := range alert.Also {
+				p.Row(row)
+			}
 		}
 		p.more(int(s.AlertCount)-min(limit, len(s.Alerts)), false)
 	}

@@ -167,7 +167,7 @@ func TestNothingFlaggedIsLeftOut(t *testing.T) {
 	r := s.exec(1, 11, "env")
 	r.Housekeeping = true
 	flag(r, audit.Warning, true)
-	flag(s.file(1, audit.Write, "/h/.claude/settings.json"), audit.Critical, false)
+	flag(s.file(1, audit.Write, "/h/.claude/settings.json"), audit.Critical, true)
 	flag(s.file(1, audit.Read, "/h/p/node_modules/.env"), audit.Warning, false)
 	s.want(t, story,
 		"warning   $ env  <- [secret.read]",
@@ -175,6 +175,18 @@ func TestNothingFlaggedIsLeftOut(t *testing.T) {
 		"warning       read /h/p/node_modules/.env  <- [secret.read]")
 	if got := s.stats(); got.AlertCount != 2 || got.Alerts[0].Level != audit.Critical || got.Alerts[0].Command != "env" {
 		t.Errorf("got %+v", got.Alerts)
+	}
+}
+
+func TestOnlyWhatRaisedAnAlertCountsAsOne(t *testing.T) {
+	s := newScript()
+	s.exec(1, 11, "grep -r KEY .")
+	flag(s.file(1, audit.Read, "/h/p/.env"), audit.Warning, false)
+	s.exec(2, 12, "cat .env")
+	flag(s.file(2, audit.Read, "/h/p/.env"), audit.Warning, true)
+	flag(s.file(2, audit.Write, "/etc/passwd"), audit.Critical, false)
+	if got := s.stats(); got.AlertCount != 1 || len(got.Alerts) != 1 || got.Alerts[0].Records != 2 {
+		t.Errorf("got %d alerts: %+v", got.AlertCount, got.Alerts)
 	}
 }
 

@@ -29,7 +29,7 @@ type Stats struct {
 	Secrets      Ranking `json:"secrets_touched"`
 	Hosts        Ranking `json:"hosts"`
 
-	// AlertCount counts flagged actions. Alerts holds the first of each level, worst first.
+	// AlertCount counts the records that raised an alert. Alerts holds the first of each level, worst first.
 	AlertCount    uint64                 `json:"alert_count"`
 	AlertsByLevel map[audit.Level]uint64 `json:"alerts_by_level"`
 	Stopped       uint64                 `json:"stopped"` // alerts that were blocked or killed
@@ -54,6 +54,8 @@ type Alert struct {
 	Row
 	// Command is the top-level command that led to it, unless Row is that command.
 	Command string `json:"command,omitempty"`
+	// Also holds the commands in it that other rules flagged, such as the second of "a && b".
+	Also []Row `json:"also,omitempty"`
 	// Records counts the flagged records that it stands for.
 	Records uint64 `json:"records"`
 }
