@@ -143,13 +143,13 @@ func TestOverlappingCommandsAreUndoneSeparately(t *testing.T) {
 
 func TestEditsAreGroupedByTimeAndByTemporaryFile(t *testing.T) {
 	w := newWorld(t, "echo old > a; echo old > b").begin()
-	w.reporting.Lock()
+	resume := w.stall() // the reports are dated ahead, so nothing may be read before them
 	now := time.Now()
 	w.sh("echo new > a.tmp; mv a.tmp a; echo new > b")
 	w.report(0, now, change(snapshot.Create, "a.tmp"))
 	w.report(0, now.Add(time.Second), rename("a.tmp", "a"))
 	w.report(0, now.Add(2*time.Second), change(snapshot.Write, "b"))
-	w.reporting.Unlock()
+	resume()
 	w.end()
 	if list := w.list(); strings.Count(list, "own edit") != 2 || strings.Contains(list, "a.tmp") {
 		t.Errorf("want one edit for each file:\n%s", list)
