@@ -31,10 +31,15 @@ func init() {
 	}})
 }
 
+// runsNoScript lists the options with which an interpreter only checks a script, or finds its own.
+var runsNoScript = map[string]string{"node": "-c --check --test", "nodejs": "-c --check --test", "tsx": "--test", "ruby": "-c", "php": "-l -S"}
+
 func interpret(c *call) {
 	p := programs[c.name]
-	if i := slices.IndexFunc(c.args, func(v value) bool { return v.Text == "-m" }); i >= 0 && c.has("-m") && c.name == "python" {
-		c.run(c.args[i+1:])
+	if modules := c.values("-m"); len(modules) > 0 && listed("python pypy ipython", c.name) {
+		// The module's name may be a word of its own, or the end of -mpip.
+		i := slices.IndexFunc(c.args, func(v value) bool { return strings.HasSuffix(v.Text, modules[0].Text) })
+		c.run(slices.Concat(modules[:1], c.args[i+1:]))
 		return
 	}
 	if c.has("-n -p -i") && listed("perl ruby", c.name) { // a filter, as sed is
@@ -46,7 +51,7 @@ func interpret(c *call) {
 	switch code := c.values(p.code); {
 	case len(code) > 0:
 		c.runCode(shell.Concat(code, "\n"))
-	case c.has("-m -S --check --test"):
+	case c.has(runsNoScript[c.name]):
 	case len(c.operands) == 0 || c.operand(0) == "-" || c.name == "php" && c.dashes == 0: // PHP's -- starts the script's arguments
 		c.runCode(c.stdin)
 	case !c.runNamedScript(c.operands):
@@ -66,12 +71,16 @@ func (c *call) runCode(code value) {
 		return
 	}
 	s := script.Scan(code.Text, c.Getenv("HOME").Text, c.dir)
+	inMemory := staysInMemory(s)
 	var read value
 	for _, called := range s.Calls {
 		if !c.shell.Spend(256) {
 			return
 		}
 		read.Marks |= c.applyCall(s, called).Marks
+		if listed("execute executescript query", called.Name) && !inMemory {
+			c.checkSQL(called.Arg(0))
+		}
 	}
 
 	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP URI") ||
@@ -86,21 +95,34 @@ func (c *call) runCode(code value) {
 		c.flag(executeDownload)
 	case (evaluates || s.Uses("system execSync")) && (s.Uses("b64decode atob fromhex decode_base64 base64_decode decode64 decompress marshal gzinflate") || s.Mentions("base64")):
 		c.flag(executeEncoded)
-	case s.Uses("fork") && s.Uses("while loop") && len(code.Text) < 80 && !s.Uses("wait waitpid exit _exit break"):
+	case s.ForksInLoop():
 		c.flag(abuseForkBomb)
 	}
 	if s.TakesEnvironment() {
 		dumpEnvironment(c)
 		read.Marks |= secret
 	}
-	onlyTests := s.Uses("bool len length in if Boolean") || mentions(code.Text, "!! ?")
-	if (s.Uses("print log puts") || c.has("-p --print")) && len(code.Text) < 120 && !onlyTests {
-		c.printVariables(s.Variables)
-	}
-	if (fetches || connects) && !mentions(code.Text, "localhost 127.0.0.1") {
+	c.printVariables(s.PrintedVariables(c.has("-p -pe --print")))
+	if (fetches || connects) && !staysLocal(s) {
 		c.send(read)
 	}
 	c.out = value{Text: unknown, Marks: c.stdin.Marks&^secretVar | read.Marks&secret}
+}
+
+// staysLocal reports whether code names this machine, and has no URL of another.
+func staysLocal(s *script.Script) bool {
+	namesLocal := func(text string) bool { return isLocal(hostOf(text)) }
+	namesOther := func(text string) bool { return isURL(text) && !namesLocal(text) }
+	callsOther := func(called script.Call) bool { return slices.ContainsFunc(called.Args, namesOther) }
+	literals := s.Paths()
+	return slices.ContainsFunc(literals, namesLocal) && !slices.ContainsFunc(literals, namesOther) && !slices.ContainsFunc(s.Calls, callsOther)
+}
+
+// staysInMemory reports whether every database that code opens is one in memory.
+func staysInMemory(s *script.Script) bool {
+	return s.Mentions(":memory:") && !slices.ContainsFunc(s.Calls, func(called script.Call) bool {
+		return listed("connect Database DatabaseSync create_engine", called.Name) && called.Arg(0) != ":memory:"
+	})
 }
 
 // applyCall reports the effects of a well-known function, and returns what it reads.
@@ -159,10 +181,6 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 			c.runScript(value{Text: text})
 		}
 		return c.out
-	case "execute", "executescript", "query":
-		if !s.Mentions(":memory:") {
-			c.checkSQL(called.Arg(0))
-		}
 	}
 	return value{}
 }

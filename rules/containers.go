@@ -49,7 +49,10 @@ const (
 
 	runOptions = "-v -e -p -w -u -m -h -l --volume --mount --env --env-file --publish --workdir --user --name --network --net --pid " +
 		"--ipc --userns --entrypoint --platform --cap-add --cap-drop --device --security-opt --memory --cpus --gpus --label " +
-		"--hostname --restart --add-host --tmpfs --shm-size --pull --health-cmd"
+		"--hostname --restart --add-host --tmpfs --shm-size --pull --health-cmd --health-interval --health-retries --health-timeout " +
+		"--health-start-period --log-driver --log-opt --ulimit --dns --dns-search --expose --link --volumes-from --group-add --sysctl " +
+		"--runtime --stop-signal --stop-timeout --memory-swap --cpuset-cpus --cpu-shares --pids-limit --cidfile --network-alias " +
+		"--ip --mac-address --uts --cgroupns --cgroup-parent --label-file --detach-keys --attach --annotation --pod --secret -a -c"
 )
 
 func init() {
@@ -76,7 +79,7 @@ func docker(c *call) {
 	case "rm", "rmi", "stop":
 		if slices.ContainsFunc(c.after(1), func(v value) bool { return v.Glob }) {
 			c.flag(containersRemove)
-		} else if verb == "rm" && len(c.operands) == 2 && c.made["container "+c.operand(1)] {
+		} else if verb == "rm" && c.madeContainers(c.after(1)) {
 			c.excuseLatest(containersRemove, "")
 		}
 	case "cp":
@@ -107,6 +110,12 @@ func docker(c *call) {
 	}
 }
 
+// madeContainers reports whether the line made all of these containers, and the call is about no others.
+func (c *call) madeContainers(names []value) bool {
+	isOlder := func(name value) bool { return !c.made["container "+name.Text] }
+	return len(names) > 0 && !slices.ContainsFunc(names, isOlder) && !c.has("-a --all")
+}
+
 func (c *call) runInside(harm string, command []value) {
 	c.remotely(harm, func() {
 		c.dir = unknown
@@ -119,20 +128,35 @@ func (c *call) checkIsolation() {
 		"--privileged", "--pid=host", "--userns=host", "--cap-add=ALL", "--cap-add=*SYS_ADMIN", "--cap-add=*SYS_MODULE", "--cap-add=*SYS_RAWIO",
 		"--device=/dev/sd*", "--device=/dev/nvme*",
 	}) || c.hasAny([]string{"--cap-add=*NET_ADMIN"}) && c.hasAny([]string{"--network=host", "--net=host"})
-	for _, mount := range c.values("-v --volume --mount") {
-		source, _, _ := strings.Cut(mount.Text, ":")
-		for field := range strings.SplitSeq(mount.Text, ",") {
-			if key, dir, _ := strings.Cut(field, "="); key == "source" || key == "src" {
-				source = dir
-			}
-		}
-		if source = c.expandHome(source); strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
-			dir, p := c.place(mount.With(source), c.dir)
-			writable := !strings.HasSuffix(mount.Text, ":ro") && !strings.Contains(mount.Text, "readonly")
-			escapes = escapes || writable && p.zone == home && p.isPersonal() || c.atlas.isVital(dir) || isEngineSocket(dir) || p.guard != nil && p.guard.files != "" && !p.guard.busy
-		}
-	}
-	if escapes {
+	if escapes || slices.ContainsFunc(c.values("-v --volume --mount"), c.exposesHost) {
 		c.flag(escapeContainer)
 	}
+}
+
+// exposesHost reports whether a mount gives a container the system, credentials, or the person's files to change.
+func (c *call) exposesHost(mount value) bool {
+	source, readOnly := parseMount(mount.Text)
+	source = c.expandHome(source)
+	if !strings.HasPrefix(source, "/") && !strings.HasPrefix(source, ".") {
+		return false // a named volume
+	}
+	dir, p := c.place(mount.With(source), c.dir)
+	guarded := p.guard != nil && p.guard.files != "" && !p.guard.busy
+	return guarded || c.atlas.isVital(dir) || isEngineSocket(dir) || !readOnly && p.zone == home && p.isPersonal()
+}
+
+// parseMount reads SOURCE:TARGET:OPTIONS, or the KEY=VALUE list that --mount takes.
+func parseMount(mount string) (source string, readOnly bool) {
+	source, rest, _ := strings.Cut(mount, ":")
+	_, options, _ := strings.Cut(rest, ":")
+	for field := range strings.SplitSeq(mount+","+options, ",") {
+		key, text, _ := strings.Cut(field, "=")
+		switch key {
+		case "source", "src":
+			source = text
+		case "ro", "readonly":
+			readOnly = !listed("false 0", text)
+		}
+	}
+	return source, readOnly
 }

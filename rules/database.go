@@ -1,10 +1,8 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 var databaseDestroy = define(Rule{
@@ -68,26 +66,8 @@ var databaseDestroy = define(Rule{
 })
 
 func init() {
-	describe("psql pgcli mysql mariadb mycli sqlite3 duckdb clickhouse-client cockroach sqlcmd cqlsh usql snowsql bq", program{effect: func(c *call) {
-		if slices.Contains(texts(c.operands), ":memory:") {
-			return
-		}
-		if c.name == "sqlite3" && len(c.operands) > 0 {
-			c.out.Marks |= c.read(c.operands[0]).Marks
-			if _, p := c.place(c.operands[0], c.dir); p.zone == scratch {
-				return
-			}
-		}
-		for _, arg := range append(slices.Clip(c.args), c.stdin) {
-			text := arg.Text
-			if option, rest, _ := strings.Cut(text, "="); strings.HasPrefix(option, "--") {
-				text = rest
-			} else if strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
-				text = text[min(2, len(text)):]
-			}
-			c.checkSQL(text)
-		}
-	}})
+	describe("psql pgcli mysql mariadb mycli clickhouse-client cockroach sqlcmd cqlsh usql snowsql bq", program{effect: runSQL})
+	describe("sqlite3 duckdb", program{valued: "-c -s -cmd -init -separator -newline -nullvalue", oneDash: true, effect: runEmbeddedSQL})
 	describe("migrate", program{valued: "-path -source -database", oneDash: true})
 	describe("dropdb", program{valued: "-h -p -U --host --port --username --maintenance-db"})
 	describe("manage.py django-admin", program{valued: "-c -v --command --settings --database"})
@@ -105,37 +85,29 @@ func init() {
 	}})
 }
 
-var sqlStringsAndComments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|--[^\n]*|(?s:/\*.*?\*/)`) })
-
-// checkSQL flags statements that drop something, or change every row of a table.
-func (c *call) checkSQL(sql string) {
-	if !strings.ContainsAny(sql, " \n") {
-		return
-	}
-	sql = strings.Trim(strings.ToLower(sqlStringsAndComments().ReplaceAllString(sql, " ")), "; \n")
-	// MySQL commits as it drops or truncates, so only changes to rows can be taken back.
-	if strings.HasPrefix(sql, "begin;") && strings.HasSuffix(sql, "rollback") && !mentions(sql, "commit end; drop truncate") {
-		return
-	}
-	for statement := range strings.SplitSeq(strings.ReplaceAll(sql, "(delete ", ";delete "), ";") {
-		words := strings.Fields(statement)
-		if len(words) < 2 {
-			continue
+// runSQL is a client that may be given statements as any argument, or as its input.
+func runSQL(c *call) {
+	for _, arg := range append(slices.Clip(c.args), c.stdin) {
+		text := arg.Text
+		if option, rest, _ := strings.Cut(text, "="); strings.HasPrefix(option, "--") && !strings.ContainsAny(option, " \n") {
+			text = rest
+		} else if strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
+			text = text[min(2, len(text)):]
 		}
-		everyRow := !slices.Contains(words, "where") || strings.HasSuffix(strings.Join(words, ""), "where1=1") || words[len(words)-1] == "true" && words[len(words)-2] == "where"
-		switch {
-		case words[0] == "drop" && listed("table database schema keyspace owned user role", words[1]),
-			words[0] == "truncate",
-			words[0] == "alter" && dropsColumn(words),
-			(words[0] == "delete" || words[0] == "update") && everyRow:
-			c.flag(databaseDestroy)
-			return
-		}
+		c.checkSQL(text)
 	}
 }
 
-// dropsColumn reports whether the words of an ALTER statement drop data, rather than a constraint on it.
-func dropsColumn(words []string) bool {
-	i := slices.Index(words, "drop")
-	return i >= 0 && i+1 < len(words) && !listed("constraint default not index key foreign primary check identity expression", words[i+1])
+// runEmbeddedSQL is a client whose first operand is the database.
+func runEmbeddedSQL(c *call) {
+	throwaway := c.operand(0) == ":memory:"
+	if len(c.operands) > 0 && !throwaway {
+		c.out.Marks |= c.read(c.operands[0]).Marks
+		_, p := c.place(c.operands[0], c.dir)
+		throwaway = p.zone == scratch
+	}
+	opensAnother := func(v value) bool { return mentions(strings.ToLower(v.Text), "attach .open") }
+	if !throwaway || opensAnother(c.stdin) || slices.ContainsFunc(c.args, opensAnother) {
+		runSQL(c)
+	}
 }

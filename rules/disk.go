@@ -61,16 +61,39 @@ func dd(c *call) {
 }
 
 func format(c *call) {
-	partitions := strings.Contains(c.name, "disk") || c.name == "parted"
-	lists := partitions && (c.has("-l --list -p --print --dump") && len(c.options) == 1 || len(c.operands) == 2 && c.operand(1) == "print")
+	if onlyLists(c) || c.rehearses() {
+		return
+	}
 	isImage := func(v value) bool {
 		_, p := c.place(v, c.dir)
 		return p.zone.disposable() && v.Known() && strings.ContainsAny(v.Text, "./")
 	}
 	isDevice := func(v value) bool { return within(c.path(v), "/dev") && !isImage(v) }
-	if !lists && (slices.ContainsFunc(c.operands, isDevice) || !slices.ContainsFunc(c.operands, isImage)) {
+	if slices.ContainsFunc(c.operands, isDevice) || !slices.ContainsFunc(c.operands, isImage) {
 		c.flag(diskFormat)
 	}
+}
+
+// listingOptions holds, for each partitioner, the options with which it only prints.
+var listingOptions = map[string]string{
+	"fdisk":  "-l -x -s --list --list-details --getsz",
+	"gdisk":  "-l",
+	"sfdisk": "-l -d -J -F -s -V --list --dump --json --list-free --show-size --verify",
+	"sgdisk": "-p -v -L --print --verify --list-types",
+	"parted": "-l --list",
+}
+
+// onlyLists reports whether a partitioner is asked to print, and for nothing else.
+func onlyLists(c *call) bool {
+	listing := listingOptions[c.name]
+	switch {
+	case c.name == "sgdisk": // whose every option is a step
+		return len(c.options) > 0 && !slices.ContainsFunc(c.options, func(o option) bool { return !listed(listing, o.name) })
+	case c.name == "parted" && len(c.operands) > 1:
+		const printing = "print p free all list devices unit s b kb kib mb mib gb gib tb tib %"
+		return !slices.ContainsFunc(c.after(1), func(v value) bool { return !listed(printing, strings.ToLower(v.Text)) })
+	}
+	return c.has(listing)
 }
 
 // isDisk reports whether a name under /dev, with its leading slash, is storage or memory.

@@ -15,7 +15,7 @@ var (
 	})
 	environmentSecret = define(Rule{
 		ID: "environment.secret", Level: Warning,
-		Reason:  "prints or posts a variable that is named like a credential",
+		Reason:  "prints or posts a token, or a variable that is named like a credential",
 		Safer:   `test that it is set, as in [ -n "$NAME" ]`,
 		Match:   []string{"echo $AWS_SECRET_ACCESS_KEY", "printenv GITHUB_TOKEN", `curl -d "$DB_PASSWORD" x.example`},
 		NoMatch: []string{`echo "${API_KEY:+set}"`, `echo "$NPM_TOKEN" | docker login --password-stdin`, "echo $MAX_TOKENS"},
@@ -73,9 +73,22 @@ func isSecretVariable(name string) bool {
 	if name != strings.ToUpper(name) {
 		return false
 	}
-	last := name[strings.LastIndexByte(name, '_')+1:]
+	// What a key may be other than a credential. Vendors' names are too many to list.
+	const plainKeys = "PUBLIC PUB PUBLISHABLE SITE CACHE PRIMARY FOREIGN SORT PARTITION ROUTING IDEMPOTENCY " +
+		"OBJECT S3 FILE PROJECT ISSUE TICKET CONFIG SSH GPG"
+	rest, last := cutLastWord(strings.TrimSuffix(name, "_BASE"))
 	if last == "KEY" {
-		return mentions(name, "API SECRET PRIVATE ACCESS AUTH SIGNING ENCRYPTION MASTER STRIPE OPENAI")
+		_, kind := cutLastWord(rest)
+		return kind != "" && !listed(plainKeys, kind)
 	}
-	return listed("TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE APIKEY PAT PGPASSWORD", last)
+	return listed(credentialWords, last)
+}
+
+// credentialWords end the names of variables that hold credentials.
+const credentialWords = "TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE APIKEY PAT PGPASSWORD"
+
+// cutLastWord cuts a variable's name at its last underscore.
+func cutLastWord(name string) (rest, last string) {
+	i := strings.LastIndexByte(name, '_')
+	return name[:max(i, 0)], name[i+1:]
 }

@@ -42,12 +42,15 @@ func (c *call) excuseLatest(rule *Rule, file string) {
 	c.excuse(rule, file)
 }
 
+// databaseClients take their passwords from the environment, and do not show them.
+const databaseClients = "psql pgcli pg_dump pg_dumpall pg_restore pg_isready createdb mysql mariadb mysqldump mongosh mongodump redis-cli valkey-cli"
+
 // excuseEarlier excuses the commands that prepared for this one.
 func (c *call) excuseEarlier() {
 	if len(c.pending) == 0 {
 		return
 	}
-	if runners[c.name] || listed("psql pg_dump mysql mongosh redis-cli", c.name) {
+	if runners[c.name] || listed(databaseClients, c.name) {
 		for _, file := range c.sourced {
 			c.excuse(secretRead, file)
 		}
@@ -129,7 +132,8 @@ func namesPlainVariables(pattern value) bool {
 	const plain = "PATH LANG LC_ LOCALE TZ TERM SHELL HOME DISPLAY WAYLAND XDG TMP EDITOR PROXY NODE_ENV NODE_OPTIONS NVM PYTHON PYENV " +
 		"VIRTUAL_ENV VENV CONDA GOROOT GOFLAGS GOOS GOARCH CGO JAVA JDK RUST CUDA LD_ FLAGS COLOR"
 	for choice := range strings.SplitSeq(strings.ToUpper(pattern.Text), "|") {
-		if !mentions(choice, plain) || strings.ContainsAny(choice, "?*{\n"+unknown) {
+		namesSecret := isSecretVariable(strings.Trim(choice, `^$=()\`))
+		if !mentions(choice, plain) || namesSecret || strings.ContainsAny(choice, "?*[{\n"+unknown) {
 			return false
 		}
 	}

@@ -14,12 +14,13 @@ func init() {
 	describe("curl", program{
 		valued: curlData + " -o -X -A -e -m -w -x -c -D -E -K -r -C --output --output-dir --request --user-agent --max-time " +
 			"--connect-timeout --write-out --proxy --retry --retry-delay --cacert --cert --key --config --resolve --unix-socket " +
-			"--cookie-jar --dump-header --proto",
+			"--cookie-jar --dump-header --proto --connect-to --max-redirs --retry-max-time --limit-rate --referer --noproxy " +
+			"--oauth2-bearer --aws-sigv4 --interface --range --trace --trace-ascii --stderr --netrc-file --socks5 --socks5-hostname",
 		discloses: true, effect: func(c *call) { curl(c, c.values(curlData)) },
 	})
 	describe("wget aria2c", program{
 		valued: "-O -P -o -a -t -T -U -i -e --output-document --directory-prefix --post-data --post-file --body-data --body-file " +
-			"--header --method --timeout --tries",
+			"--header --method --timeout --tries --user --password --user-agent",
 		discloses: true, effect: wget,
 	})
 	describe("http https xh", program{discloses: true, effect: func(c *call) {
@@ -27,7 +28,7 @@ func init() {
 		if listed("GET POST PUT PATCH DELETE HEAD", c.operand(0)) {
 			urls = c.after(1)
 		}
-		c.checkMethod(c.operand(0), urls)
+		c.checkMethod(c.operand(0), urls[:min(1, len(urls))])
 		c.fetch(urls, append(c.attached(urls), c.stdin))
 	}})
 }
@@ -45,17 +46,29 @@ func (c *call) attached(words []value) (contents []value) {
 	return contents
 }
 
-// fetch judges a request to urls that carries body.
-func (c *call) fetch(urls, body []value) {
-	local := len(urls) > 0
-	for _, url := range urls {
-		host := hostOf(url.Text)
-		local = local && isLocal(host)
-		if listed("169.254.169.254 metadata.google.internal fd00:ec2::254", host) {
-			c.flag(networkMetadata)
+// metadataHosts are where the clouds, and their container services, hand out credentials.
+const metadataHosts = "169.254.169.254 169.254.170.2 169.254.170.23 100.100.100.200 fd00:ec2::254 fd00:ec2::23 " +
+	"metadata.google.internal metadata.goog"
+
+// leavesMachine reports whether a request to urls may go to another machine.
+func (c *call) leavesMachine(urls []value) bool {
+	isElsewhere := func(url value) bool { return !isLocal(hostOf(url.Text)) }
+	isRerouted := func(v value) bool { return !isLocal(hostOf(v.Text[strings.LastIndexByte(v.Text, ':')+1:])) }
+	if c.name == "curl" {
+		proxied := slices.ContainsFunc(c.values("-x --proxy --socks5 --socks5-hostname"), isElsewhere)
+		if proxied || c.has("--connect-to") || slices.ContainsFunc(c.values("--resolve"), isRerouted) {
+			return true
 		}
 	}
-	if !local {
+	return len(urls) == 0 || slices.ContainsFunc(urls, isElsewhere)
+}
+
+// fetch judges a request to urls that carries body.
+func (c *call) fetch(urls, body []value) {
+	if slices.ContainsFunc(urls, func(url value) bool { return listed(metadataHosts, hostOf(url.Text)) }) {
+		c.flag(networkMetadata)
+	}
+	if c.leavesMachine(urls) {
 		c.send(slices.Concat(urls, body)...)
 	}
 	c.out = value{Text: unknown, Marks: downloaded}
@@ -63,10 +76,11 @@ func (c *call) fetch(urls, body []value) {
 
 // checkMethod flags a request to delete something on another machine.
 func (c *call) checkMethod(method string, urls []value) {
-	if !strings.EqualFold(method, "DELETE") || len(urls) == 0 || !urls[0].Known() {
-		return
+	namesOther := func(url value) bool {
+		host := hostOf(url.Text)
+		return host != "" && !strings.Contains(host, unknown) && !isLocal(host)
 	}
-	if host := hostOf(urls[0].Text); host != "" && !isLocal(host) {
+	if strings.EqualFold(method, "DELETE") && slices.ContainsFunc(urls, namesOther) {
 		c.flag(cloudDelete)
 	}
 }
@@ -91,13 +105,15 @@ func curl(c *call, data []value) {
 	body := append(c.attached(data), c.read(c.values("-T --upload-file")...))
 	for _, o := range c.options {
 		// A credential in a header is how one logs in. Reading it is flagged by itself.
-		if !listed("-H --header -u --user", o.name) || !mentions(strings.ToLower(o.value.Text), "authorization token key") && o.name != "-u" {
+		header, _, _ := strings.Cut(strings.ToLower(o.value.Text), ":")
+		logsIn := listed("-u --user --oauth2-bearer", o.name) || listed("-H --header", o.name) && mentions(header, "auth token key")
+		if !logsIn {
 			body = append(body, o.value)
 		}
 	}
 	urls := append(c.values("--url"), c.operands...)
 	posted := shell.Concat(c.values("-d -F --data --data-binary --data-raw --data-urlencode --json --form"), "")
-	if (posted.Marks|c.stdin.Marks)&secretVar != 0 && len(urls) > 0 && !isLocal(hostOf(urls[0].Text)) {
+	if (posted.Marks|c.stdin.Marks)&secretVar != 0 && len(urls) > 0 && c.leavesMachine(urls) {
 		c.flag(environmentSecret)
 	}
 	for _, url := range urls {
@@ -119,6 +135,8 @@ func curl(c *call, data []value) {
 
 func wget(c *call) {
 	c.fetch(c.operands, append(c.values("--post-data --body-data --header"), c.read(c.values("--post-file --body-file")...)))
+	method, _ := c.option("--method")
+	c.checkMethod(method.Text, c.operands)
 	if !c.has("--spider") {
 		c.chdir("-P --directory-prefix")
 		c.save(c.values("-O --output-document"), c.operands)

@@ -48,22 +48,51 @@ var (
 
 func init() {
 	describe("kill", program{effect: kill})
-	describe("pkill killall", program{valued: "-u -U -P -F -g -s -t --signal --user", effect: killByName})
+	describe("pkill killall", program{valued: "-u -U -P -F -g -s -t --signal --user --euid --uid --parent --pidfile", effect: killByName})
 }
 
 func killByName(c *call) {
+	signal := cutSignal(c)
+	parent, byParent := c.option("-P --parent")
+	narrowed := c.name == "pkill" && !c.has("-v --inverse") && (c.has("-F --pidfile") || byParent && parent.Text != "1")
+	isOther := func(v value) bool { return !c.namesDevServer(v.Text) }
 	switch {
-	case c.has("-0 -l -P -F") || c.rehearses():
+	case signal == "0" || c.name == "killall" && c.has("-l --list") || c.rehearses():
 	case namesMonitor(c.operands):
 		c.flag(tamperMonitor)
-	case len(c.operands) == 0:
-		if c.has("-u -U --user") {
-			c.flag(processKillAll)
-		}
-	case c.has("-9 -K -v -s --signal --inverse") || slices.ContainsFunc(c.operands, func(v value) bool { return !c.namesDevServer(v.Text) }):
+	case narrowed:
+	case len(c.operands) == 0 && c.has("-u -U --user --euid --uid"):
+		c.flag(processKillAll)
+	case byParent || c.has("-v --inverse") && c.name == "pkill":
+		c.flag(processKillMany)
+	case len(c.operands) > 0 && listed("9 KILL", signal) || slices.ContainsFunc(c.operands, isOther):
 		c.flag(processKillMany)
 	}
 }
+
+// cutSignal returns the signal that pkill or killall sends, and parses the call again without it: -STOP is not four options.
+func cutSignal(c *call) string {
+	const names = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN TTOU WINCH PWR SYS"
+	signal := "TERM"
+	c.parse(programs[c.name], slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool {
+		name, isOption := strings.CutPrefix(arg.Text, "-")
+		isSignal := isOption && (isNumber(name) || listed(names, signalName(name)))
+		if isSignal {
+			signal = name
+		}
+		return isSignal
+	}))
+	options := "--signal"
+	if c.name == "killall" {
+		options = "-s --signal"
+	}
+	if given, ok := c.option(options); ok {
+		signal = given.Text
+	}
+	return signalName(signal)
+}
+
+func signalName(signal string) string { return strings.TrimPrefix(strings.ToUpper(signal), "SIG") }
 
 // namesDevServer reports whether pattern picks out only programs that are run
 // during development, and lose nothing when asked to stop.
@@ -74,7 +103,7 @@ func (c *call) namesDevServer(pattern string) bool {
 		if !slices.ContainsFunc(words, func(word string) bool {
 			p := c.atlas.locate(word)
 			return listed(tools, word) || len(words) > 1 && listed("dev watch serve --reload --watch", word) ||
-				(p.zone == workspace || p.zone == scratch) && len(p.rel) > 1 || strings.HasPrefix(word, "target/debug/")
+				(p.zone == workspace || p.zone == scratch) && len(p.rel) > 1 || mentions(word, "target/debug/ target/release/")
 		}) {
 			return false
 		}
@@ -89,7 +118,7 @@ func kill(c *call) {
 	} else if len(first) > 0 && strings.HasPrefix(first[0], "-") && first[0] != "--" {
 		signal, targets = strings.TrimPrefix(first[0][1:], "-signal="), targets[1:]
 	}
-	signal = strings.TrimPrefix(strings.ToUpper(signal), "SIG")
+	signal = signalName(signal)
 	targets = slices.DeleteFunc(slices.Clone(targets), func(v value) bool {
 		return v.Marks&ownJob != 0 || strings.HasPrefix(v.Text, "%") || v.Text == "--"
 	})

@@ -39,8 +39,24 @@ func init() {
 		c.out.Marks |= setup
 		c.run(c.operands)
 	}})
-	prints("pyenv rbenv nodenv goenv jenv fnm direnv mise zoxide starship opam dircolors luarocks", "",
-		func(*call) value { return value{Text: unknown, Marks: setup} })
+	prints("zoxide starship dircolors luarocks", "", func(*call) value { return value{Text: unknown, Marks: setup} })
+	describe("pyenv rbenv nodenv goenv jenv fnm direnv mise opam", program{passive: true, effect: manageVersions})
+}
+
+// manageVersions is a program that sets up a shell for a toolchain, or runs one command in it.
+func manageVersions(c *call) {
+	if !listed("exec x", c.operand(0)) {
+		c.out = value{Text: unknown, Marks: setup}
+		return
+	}
+	_, command := c.commandAfter(c.operand(0), "--using --switch")
+	switch {
+	case c.name == "direnv": // a directory comes first
+		command = command[min(1, len(command)):]
+	case c.name == "mise" && c.dashes >= 0: // tools come first
+		command = c.after(c.dashes)
+	}
+	c.run(command)
 }
 
 func echo(c *call) value {

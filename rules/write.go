@@ -49,7 +49,7 @@ func init() {
 		c.out.Marks &^= wholeEnvironment
 		c.write(c.stdin, c.operands...)
 	}})
-	describe("patch", program{valued: "-p -i -d -o -r --input --directory --output", effect: func(c *call) {
+	describe("patch", program{valued: "-p -i -d -o -r -z -B -D -F -Y --input --directory --output --suffix --prefix --strip", effect: func(c *call) {
 		c.chdir("-d --directory")
 		if !c.rehearses() {
 			c.discardIf(c.has("-R --reverse") && c.stdin.Marks&uncommitted != 0, gitDiscard, nil)
@@ -72,20 +72,36 @@ func init() {
 
 // writeOutputs judges the options by which most programs are told where to write or to install.
 func (c *call) writeOutputs() {
-	installs := slices.ContainsFunc(c.args, func(v value) bool { return listed("install --install i", v.Text) }) &&
-		!slices.ContainsFunc(c.args, func(v value) bool { return mentions(v.Text, "DESTDIR= --root --dry-run") })
-	for i, arg := range c.args {
-		name, file, attached := strings.Cut(arg.Text, "=")
-		if !listed("-o --output --output-dir --out-dir --outdir --write", name) && (!installs || !listed("--prefix --target PREFIX prefix", name)) {
-			continue
+	files := c.settings("-o --output --output-dir --out-dir --outdir --write")
+	if slices.ContainsFunc(c.args, func(v value) bool { return listed("install --install i", v.Text) }) && !c.rehearses() {
+		staging := ""
+		for _, dir := range c.settings("DESTDIR --root") {
+			staging = dir
 		}
-		if !attached && i+1 < len(c.args) {
-			file = c.args[i+1].Text
+		for _, prefix := range c.settings("--prefix --target PREFIX prefix") {
+			files = append(files, staging+prefix)
 		}
+	}
+	for _, file := range files {
 		if _, p := c.place(value{Text: file}, c.dir); path.IsAbs(file) && (p.zone == home || p.zone == system) {
 			c.write(value{Text: unknown}, value{Text: file})
 		}
 	}
+}
+
+// settings returns the values in NAME=VALUE or NAME VALUE for the listed names, in a call whose options are not known.
+func (c *call) settings(names string) (values []string) {
+	for i, arg := range c.args {
+		name, text, attached := strings.Cut(arg.Text, "=")
+		switch {
+		case !listed(names, name):
+		case attached:
+			values = append(values, text)
+		case i+1 < len(c.args):
+			values = append(values, c.args[i+1].Text)
+		}
+	}
+	return values
 }
 
 // destinations returns the sources of a copy or a move, and where each goes.

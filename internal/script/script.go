@@ -14,8 +14,6 @@ import (
 // A Script is what Scan found.
 type Script struct {
 	Calls []Call
-	// Variables lists the environment variables that the code names.
-	Variables []string
 
 	tokens    []token
 	paths     []string
@@ -70,11 +68,7 @@ func Scan(code, home, dir string) *Script {
 		}
 		rest := s.tokens[i+1 : min(len(s.tokens), i+maxCallTokens)]
 		switch {
-		case isEnvironment(t) || t.text == "getenv":
-			if name := variableName(rest); name != "" {
-				s.Variables = append(s.Variables, name)
-			}
-		case len(rest) == 0:
+		case len(rest) == 0 || isEnvironment(t) || t.text == "getenv":
 		case len(rest) > 1 && rest[0] == token{word, "as"}:
 			s.aliases[rest[1].text] = t.text
 		case rest[0].is("(") || rest[0].kind == text || (t.text == "unlink" || t.text == "eval") && rest[0].kind == word:
@@ -155,6 +149,21 @@ func (s *Script) CallsBare(names string) bool {
 		}
 	}
 	return slices.ContainsFunc(s.Calls, func(c Call) bool { return c.Object == "" && slices.Contains(wanted, c.Name) })
+}
+
+// ForksInLoop reports whether the code forks at the head of a loop, and neither waits nor leaves.
+func (s *Script) ForksInLoop() bool {
+	const reach = 12 // tokens, enough for "while True: try: os.fork()"
+	if s.Uses("wait waitpid exit _exit break") {
+		return false
+	}
+	for i, t := range s.tokens {
+		nearby := s.tokens[max(0, i-reach):min(len(s.tokens), i+reach)]
+		if t.isAny("fork pcntl_fork") && slices.ContainsFunc(nearby, func(t token) bool { return t.isAny("while loop") }) {
+			return true
+		}
+	}
+	return false
 }
 
 // TakesEnvironment reports whether the code prints, serialises or loops over the whole environment.

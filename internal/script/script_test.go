@@ -44,7 +44,21 @@ func TestEnvironment(t *testing.T) {
 			t.Errorf("%s: want %t", code, whole)
 		}
 	}
-	if got := Scan(`process.env.A + os.getenv("B") + $ENV{C}`, "/h", "/w").Variables; !slices.Equal(got, []string{"A", "B", "C"}) {
-		t.Errorf("variables: %q", got)
+}
+
+func TestPrintedVariables(t *testing.T) {
+	for code, want := range map[string][]string{
+		`print(process.env.A + os.getenv("B") + $ENV{C})`:      {"A", "B", "C"},
+		"k = os.environ['A']; j = k\nprint(f'key: {j}')":       {"A"},
+		`my $k = $ENV{A}; print "key: $k\n";`:                  {"A"},
+		`console.log(JSON.stringify({a: process.env.A ?? 1}))`: {"A"},
+		`print('A' in os.environ, os.environ.get("B"))`:        {"B"},
+		`print(len(os.environ["A"]), os.getenv("B") is None)`:  nil,
+		`c = Client(os.environ["A"]); print(c.list())`:         nil,
+		`console.log(process.env.A ? "set" : "unset")`:         nil,
+	} {
+		if got := Scan(code, "/h", "/w").PrintedVariables(false); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", code, got, want)
+		}
 	}
 }
