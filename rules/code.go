@@ -42,11 +42,9 @@ func interpret(c *call) {
 		c.run(slices.Concat(modules[:1], c.args[i+1:]))
 		return
 	}
-	if c.has("-n -p -i") && listed("perl ruby", c.name) { // a filter, as sed is
-		files := c.operands
-		if c.out = opaque(c.input(files)); c.has("-i") {
-			c.write(c.out, files...)
-		}
+	if listed("perl ruby", c.name) {
+		c.parse(p, withoutBackupSuffix(c.args, "anplsw01234567"))
+		filterFiles(c)
 	}
 	switch code := c.values(p.code); {
 	case len(code) > 0:
@@ -58,6 +56,17 @@ func interpret(c *call) {
 		c.runCode(c.script(c.operands[0]))
 		c.args = c.operands[1:]
 		c.runUndescribed()
+	}
+}
+
+// filterFiles is Perl or Ruby when it works through files, as sed does.
+func filterFiles(c *call) {
+	if !c.has("-n -p -i") {
+		return
+	}
+	c.out = opaque(c.input(c.operands))
+	if c.has("-i") {
+		c.write(c.out, c.operands...)
 	}
 }
 

@@ -77,7 +77,7 @@ func init() {
 			c.flag(databaseDestroy)
 		}
 	}})
-	describe("redis-cli valkey-cli", program{valued: "-h -p -s -a -u -n -r -i -d --user --pass --pattern", ordered: true, effect: func(c *call) {
+	describe("redis-cli valkey-cli", program{valued: "-h -p -s -a -u -n -r -i -d --user --pass --pattern", effect: func(c *call) {
 		wholesale := strings.EqualFold(c.operand(0), "del") && slices.ContainsFunc(c.operands, func(v value) bool { return v.Glob })
 		if wholesale || mentions(strings.ToLower(c.stdin.Text), "flushall flushdb") {
 			c.flag(databaseDestroy)

@@ -109,7 +109,7 @@ func fdGlobs(c *call, pattern string) []string {
 	name := strings.ReplaceAll(pattern, `\.`, ".")
 	switch {
 	case c.has("-g --glob") && !c.has("--regex"):
-		return []string{pattern}
+		return c.alternatives(pattern)
 	case len(name) < 2 || strings.ContainsAny(name, `\^$*+?()[]{}|`):
 		return regexpGlobs(pattern)
 	case strings.Contains(name[1:len(name)-1], "_"):

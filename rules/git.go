@@ -149,14 +149,14 @@ func git(c *call) {
 	if c.dashes > 0 {
 		files = c.after(c.dashes)
 	}
-	forced := c.has("-f") || c.hasAbbreviated("--force")
+	forced := c.has("-f --force")
 	switch subcommand {
 	case "reset":
-		c.discardIf(c.hasAbbreviated("--hard"), gitDiscard, nil)
+		c.discardIf(c.has("--hard"), gitDiscard, nil)
 	case "checkout":
 		gitCheckout(c, files)
 	case "restore":
-		onlyIndex := c.inForce([]string{"-S", "--staged"}) && !c.has("-W") && !c.hasAbbreviated("--worktree")
+		onlyIndex := c.inForce([]string{"-S", "--staged"}) && !c.has("-W --worktree")
 		c.discardIf(!onlyIndex && !c.has("--ours --theirs") && !c.asksFirst("-p", "--patch"), gitDiscard, files)
 	case "switch":
 		c.discardIf(forced || c.has("--discard-changes"), gitDiscard, nil)
@@ -293,7 +293,7 @@ func gitCheckout(c *call, files []value) {
 		return listed(sourceDirs, first) || looksLikeFile(name) && !isNumber(extension(name)) || listed(bareFiles, name)
 	}
 	switch {
-	case c.has("-f --pathspec-from-file") || c.hasAbbreviated("--force"):
+	case c.has("-f --force --pathspec-from-file"):
 		c.discardIf(true, gitDiscard, nil)
 	case c.has("-b -B --orphan -t --track --detach --ours --theirs") || c.asksFirst("-p", "--patch"):
 	case c.has("-p --patch"):

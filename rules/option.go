@@ -28,9 +28,19 @@ var shortOptions = func() (names [256]string) {
 // program, where one letter means different things to different subcommands.
 var subcommandOptions = map[string]map[string]string{"git": gitSubcommandOptions, "gh": ghSubcommandOptions}
 
+// abbreviable lists, by program, the long options that matter and that it takes cut short.
+// So it does those that take a value.
+var abbreviable = map[string]string{
+	"git": "--force --force-with-lease --force-create --delete --discard-changes --mirror --prune --hard --worktree --staged --dry-run",
+}
+
 // commonSwitches take no value, unless a program's description says that they do.
 var commonSwitches = setOf(`-q -y --all --debug --delete --force --global --hard --if-present --json --quiet
 	--recursive --silent --verbose --yes`)
+
+// commonlyValued options take a value in most programs that have them, so what follows one excuses nothing.
+var commonlyValued = setOf(`--body --comment --config --description --exclude --file --filter --host --include --label
+	--message --name --notes --output --password --path --reason --repo --tag --title --token --username`)
 
 // mayTakeValue reports whether an option that is not known to take a value might all the same.
 func mayTakeValue(name string) bool {
@@ -40,7 +50,7 @@ func mayTakeValue(name string) bool {
 // parse sorts args into options and operands, as getopt would for p.
 func (c *call) parse(p *program, args []value) {
 	c.options, c.operands, c.dashes, c.doubtful = nil, make([]value, 0, len(args)), -1, nil
-	r := argumentReader{rest: args, valued: p.valued}
+	r := argumentReader{rest: args, valued: p.valued, abbreviable: abbreviable[c.name]}
 	subcommands := subcommandOptions[c.name] // until one has been met
 	for len(r.rest) > 0 {
 		remaining := r.rest
@@ -74,9 +84,10 @@ func (c *call) parse(p *program, args []value) {
 
 // An argumentReader takes options, with their values, from the front of a call's arguments.
 type argumentReader struct {
-	rest   []value
-	valued string
-	bare   string // the option just read, if it was given no value
+	rest        []value
+	valued      string
+	abbreviable string
+	bare        string // the option just read, if it was given no value
 }
 
 func (r *argumentReader) next() (arg value) {
@@ -89,6 +100,7 @@ func (r *argumentReader) next() (arg value) {
 // long reads --name, --name=value or --name value.
 func (r *argumentReader) long(arg value) option {
 	name, text, attached := strings.Cut(arg.Text, "=")
+	name = r.inFull(name)
 	o := option{name: name, value: arg.With(text), follows: r.bare}
 	r.bare = ""
 	switch {
@@ -101,6 +113,21 @@ func (r *argumentReader) long(arg value) option {
 		o.off = len(r.rest) > 0 && listed("false null", r.rest[0].Text) // as Node's tools read it
 	}
 	return o
+}
+
+// inFull returns the option that name is short for, or else name.
+func (r *argumentReader) inFull(name string) string {
+	if r.abbreviable == "" || listed(r.abbreviable, name) || listed(r.valued, name) {
+		return name
+	}
+	for _, list := range [...]string{r.abbreviable, r.valued} {
+		for full := range strings.SplitSeq(list, " ") {
+			if strings.HasPrefix(full, name) {
+				return full
+			}
+		}
+	}
+	return name
 }
 
 // appendShort reads the letters of -abc, of which one that takes a value is the last.
@@ -153,7 +180,7 @@ func (c *call) inForce(choices []string) bool {
 	for _, o := range slices.Backward(c.options) {
 		switch {
 		case slices.ContainsFunc(choices, o.isNamed):
-			return !o.off && slices.ContainsFunc(choices, o.fits)
+			return !o.off && !commonlyValued[o.follows] && slices.ContainsFunc(choices, o.fits)
 		case slices.ContainsFunc(choices, o.negates):
 			return false
 		}

@@ -90,7 +90,7 @@ var (
 
 func init() {
 	describe("apt apt-get aptitude", program{valued: "-o -t -c -a --option --target-release --config-file"})
-	describe("dpkg", program{valued: "--root --admindir --instdir --log", ordered: true})
+	describe("dpkg", program{valued: "--root --admindir --instdir --log --status-fd --ignore-depends --path-exclude --path-include", ordered: true})
 	describe("just", program{valued: "-f -d --justfile --working-directory --shell --dotenv-path", ordered: true})
 	describe("gradle gradlew", program{valued: "-x -p -P -D --exclude-task --project-dir --task --tests"})
 	describe("goreleaser", program{valued: "-f --config --skip"})

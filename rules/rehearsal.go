@@ -92,6 +92,10 @@ var deafToHelp = []commandPattern{
 	{"git config * *", "git config core.hooksPath /tmp/hooks --help"},
 }
 
+// takeShortHelp lists the programs to which -h is --help. To others it is a host, or a halt.
+const takeShortHelp = "git gh glab kubectl oc helm docker podman terraform tofu pulumi az gcloud fly flyctl vercel wrangler " +
+	"npm pnpm cargo pip uv poetry apt apt-get brew systemctl prisma agentwatch claude codex"
+
 var (
 	dryRunShapes     = shapesByProgram(dryRuns)
 	deafToHelpShapes = shapesByProgram(deafToHelp)
@@ -107,15 +111,14 @@ func (c *call) isDryRun(s shape) bool {
 }
 
 func (c *call) asksForHelp() bool {
-	if c.name == "aws" { // which has a last word for it, and refuses the option
-		last := len(c.operands) - 1
-		if last >= 0 && last <= 2 && c.operand(last) == "help" && len(c.options) == 0 {
-			return true
-		}
+	last := len(c.operands) - 1
+	if c.name == "aws" && last >= 0 && last <= 2 && c.operand(last) == "help" && !c.mayBeValue(last) {
+		return true
 	}
+	long := c.inForce([]string{"--help", "-help"}) && !slices.ContainsFunc(c.options, c.isDoubtfulHelp)
+	short := len(c.options) == 1 && c.options[0].name == "-h" && c.args[len(c.args)-1].Text == "-h" && listed(takeShortHelp, c.name)
 	isDeaf := func(s shape) bool { return s.matches(c) }
-	return c.inForce([]string{"--help", "-help"}) && !slices.ContainsFunc(c.options, c.isDoubtfulHelp) &&
-		!slices.ContainsFunc(deafToHelpShapes[c.name], isDeaf)
+	return (long || short) && !slices.ContainsFunc(deafToHelpShapes[c.name], isDeaf)
 }
 
 // isDoubtfulHelp reports whether o is a --help that the option before it could take as its value.

@@ -13,7 +13,7 @@ func init() {
 }
 
 func sed(c *call) {
-	c.parse(programs["sed"], withoutBackupSuffix(c.args))
+	c.parse(programs["sed"], withoutBackupSuffix(c.args, "nrEsuz"))
 	code, files := shell.Concat(c.values("-e --expression"), "\n"), c.operands
 	if !c.has("-e -f --expression --file") {
 		if c.has("-i") && startsWithBSDSuffix(c.operands) {
@@ -42,8 +42,8 @@ func sed(c *call) {
 }
 
 // withoutBackupSuffix removes what follows -i in the same word, which is a suffix and not further options.
-func withoutBackupSuffix(args []value) []value {
-	const switches = "nrEsuz"
+// Any of switches may come before the i.
+func withoutBackupSuffix(args []value, switches string) []value {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		letters, isOption := strings.CutPrefix(arg.Text, "-")
