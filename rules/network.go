@@ -98,7 +98,10 @@ func init() {
 			"--rsync-path --suffix --backup-dir --partial-dir --temp-dir --log-file --out-format --bwlimit --timeout --port --max-size",
 		discloses: true, effect: transfer,
 	})
-	describe("rclone", program{valued: "-f --config --filter --exclude --include --suffix --log-file --transfers", discloses: true, effect: func(c *call) { c.sendFiles(c.after(1)) }})
+	describe("rclone", program{
+		valued:    "-f --config --filter --exclude --include --suffix --log-file --transfers",
+		discloses: true, effect: func(c *call) { c.sendFiles(c.after(1)) },
+	})
 	describe("mail mailx sendmail mutt msmtp sftp ftp lftp", program{valued: "-s -a -A -i", discloses: true, effect: func(c *call) {
 		c.send(c.stdin, c.read(c.values("-a -A")...))
 	}})
