@@ -116,6 +116,10 @@ func openssl(c *call) {
 }
 
 func runShell(c *call) {
+	// No option has a space after its dash, and zsh code may.
+	if i := slices.IndexFunc(c.args, func(v value) bool { return strings.HasPrefix(v.Text, "- ") }); i >= 0 && c.dashes < 0 {
+		c.parse(programs[c.name], slices.Insert(slices.Clone(c.args), i, value{Text: "--"}))
+	}
 	for len(c.operands) > 0 && strings.HasPrefix(c.operand(0), "+") { // options that are turned off
 		skip := 1 + strings.Count(strings.ToLower(c.operand(0)), "o")
 		options := c.options
@@ -129,7 +133,11 @@ func runShell(c *call) {
 	case len(c.operands) == 0 || c.has("-s") || c.operand(0) == "-":
 		code := c.stdin
 		c.stdin = value{}
-		c.runShellFile(code, slices.Concat(literals(c.name), c.operands))
+		var params []value // unknown if there are none, as with -c
+		if len(c.operands) > 0 {
+			params = slices.Concat(literals(c.name), c.operands)
+		}
+		c.runShellFile(code, params)
 		c.out.Marks |= shellOutput
 	default:
 		if !c.runNamedScript(c.operands) {
