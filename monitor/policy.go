@@ -19,7 +19,7 @@ type alias struct{ name, actual string }
 func (m *Monitor) compileRules() error {
 	for _, p := range m.projects {
 		places := m.places
-		places.Workspaces, places.Neighbours = p.dirs, m.neighbours(p)
+		places.Workspaces, places.Neighbours, places.Evidence = p.dirs, m.neighbours(p), p.evidence
 		judge, err := rules.New(places, m.policy.Policy())
 		if err != nil {
 			return err
@@ -74,7 +74,10 @@ func (m *Monitor) arm() error {
 		projects = append(projects, new(*p))
 	}
 	m.gate.Protect(gate.Protection{
-		Home: m.places.Home, UID: m.user.UID, Workspaces: m.Workspaces, Roots: m.protectedRoots(), Skip: rules.Regenerable,
+		Home: m.places.Home, UID: m.user.UID, Workspaces: m.Workspaces, Roots: m.protectedRoots(),
+		Skip: func(dir string) bool {
+			return slices.ContainsFunc(projects, func(p *project) bool { return p.judge.IsOutput(dir) })
+		},
 		Protected: func(path string) bool {
 			return slices.ContainsFunc(projects, func(p *project) bool { return p.judge.Protected(path) })
 		},

@@ -67,6 +67,9 @@ func (m *Monitor) start(ctx context.Context) (err error) {
 		return err
 	}
 	m.places.Monitor = append(m.policy.Files()[:1:1], m.log.Path())
+	for _, p := range m.projects {
+		m.followEvidence(p)
+	}
 	if err := m.compileRules(); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 type project struct {
 	number     int // its index, by which the kernel knows it
 	dirs       []string
+	evidence   rules.Evidence
 	judge      *rules.Judge
 	disposable disposable
 }

@@ -49,6 +49,12 @@ func NamedLikeOutput(dir string) bool {
 	return outputBelow(dir, len(parent(dir))) || companionOf(path.Base(dir)) != ""
 }
 
+// IsOutput reports whether dir is, or lies in, a workspace's build output or dependencies.
+func (j *Judge) IsOutput(dir string) bool {
+	p := j.atlas.locate(dir)
+	return p.zone == workspace && p.isOutput()
+}
+
 // isOutput reports whether p is, or lies in, a directory that may be deleted unasked.
 func (p place) isOutput() bool { return !p.inGitDir && outputBelow(p.rel, p.source) }
 

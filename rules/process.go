@@ -80,7 +80,8 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 		return true
 	}
 	entryPoint := listed("main index app server wsgi asgi", ProgramKey(path.Base(code)))
-	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.wrote(code))
+	built := p.isOutput() && !a.placed(code)
+	return p.zone == workspace && (id.script == "" || entryPoint || built || !a.wrote(code))
 }
 
 // underRunner reports whether p is part of a build, a test or a project's own script.

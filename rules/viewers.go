@@ -143,7 +143,9 @@ func (c *call) alternatives(glob string) (choices []string) {
 
 // holdsCredentials reports whether dir is not guarded itself, but is sure to contain what is.
 func (t *trial) holdsCredentials(dir string) bool {
-	return within(t.places.Home, dir) || dir == t.places.Home+"/.config" || dir == "/etc" || dir == "/root"
+	const aboveLogins = "/.config /.local /.local/share /.mozilla /.config/mozilla /snap /.var /.var/app"
+	inHome, ok := strings.CutPrefix(dir, t.places.Home)
+	return within(t.places.Home, dir) || ok && listed(aboveLogins, inHome) || dir == "/etc" || dir == "/root"
 }
 
 func jq(c *call) {

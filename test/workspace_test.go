@@ -78,3 +78,18 @@ func TestEachAgentHasItsOwnWorkspace(t *testing.T) {
 	equal(t, "whose deletion", log.find(t, audit.Delete, w.path("src/0.txt")).Root, b.pid)
 	contains(t, s.console.String(), fmt.Sprintf("(%d) is %s", b.pid, elsewhere))
 }
+
+func TestADirectoryThatGitTracksIsSourceWhateverItsName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("build/release.sh", "make\n")
+	w.write("build/.env", "KEY=1\n")
+	w.write("dist/app.js", "built\n")
+	finish(w.asUser("sh", "-ec", "git init -q; git add build/release.sh")).expect(t, 0)
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "kill")
+	a.shell("rm -rf dist").expect(t, 0)
+	a.shell("rm -rf build").expect(t, 137)
+	a.shell("cd build; $TRICK read $(echo LmVudg== | base64 -d)").expect(t, 137)
+	s.stop().where(func(r *audit.Record) bool { return r.Late }).none(t, "late refusal")
+}

@@ -31,8 +31,8 @@ type Protection struct {
 	// Roots are the files and directories to search outside the workspaces.
 	Roots     []string
 	Protected func(path string) bool
-	// Skip reports whether a workspace's directories of this name are not searched.
-	Skip func(name string) bool
+	// Skip reports whether a directory in a workspace is not searched.
+	Skip func(dir string) bool
 	// Symlink is told of each symlink in a workspace.
 	Symlink func(path string)
 	// Unheld is told, once for each cause, of files that cannot be held.
@@ -187,7 +187,7 @@ func (s *scout) visit(path string, mode fs.FileMode) (search bool) {
 	}
 	if mode.IsDir() {
 		name := filepath.Base(path)
-		skipped := name == ".git" || s.Skip(name) || workspace == s.Home && strings.HasPrefix(name, ".")
+		skipped := name == ".git" || s.Skip(path) || (workspace == s.Home && strings.HasPrefix(name, "."))
 		return !skipped || toRoot || realpath.WithinAny(path, s.Roots)
 	}
 	isLink := mode&fs.ModeSymlink != 0

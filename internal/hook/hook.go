@@ -11,8 +11,10 @@ import (
 
 	"agentwatch/audit"
 	"agentwatch/internal/check"
+	"agentwatch/internal/evidence"
 	"agentwatch/internal/policy"
 	"agentwatch/internal/safefile"
+	"agentwatch/internal/snapshot/userfs"
 	"agentwatch/internal/term"
 	"agentwatch/rules"
 )
@@ -75,6 +77,8 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	describe(record, c, action)
 
 	project := policy.ProjectAround(absolute(cmp.Or(h.Dir, c.Cwd)), h.Home)
+	// Where an index cannot be read, names decide.
+	project.Evidence, _ = evidence.Gather(userfs.User{}, rules.Places{Home: h.Home, Workspaces: project.Workspaces})
 	var logs []string
 	if filepath.IsAbs(h.Log) && h.Log != os.DevNull {
 		logs = []string{h.Log}

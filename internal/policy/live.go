@@ -154,7 +154,7 @@ func Judge(file string, project Project, home string, logs ...string) (*rules.Ju
 	if err != nil {
 		return nil, nil, err
 	}
-	places := rules.Places{Home: home, Workspaces: project.Workspaces, Monitor: slices.Clone(logs)}
+	places := rules.Places{Home: home, Workspaces: project.Workspaces, Monitor: slices.Clone(logs), Evidence: project.Evidence}
 	if file != "" && file != os.DevNull {
 		places.Monitor = append(places.Monitor, l.Files()[0])
 	}

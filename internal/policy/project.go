@@ -6,6 +6,7 @@ import (
 
 	"agentwatch/internal/safefile"
 	"agentwatch/internal/workspace"
+	"agentwatch/rules"
 )
 
 // A Project is the place in which a command that watches no process judges.
@@ -14,6 +15,8 @@ type Project struct {
 	Workspaces []string
 	// Dir is where the agent was started.
 	Dir string
+	// Evidence is zero for a command that reads nothing but the policy.
+	Evidence rules.Evidence
 }
 
 // ProjectAt returns the project that is dir and no more.

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -105,7 +106,7 @@ func withDescriptor(conn *net.UnixConn, use func(fd int) error) error {
 
 // person names whoever started this process, seeing through sudo and su.
 func person() string {
-	if name := os.Getenv("SUDO_USER"); name != "" {
+	if name := cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("DOAS_USER")); name != "" {
 		return name
 	}
 	const noLogin = "4294967295"

@@ -28,3 +28,13 @@ func TestSourceWithTheNameOfOutputComesBack(t *testing.T) {
 		})
 	}
 }
+
+func TestADirectoryIsCoveredOnceItsProofIsGone(t *testing.T) {
+	for _, change := range []string{"git add -f build", ": > .gitignore"} {
+		w := newWorld(t, "mkdir build; echo a > build/a; echo build > .gitignore; git init -q; git add .; git update-index --split-index").begin()
+		w.run(change)
+		w.run("rm -r build")
+		w.undo(latest)
+		w.holds(map[string]string{"build/a": "a\n"})
+	}
+}

@@ -250,7 +250,9 @@ func (t *tracker) set(path string, entry store.Entry) {
 	if entry.Omitted == store.NoRoom && known.Omitted != store.NoRoom {
 		t.refused = append(t.refused, path)
 	}
-	if entry.Staged != 0 && entry.Staged != known.Staged { // git may now track more
+	tracksMore := entry.Staged != 0 && entry.Staged != known.Staged
+	ignoresLess := entry.Hash != known.Hash && filepath.Base(path) == ".gitignore"
+	if tracksMore || ignoresLess {
 		for _, dir := range t.coverage.omittedFor(store.Regenerable) {
 			t.soil(dir, dirwatch.Activity{})
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"io"
-	"math"
 	"strings"
 	"time"
 
@@ -114,9 +113,9 @@ func (e *Entry) read(dir *userfs.Dir, name string, sink Sink) error {
 	if err := e.take(sink, file, e.Size); err != nil {
 		return err
 	}
-	if name == "index" && strings.Contains(dir.Path+"/", "/.git/") {
+	if name == "index" && strings.Contains(dir.Path+"/", ".git/") {
 		// One that cannot be parsed is compared byte for byte, like any other file.
-		e.Staged, _ = gitindex.Read(io.NewSectionReader(file, 0, math.MaxInt64), func(gitindex.Entry) {})
+		e.Staged, _ = gitindex.ReadIn(dir, func(gitindex.Entry) {})
 	}
 	return nil
 }
