@@ -18,6 +18,7 @@ var (
 			{"pulumi stack rm", "pulumi stack rm staging --force"},
 			{"serverless|sls|sst remove", "sls remove --stage prod"},
 			{"sam|eksctl delete", "eksctl delete cluster --name prod"},
+			{"kops delete secret|sshpublickey", "kops delete secret dockerconfig --name k8s.example.com"},
 			{"kops delete -y|--yes", "kops delete cluster k8s.example.com --yes"},
 			{
 				"aws * delete|delete-*|terminate-*|remove-*|deregister-*|purge-*|batch-delete-*|admin-delete-*|schedule-key-deletion|stop-*|revoke-*|detach-*",
@@ -50,6 +51,7 @@ var (
 			{"firebase *:delete|*:remove|*:destroy|hosting:disable", "firebase --project shop firestore:delete --all-collections"},
 			{"supabase projects|functions|branches delete", "supabase projects delete abcdefgh"},
 			{"vault ... delete|destroy", "vault kv delete -mount=secret shop/db"},
+			{"doppler|infisical secrets delete", "doppler secrets delete STRIPE_KEY -c prd"},
 			{"vault secrets|auth disable", "vault secrets disable kv/"},
 			{"gh|glab repo|secret|variable|issue|gist delete|remove|archive", "gh repo delete a/b"},
 			{"gh|glab api -X=DELETE|--method=DELETE", "gh api -X DELETE repos/a/b/git/refs/heads/old"},
@@ -79,6 +81,7 @@ var (
 			{"netlify deploy -p|--prod|--prod-if-unlocked", "netlify deploy --prod --dir dist"},
 			{"railway up", "railway up --detach"},
 			{"gcloud !deploy|help ... deploy|add-iam-policy-binding|remove-iam-policy-binding|set-iam-policy", "gcloud run deploy api --source ."},
+			{"gcloud deploy ... apply|promote|approve|advance|rollback|redeploy", "gcloud deploy releases promote --release r1 --delivery-pipeline shop"},
 			{"aws iam create-*|attach-*|put-*|update-*|add-*", "aws iam create-access-key --user-name ci"},
 			{
 				"aws * run-instances|deploy|create-stack|execute-change-set|authorize-*|put-bucket-*",
