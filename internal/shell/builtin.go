@@ -15,6 +15,7 @@ const (
 	function
 	alias
 	descriptor
+	powerShellVariable
 )
 
 type name struct {

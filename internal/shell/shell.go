@@ -136,6 +136,9 @@ func (s *Shell) Spend(bytes int) bool {
 // Resolve returns the clean path that file names from dir. The result is
 // absolute, or else starts with Unknown.
 func Resolve(dir, file string) string {
+	if isWindowsPath(file) {
+		file = FromWindows(file)
+	}
 	if !strings.HasPrefix(file, "/") && !strings.HasPrefix(file, Unknown) {
 		file = dir + "/" + file
 	}

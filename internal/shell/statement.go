@@ -73,7 +73,7 @@ func (s *Shell) command(cmd syntax.Command, stdin *Value) Value {
 	case *syntax.ForClause:
 		return s.forEach(cmd, stdin)
 	case *syntax.FuncDecl:
-		if cmd.Name == nil { // zsh runs one with no name at once
+		if cmd.Name == nil || isHookFunction(cmd.Name.Value) { // zsh runs one with no name at once
 			return s.statement(cmd.Body, stdin)
 		}
 		s.bind(name{function, cmd.Name.Value}, binding{body: cmd.Body})

@@ -63,10 +63,10 @@ func literalText(part syntax.WordPart) string {
 
 // Pieces of zsh's grammar.
 const (
-	commandStart = `((?:^|[\n;&|({]|\b(?:do|then|else|time)[ \t]|![ \t])[ \t]*)`
+	commandStart = `((?:^|[\n;&|(){\x60]|(?:\b(?:if|elif|while|until|do|then|else|time|coproc)|!|[<>]\S+)[ \t])[ \t]*)`
 	inParens     = `(?:[^()]|\([^()]*\))*`
 	inBraces     = `(?:[^{}]|\{[^{}]*\})*`
-	oneWord      = `(?:\$\(` + inParens + `\)|[^\s;&|()])+`
+	oneWord      = `(?:\$\(` + inParens + `\)|'[^']*'|"[^"]*"|[^\s;&|()])+`
 	closedTest   = `(?:! +)?(?:\[\[[^\n]*?\]\]|\(` + inParens + `\)|\{` + inBraces + `\})`
 	// loopBody matches the first word of a loop's body, which is do in the standard form.
 	loopBody = `[\s;]*(do\b)?`
@@ -146,6 +146,12 @@ func withBody(stmts []*syntax.Stmt) (*syntax.Stmt, bool) {
 		return nil, false
 	}
 	return &syntax.Stmt{Cmd: &syntax.ForClause{Loop: empty.Loop, Do: stmts[1:]}}, true
+}
+
+// isHookFunction reports whether the shell calls a function of this name by itself.
+func isHookFunction(function string) bool {
+	return strings.HasPrefix(function, "TRAP") || strings.HasPrefix(function, "command_not_found_handle") ||
+		function == "zshexit" || function == "chpwd"
 }
 
 // equals adds the directory of the program that a leading = names, and returns the rest of text.
