@@ -87,6 +87,7 @@ func TestANameThatTheSessionCouldHaveGivenEarnsNothing(t *testing.T) {
 
 func TestOnlyAnAgentsOwnSandboxMayCoverProtectedFiles(t *testing.T) {
 	const settings = ".claude/settings.json"
+	const relay = "socat TCP6-LISTEN:3128,ipv6only=0,fork UNIX-CONNECT:/tmp/claude-http-1.sock"
 	model := claude.spawn("", claudeShell("bwrap")...)
 	supervisor := claude.spawn("sh -c", `read claude_start_line; eval "$1"`, "sh", "bwrap _srt_sock=")
 	own := supervisor.spawn("bwrap --")
@@ -97,6 +98,9 @@ func TestOnlyAnAgentsOwnSandboxMayCoverProtectedFiles(t *testing.T) {
 		{model.spawn("bwrap --").does(Write, settings), "tamper.agent"},
 		{own.spawn("bash -c bwrap").spawn("bwrap --").does(Write, settings), "tamper.agent"},
 		{new(Process).spawn("bwrap --").does(Write, ".env"), "secret.change"},
+		{own.spawn("bash -c relay").spawn(relay).exec(), ""},
+		{claude.spawn("socat UNIX-LISTEN:/tmp/claude-http-1.sock,fork TCP:localhost:4000").exec(), ""},
+		{model.spawn(relay).exec(), "network.raw"},
 	}.check(t, devJudge(t))
 }
 

@@ -34,7 +34,8 @@ func isLitter(name string) bool {
 
 // isLockFile reports whether a package manager writes file, as a side effect of an install.
 func isLockFile(file string) bool {
-	return listed("package-lock.json pnpm-lock.yaml go.sum bun.lockb", path.Base(file)) || extension(file) == "lock"
+	const names = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb go.sum Cargo.lock Gemfile.lock poetry.lock uv.lock composer.lock"
+	return listed(names, path.Base(file))
 }
 
 // looksLikeFile reports whether name is unlikely to be a directory.

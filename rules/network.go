@@ -244,7 +244,7 @@ func socat(c *call) {
 	if mentions(addresses, "exec: system: shell:") || c.stdin.Marks&shellOutput != 0 {
 		c.flag(networkReverseShell)
 	}
-	if !relaysSandboxProxy(c.operands) {
+	if !c.relaysSandboxProxy() {
 		c.flag(networkRaw)
 	}
 	for _, address := range c.operands {
@@ -257,16 +257,20 @@ func socat(c *call) {
 	c.out = value{Text: unknown, Marks: socket}
 }
 
-// relaysSandboxProxy reports whether socat joins a proxy socket of Claude Code's sandbox to a port of this machine.
-func relaysSandboxProxy(addresses []value) bool {
+// relaysSandboxProxy reports whether socat joins a proxy socket of Claude Code's
+// sandbox to a port of this machine. A live one must be the agent's own.
+func (c *call) relaysSandboxProxy() bool {
+	if p := c.action.Process; c.live && !isInAgentsSandbox(p) && !isClaudesChild(p) {
+		return false
+	}
 	var proxy, local bool
-	for _, address := range addresses {
+	for _, address := range c.operands {
 		kind, rest, _ := strings.Cut(strings.ToLower(address.Text), ":")
 		target, _, _ := strings.Cut(rest, ",")
 		proxy = proxy || strings.HasPrefix(kind, "unix-") && mentions(target, "/claude-http- /claude-socks-")
-		local = local || kind == "tcp-listen" || kind == "tcp" && isLocal(hostOf(target))
+		local = local || listed("tcp-listen tcp4-listen tcp6-listen", kind) || (strings.HasPrefix(kind, "tcp") && isLocal(hostOf(target)))
 	}
-	return len(addresses) == 2 && proxy && local
+	return len(c.operands) == 2 && proxy && local
 }
 
 // transfer is scp and rsync.

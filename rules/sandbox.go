@@ -44,12 +44,16 @@ func isAgentsSandbox(p *Process) bool {
 // isSandboxSupervisor reports whether p is a shell that Claude Code starts for
 // something other than running its model's line.
 func isSandboxSupervisor(p *Process) bool {
-	if p.Parent == nil || !p.Parent.Agent || p.Parent.agentName() != "claude" {
+	if !isClaudesChild(p) {
 		return false
 	}
 	call, isShell := shellCallOf(p.Command())
 	_, runsLine := unwrapClaude(call.script)
 	return isShell && !runsLine
+}
+
+func isClaudesChild(p *Process) bool {
+	return p.Parent != nil && p.Parent.Agent && p.Parent.agentName() == "claude"
 }
 
 func isInAgentsSandbox(p *Process) bool {
