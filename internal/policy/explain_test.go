@@ -19,6 +19,9 @@ func TestLimitsAreExplained(t *testing.T) {
 		{Effect: rules.AllowWrite, Text: "~/notes"}:                       "",
 		{Effect: rules.ProtectRead, Text: "~ann/notes"}:                   "plain name",
 		{Effect: rules.FlagCommand, Text: "\bdeploy"}:                     "backspace",
+		{Effect: rules.FlagCommand, Text: "deploy\u00a0prod"}:             `"deploy\u00a0prod" holds an invisible character`,
+		{Effect: rules.ProtectRead, Text: `C:\Users\dev`}:                 "/mnt/c/Users",
+		{Effect: rules.ProtectRead, Text: "${HOME}/notes"}:                "",
 	} {
 		var out strings.Builder
 		Editor{Home: "/home/dev", Out: &out}.explainLimits(entry)

@@ -4,6 +4,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,11 @@ import (
 // Version is the file format that this build writes.
 const Version = 1
 
-const maxEntries = 5000
+const (
+	maxEntries = 5000
+	// maxWideClasses bounds the time to read a file, since ignoring case in one such class can take milliseconds.
+	maxWideClasses = 256
+)
 
 // A list is a key whose items become entries, one for each effect.
 type list struct {
@@ -71,6 +76,8 @@ type document struct {
 	logCap int64
 	// notices name the settings that are understood but have no effect.
 	notices []error
+	// wideClasses counts towards maxWideClasses.
+	wideClasses int
 }
 
 // An item is an entry and the place where the document holds it.
@@ -245,6 +252,10 @@ func (d *document) keep(it item) error {
 	if len(d.items) == maxEntries {
 		return it.value.Fault(fmt.Errorf("a policy holds at most %d entries", maxEntries))
 	}
+	d.wideClasses += wideClassesIn(it.entry)
+	if d.wideClasses > maxWideClasses {
+		return it.value.Fault(fmt.Errorf(`a policy holds at most %d Unicode classes and ranges, such as \pL, under (?i)`, maxWideClasses))
+	}
 	if err := it.entry.Validate(); err != nil {
 		return it.value.Fault(fmt.Errorf("%s: bad entry %s: %w", it.parent.Key, quote(it.entry.Text), err))
 	}
@@ -253,6 +264,18 @@ func (d *document) keep(it item) error {
 	}
 	d.items = append(d.items, it)
 	return nil
+}
+
+var (
+	ignoresCase = regexp.MustCompile(`\(\?[msU]*i`)
+	wideClass   = regexp.MustCompile(`\\[pP]|-(\\x\{|[^\x00-\x7F])`)
+)
+
+func wideClassesIn(e rules.Entry) int {
+	if e.Effect != rules.FlagCommand || e.Exact || !ignoresCase.MatchString(e.Text) {
+		return 0
+	}
+	return len(wideClass.FindAllStringIndex(e.Text, -1))
 }
 
 func findList(lists []list, key string) (list, bool) {

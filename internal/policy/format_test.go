@@ -166,3 +166,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestExpressionsThatAreSlowToReadAreRefused(t *testing.T) {
+	for flags, refused := range map[string]bool{"(?i)": true, "(?s)": false} {
+		_, err := parse([]byte(`{"flagCommands":["` + flags + strings.Repeat(`\\pL`, maxWideClasses+1) + `"]}`))
+		if got := err != nil && strings.Contains(err.Error(), "Unicode classes"); got != refused {
+			t.Errorf("%s: got %v", flags, err)
+		}
+	}
+}
