@@ -128,7 +128,8 @@ func TestANewSessionGetsItsFirstCopies(t *testing.T) {
 			const size = 1_200_000
 			w := newWorld(t, randomFile("big", size))
 			w.options.Limit = 16 * megabyte
-			w.begin().rewrite("big", size, 9)
+			first := w.begin().tree()
+			w.rewrite("big", size, 9)
 			if earlier == "ended" {
 				w.end()
 			}
@@ -147,6 +148,8 @@ func TestANewSessionGetsItsFirstCopies(t *testing.T) {
 				w.undo(w.ownLatest)
 				w.expect(last)
 			}
+			w.undo(w.ownSession)
+			w.expect(first)
 		})
 	}
 }
@@ -185,4 +188,44 @@ func TestNothingGivesWayToAFileThatCannotFit(t *testing.T) {
 		w.undo(latest)
 		w.holds(map[string]string{"f": want})
 	}
+}
+
+func TestVersionsInBetweenGiveWay(t *testing.T) {
+	for _, size := range []int{200_000, 1_200_000} {
+		w := newWorld(t, randomFile("big", size))
+		w.options.Limit = int64(8 * size)
+		first := w.begin().tree()
+		w.rewrite("big", size, 12)
+		last := w.tree()
+		w.run("rm big")
+		w.expectWithinLimit()
+
+		w.undo(latest)
+		w.expect(last)
+		w.undo(all)
+		w.expect(first)
+	}
+}
+
+func TestAPersonsEditDoesNotGiveWay(t *testing.T) {
+	const size = 1_200_000
+	w := newWorld(t, randomFile("big", size))
+	w.options.Limit = 10 * megabyte
+	w.begin().rewrite("big", size, 2)
+	w.sh(randomFile("big", size))
+	edited := w.tree()
+	w.rewrite("big", size, 10)
+	contains(t, w.undo(all), "someone else's edit")
+	w.expect(edited)
+}
+
+func TestWhatWasMovedInDoesNotGiveWay(t *testing.T) {
+	const size = 1_200_000
+	w := newWorld(t, randomFile("../thesis", size))
+	w.options.Limit = 8 * megabyte
+	w.begin().run("mv ../thesis .", rename("../thesis", "thesis"))
+	original := w.tree()["thesis"].Content
+	w.rewrite("thesis", size, 10)
+	w.undo(all)
+	w.holds(map[string]string{"thesis": original})
 }

@@ -120,43 +120,6 @@ func (s *Store) countSession(c *census, session summary, own string) error {
 	return err
 }
 
-// countJournal keeps what undoing the whole session goes back to: a path's first
-// version, or else the last that someone other than the agent made.
-func (s *Store) countJournal(c *census, session string) error {
-	type history struct {
-		latest State
-		at     time.Time
-		edited mark
-	}
-	byPath, bySpan := map[Text]*history{}, map[int]*history{}
-	_, err := scan(s, session, "journal", func(r record) bool {
-		if r.Result != nil && bySpan[r.Result.Span] != nil {
-			bySpan[r.Result.Span].latest = r.Result.State
-		}
-		span := r.Span
-		if span == nil {
-			return true
-		}
-		h := byPath[span.Path]
-		if h == nil {
-			h = &history{}
-			byPath[span.Path] = h
-			c.keepState(span.Before)
-		} else if !span.Before.SameContent(h.latest) {
-			h.edited = markOf(span.Before.Hash)
-		}
-		c.addSpare(span.Before, span.Time)
-		h.latest, h.at = *cmp.Or(span.After, &span.Before), span.Time
-		bySpan[span.Number] = h
-		return true
-	})
-	for _, h := range byPath {
-		c.keep(h.edited)
-		c.addSpare(h.latest, h.at.Add(time.Nanosecond))
-	}
-	return err
-}
-
 // countManifest keeps what a running session holds of each file, and what it held
 // before: the call that replaced that version may not have been reported yet.
 func (s *Store) countManifest(c *census, session summary) error {
