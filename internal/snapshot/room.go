@@ -42,7 +42,7 @@ func (t *tracker) observe(dir *userfs.Dir, path string, hint store.Entry) (store
 		if t.baseline != nil && t.baseline.smallOnly && size > store.LargeFile {
 			return store.Hash{}, 0, store.ErrFull
 		}
-		hash, n, err := t.store.PutRevision(hint.Hash, content, size)
+		hash, n, err := t.store.PutRevision(t.previousVersion(path, hint, content, size), content, size)
 		shortage, _ = errors.AsType[store.Shortage](err)
 		return hash, n, err
 	}

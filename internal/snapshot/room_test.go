@@ -80,6 +80,22 @@ func TestASmallChangeToALargeFileCostsLittle(t *testing.T) {
 	}
 }
 
+func TestAFileSavedByRenameCostsWhatChanged(t *testing.T) {
+	const size = 2 * megabyte
+	w := newWorld(t, randomFile("big", size)+randomFile("other", size))
+	first := w.begin().tree()
+	for _, edit := range []string{"echo x; cat big", "cat big; echo x"} {
+		w.run("head -c 100000 big > temp", change(snapshot.Create, "temp"))
+		w.run("("+edit+") > temp", change(snapshot.Write, "temp"))
+		w.run("mv temp big", rename("temp", "big"))
+	}
+	if grown := w.storeSize() - 2*size; grown > size/4 {
+		t.Errorf("the store grew by %d bytes", grown)
+	}
+	w.undo(all)
+	w.expect(first)
+}
+
 func TestAGrowingLogCostsWhatItGrowsBy(t *testing.T) {
 	const size = 2 * megabyte
 	w := newWorld(t, randomFile("log", size))
