@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/prometheus/procfs"
+
 	"agentwatch/audit"
 	"agentwatch/bpf"
 )
@@ -54,30 +56,32 @@ func (m *Monitor) onUnseen(e *bpf.Unseen) {
 }
 
 // reconcile brings the table of processes back in line with the kernel's, and
-// judges the held ones whose events were lost. Each list is taken before the
-// ring is drained, so that an event on its way is not mistaken for a lost one.
+// judges the held ones whose events were lost. The lists are taken between two
+// drains of the ring. The first brings in every process whose exit was lost, and
+// the second keeps an event on its way from being mistaken for a lost one.
 func (m *Monitor) reconcile() error {
-	members, membersErr := m.probes.Tree.Members()
+	if err := m.probes.Events.Drain(m.handle); err != nil {
+		return err
+	}
 	known := slices.Collect(maps.Values(m.processes))
+	members, membersErr := m.probes.Tree.Members()
 	held, heldErr := m.probes.Holds.Unannounced()
+	m.dropEnded(members)
+	departed := slices.DeleteFunc(slices.Clone(known), func(p *process) bool { return m.probes.Tree.Contains(p.pid) })
 	if err := errors.Join(membersErr, heldErr, m.probes.Events.Drain(m.handle)); err != nil {
 		return err
 	}
 
-	slices.Sort(members)
 	for _, p := range known {
 		p.judgedOpens = nil
-		if _, member := slices.BinarySearch(members, p.pid); !member && !m.gone(p) {
+	}
+	for _, p := range departed {
+		if !m.gone(p) {
 			m.forget(p)
 		}
 	}
 	for _, pid := range members {
-		if _, alive := livingProcess(pid); !alive && m.losses.Skipped > 0 {
-			m.probes.Tree.Drop(pid) // the probe that was skipped may have been its exit's
-			if p := m.processes[pid]; p != nil {
-				m.forget(p)
-			}
-		} else if m.processes[pid] == nil && m.probes.Tree.Contains(pid) {
+		if m.processes[pid] == nil && m.probes.Tree.Contains(pid) {
 			m.process(pid)
 		}
 	}
@@ -91,6 +95,28 @@ func (m *Monitor) reconcile() error {
 		}
 	}
 	return nil
+}
+
+// dropEnded takes out of the tree the members whose exit the kernel skipped.
+func (m *Monitor) dropEnded(members []int) {
+	if m.losses.Skipped == 0 {
+		return
+	}
+	for _, pid := range members {
+		if hasEnded(pid) {
+			m.probes.Tree.Drop(pid)
+		}
+	}
+}
+
+// hasEnded reports whether a process is past its exit's tracepoint.
+func hasEnded(pid int) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return true
+	}
+	stat, err := process.Stat()
+	return err != nil || stat.State == "Z" && stat.NumThreads == 1
 }
 
 func (m *Monitor) refuseUnjudged(p *process) {
