@@ -1,11 +1,6 @@
 package bpf
 
-import (
-	"encoding/binary"
-	"io"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // A call describes a system call to the kernel program and to the decoder.
 // Positions count arguments from 1, and 0 is none: with no dir a name is
@@ -88,22 +83,4 @@ func Watched(number uint64) bool {
 // Deletes reports whether a system call is an unlink or an rmdir.
 func Deletes(number uint64) bool {
 	return Watched(number) && calls[number].op == Delete
-}
-
-// OpenFlags returns the flags of an open from its system call's number and
-// arguments. For openat2 it reads them from the caller's memory.
-func OpenFlags(number uint64, args [6]uint64, memory io.ReaderAt) (flags uint64, isOpen bool) {
-	if !Watched(number) || calls[number].op != Open {
-		return 0, false
-	}
-	c := &calls[number]
-	if c.flags == 0 {
-		return uint64(c.implied), true
-	}
-	flags = args[c.flags-1]
-	if c.kind == opensHow {
-		err := binary.Read(io.NewSectionReader(memory, int64(flags), 8), binary.NativeEndian, &flags)
-		return flags, err == nil
-	}
-	return flags, true
 }

@@ -34,7 +34,7 @@ func (d *decoder) decode(sample []byte) (Event, error) {
 		return nil, errShortEvent
 	}
 	var raw probesEvent
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(&raw)), eventSize), sample)
+	copy(bytesOf(&raw), sample)
 	text := sample[eventSize:]
 	if len(text) < raw.Target.size()+raw.Source.size() {
 		return nil, errShortEvent
@@ -92,6 +92,9 @@ func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Even
 			Directory: raw.has(probesEventFlagEVENT_DIRECTORY) || c.op == Delete && raw.Args[0]&unix.AT_REMOVEDIR != 0,
 			Target:    raw.Target.decode(text),
 		}
+		if c.kind == opensHow && justEmptied(header.Time, raw.Args[1]) {
+			d.file.Flags |= unix.O_TRUNC
+		}
 		if c.sourceName != 0 {
 			d.file.Source = raw.Source.decode(text[raw.Target.size():])
 		}
@@ -99,6 +102,12 @@ func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Even
 	default:
 		return nil, fmt.Errorf("event for unwatched system call %d", raw.Call)
 	}
+}
+
+// justEmptied reports whether a file that has been empty since this second of
+// the wall clock, if it is empty at all, may have been truncated by its open.
+func justEmptied(opened time.Time, since uint64) bool {
+	return since != 0 && opened.Unix()-int64(since) <= 1
 }
 
 func decodeConnect(header Header, place Place) *Connect {

@@ -26,14 +26,14 @@ type Holding struct {
 // Arm starts holding, or changes what is held.
 func (p *Probes) Arm(h Holding) error {
 	for _, name := range h.Programs {
-		if err := p.objects.Programs.Put(programKey(name), true); err != nil {
+		if err := p.named.put(programKey(name), true); err != nil {
 			return err
 		}
 	}
 	if err := p.Disposable.list(h.Disposable, h.Home); err != nil {
 		return err
 	}
-	return p.objects.Holding.Put(uint32(0), probesHolding{
+	return p.Holds.holding.put(0, probesHolding{
 		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel, Leash: uint32(h.Leash),
 	})
 }
@@ -51,7 +51,11 @@ func programKey(name string) (key uint64) {
 
 // Holds is the kernel's list of processes that it has stopped. It is safe for
 // concurrent use.
-type Holds struct{ holding, held *ebpf.Map }
+type Holds struct {
+	holding  table[uint32, probesHolding]
+	held     table[uint32, probesHold]
+	openings *openings
+}
 
 // A Hold is how one process was stopped.
 type Hold struct {
@@ -63,8 +67,8 @@ type Hold struct {
 
 // Get returns the process's hold, if it has one.
 func (h Holds) Get(pid int) (Hold, bool) {
-	var hold probesHold
-	if h.held.Lookup(uint32(pid), &hold) != nil || hold.Lifted {
+	hold, found := h.held.get(uint32(pid))
+	if !found || hold.Lifted {
 		return Hold{}, false
 	}
 	return Hold{hold.Signalled, hold.AtExec}, true
@@ -72,13 +76,13 @@ func (h Holds) Get(pid int) (Hold, bool) {
 
 // Add notes that the caller is stopping a process with SIGSTOP.
 func (h Holds) Add(pid int) error {
-	return h.held.Put(uint32(pid), probesHold{Signalled: true})
+	return h.held.put(uint32(pid), probesHold{Signalled: true})
 }
 
 // Lift ends a hold, if there is one, and must come before the process runs. It
 // stays in List until it is seen running, in case the caller dies before then.
 func (h Holds) Lift(pid int) {
-	_ = h.held.Update(uint32(pid), probesHold{Lifted: true}, ebpf.UpdateExist)
+	_ = h.held.update(uint32(pid), probesHold{Lifted: true}, ebpf.UpdateExist)
 }
 
 // A Rewind is a wait4 that has returned a hold, and is to be made again.
@@ -90,17 +94,17 @@ type Rewind struct {
 
 // TakeRewind reports, once, whether the process was sent a SIGSTOP for that alone.
 func (h Holds) TakeRewind(pid int) (Rewind, bool) {
-	var hold probesHold
-	if h.held.Lookup(uint32(pid), &hold) != nil || hold.ReturnAddress == 0 {
+	hold, found := h.held.get(uint32(pid))
+	if !found || hold.ReturnAddress == 0 {
 		return Rewind{}, false
 	}
-	_ = h.held.Delete(uint32(pid)) // fails only if it has been killed
+	h.held.remove(uint32(pid))
 	return Rewind{hold.ReturnAddress, hold.Argument}, true
 }
 
 // List returns the processes that may be stopped.
 func (h Holds) List() ([]int, error) {
-	return keys[probesHold](h.held)
+	return listPIDs(h.held.entries)
 }
 
 // Unannounced returns, once, each hold whose event was lost.
@@ -108,11 +112,12 @@ func (h Holds) Unannounced() (map[int]Hold, error) {
 	pids, err := h.List()
 	found := map[int]Hold{}
 	for _, pid := range pids {
-		var hold probesHold
-		if h.held.Lookup(uint32(pid), &hold) != nil || !hold.Unannounced {
+		hold, _ := h.held.get(uint32(pid))
+		if !hold.Unannounced {
 			continue
 		}
-		if hold.Unannounced = false; h.held.Update(uint32(pid), hold, ebpf.UpdateExist) == nil {
+		hold.Unannounced = false
+		if h.held.update(uint32(pid), hold, ebpf.UpdateExist) == nil {
 			found[pid] = Hold{hold.Signalled, hold.AtExec}
 		}
 	}
@@ -121,13 +126,13 @@ func (h Holds) Unannounced() (map[int]Hold, error) {
 
 // Disarm stops the kernel from holding any more.
 func (h Holds) Disarm() error {
-	return h.holding.Put(uint32(0), probesHolding{})
+	return h.holding.put(0, probesHolding{})
 }
 
 // Share returns new descriptors from which another process can Inherit.
 func Share(tree Tree, holds Holds) ([]*os.File, error) {
 	var files []*os.File
-	for _, m := range []*ebpf.Map{tree.members, holds.holding, holds.held} {
+	for _, m := range []*ebpf.Map{tree.members.entries, holds.holding.entries, holds.held.entries} {
 		fd, err := unix.FcntlInt(uintptr(m.FD()), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
 			return nil, err
@@ -139,8 +144,13 @@ func Share(tree Tree, holds Holds) ([]*os.File, error) {
 
 // Inherit opens what Share returned, at consecutive descriptors from first.
 func Inherit(first int) (Tree, Holds, error) {
-	members, err1 := ebpf.NewMapFromFD(first)
-	holding, err2 := ebpf.NewMapFromFD(first + 1)
-	held, err3 := ebpf.NewMapFromFD(first + 2)
-	return Tree{members}, Holds{holding, held}, errors.Join(err1, err2, err3)
+	var (
+		tree  Tree
+		holds Holds
+		errs  [3]error
+	)
+	tree.members.entries, errs[0] = ebpf.NewMapFromFD(first)
+	holds.holding.entries, errs[1] = ebpf.NewMapFromFD(first + 1)
+	holds.held.entries, errs[2] = ebpf.NewMapFromFD(first + 2)
+	return tree, holds, errors.Join(errs[:]...)
 }

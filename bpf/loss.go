@@ -8,15 +8,15 @@ type Losses struct {
 	Holds uint64
 	// Processes found the tree full, and are not watched at all.
 	Processes uint64
-	// Skipped counts the times that the kernel did not run a program because it
-	// was already running on that CPU. The event need not have been the tree's.
+	// Skipped counts the events for which the kernel ran none of their hook's
+	// programs, since those were busy. They need not have been the tree's.
 	Skipped uint64
 }
 
 // Losses returns the current counts.
 func (p *Probes) Losses() (Losses, error) {
 	var lost [probesLossLOSSES]uint64
-	if err := p.objects.Lost.Get(&lost); err != nil {
+	if err := p.variables.Lost.Get(&lost); err != nil {
 		return Losses{}, err
 	}
 	losses := Losses{
@@ -28,12 +28,22 @@ func (p *Probes) Losses() (Losses, error) {
 		Holds:     lost[probesLossLOSS_HOLD],
 		Processes: lost[probesLossLOSS_PROCESS],
 	}
-	for _, program := range p.programs() {
-		stats, err := program.Stats()
+	skipped, err := p.countSkipped()
+	// An event can be caught between two turns, so the count can fall.
+	p.skipped = max(p.skipped, skipped)
+	losses.Skipped = uint64(p.skipped)
+	return losses, err
+}
+
+func (p *Probes) countSkipped() (int64, error) {
+	var missed, unhandled int64
+	for _, h := range p.hooks {
+		stats, err := p.collection.Programs[h.programs()[0]].Stats()
 		if err != nil {
-			return Losses{}, err
+			return 0, err
 		}
-		losses.Skipped += stats.RecursionMisses
+		missed += int64(stats.RecursionMisses)
 	}
-	return losses, nil
+	err := p.variables.Unhandled.Get(&unhandled)
+	return missed + unhandled, err
 }

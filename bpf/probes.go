@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
-	"github.com/cilium/ebpf/link"
 )
 
 // initialPIDNamespace is the inode number that the kernel gives it at boot.
@@ -23,14 +23,21 @@ type Probes struct {
 	Tree       Tree
 	Holds      Holds
 	Disposable *Disposable
+	// Unreliable is why this kernel will skip events when it is busy, or nil.
+	Unreliable error
 
-	objects probesObjects
-	links   []io.Closer
+	collection  *ebpf.Collection
+	variables   probesVariables
+	named       table[uint64, bool] // the programs to hold
+	hooks       []hook
+	takingTurns bool
+	links       []io.Closer
+	skipped     int64
 }
 
 // Attach loads the programs. With all set, every new process that is not the
 // caller's own child joins the tree.
-func Attach(all bool) (_ *Probes, err error) {
+func Attach(all bool) (*Probes, error) {
 	if err := CheckKernel(); err != nil {
 		return nil, err
 	}
@@ -43,46 +50,53 @@ func Attach(all bool) (_ *Probes, err error) {
 	if err != nil {
 		return nil, err
 	}
-	uring := uringTracepoint(kernel)
-	if err := configure(spec, all, uring); err != nil {
-		return nil, err
-	}
 
-	p := new(Probes)
-	if err := spec.LoadAndAssign(&p.objects, &ebpf.CollectionOptions{Cache: types}); err != nil {
-		return nil, explain(err)
+	uring := uringTracepoint(kernel)
+	p := &Probes{hooks: chooseHooks(spec, uring)}
+	if preemptsPrograms(kernelRelease()) {
+		p.Unreliable = p.openPerfEvents(spec)
+		p.takingTurns = p.Unreliable == nil
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(explain(err), p.Close())
-		}
-	}()
-	p.Tree = Tree{p.objects.Tree}
-	p.Holds = Holds{p.objects.Holding, p.objects.Held}
-	p.Disposable = &Disposable{trie: kernelTrie{p.objects.Disposable}, limit: maxExceptions}
-	if p.Events, err = newReader(p.objects.Events, p.objects.WakeAt); err != nil {
-		return nil, err
+	if err := configure(spec, all, p.takingTurns, uring == ""); err != nil {
+		return nil, errors.Join(err, p.Close())
 	}
-	for _, program := range p.programs() {
-		if program == p.objects.OnUring && uring == "" {
-			continue
-		}
-		attached, err := link.AttachTracing(link.TracingOptions{Program: program})
-		if err != nil {
-			return nil, err
-		}
-		p.links = append(p.links, attached)
+	if err := p.start(spec, types); err != nil {
+		return nil, errors.Join(explain(err), p.Close())
 	}
 	return p, nil
 }
 
-// programs lists exit first, so that nothing joins the tree that cannot leave it.
-func (p *Probes) programs() []*ebpf.Program {
-	o := &p.objects
-	return []*ebpf.Program{o.OnExit, o.OnFork, o.OnExec, o.OnSignal, o.OnSyscall, o.OnUring}
+func (p *Probes) start(spec *ebpf.CollectionSpec, types *btf.Cache) (err error) {
+	p.Holds.openings = loadOpenings(spec, types)
+	p.choosePrograms(spec)
+	p.collection, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: types})
+	if err != nil {
+		return err
+	}
+	if err := p.collection.Assign(&p.variables); err != nil {
+		return err
+	}
+
+	var through *relay
+	if p.takingTurns {
+		through = &relay{program: p.collection.Programs[probesProgRelay], request: p.variables.Request}
+	}
+	byName := p.collection.Maps
+	p.Tree.members = table[uint32, probesMember]{byName[probesMapTree], through, probesTableTABLE_TREE}
+	p.Holds.holding = table[uint32, probesHolding]{byName[probesMapHolding], through, probesTableTABLE_HOLDING}
+	p.Holds.held = table[uint32, probesHold]{byName[probesMapHeld], through, probesTableTABLE_HELD}
+	p.named = table[uint64, bool]{byName[probesMapPrograms], through, probesTableTABLE_PROGRAMS}
+	prefixes := table[probesPrefix, bool]{byName[probesMapDisposable], through, probesTableTABLE_DISPOSABLE}
+	p.Disposable = &Disposable{trie: kernelTrie{prefixes}, limit: maxExceptions}
+
+	p.Events, err = newReader(byName[probesMapEvents], p.variables.WakeAt)
+	if err != nil {
+		return err
+	}
+	return p.attachHooks()
 }
 
-func configure(spec *ebpf.CollectionSpec, all bool, uring string) error {
+func configure(spec *ebpf.CollectionSpec, all, takingTurns, anyUring bool) error {
 	pidNamespace, err := namespace("pid")
 	if err != nil {
 		return err
@@ -95,21 +109,17 @@ func configure(spec *ebpf.CollectionSpec, all bool, uring string) error {
 		return err
 	}
 
-	var parts probesSpecs
-	if err := spec.Assign(&parts); err != nil {
+	var settings probesVariableSpecs
+	if err := spec.Assign(&settings); err != nil {
 		return err
 	}
-	parts.OnUring.AttachTo = uring
-	if uring == "" {
-		// It must name some tracepoint to load, but is never attached.
-		parts.OnUring.AttachTo = parts.OnExit.AttachTo
-	}
 	return errors.Join(
-		parts.MonitorPid.Set(uint32(os.Getpid())),
-		parts.MonitorPidNs.Set(pidNamespace),
-		parts.MonitorMountNs.Set(mountNamespace),
-		parts.WatchAll.Set(all),
-		parts.Calls.Set(callTable(uring == "")),
+		settings.MonitorPid.Set(uint32(os.Getpid())),
+		settings.MonitorPidNs.Set(pidNamespace),
+		settings.MonitorMountNs.Set(mountNamespace),
+		settings.WatchAll.Set(all),
+		settings.TakingTurns.Set(takingTurns),
+		settings.Calls.Set(callTable(anyUring)),
 	)
 }
 
@@ -121,32 +131,11 @@ func namespace(kind string) (uint32, error) {
 	return uint32(stat.Ino), nil
 }
 
-// uringTracepoint names the tracepoint that is given each io_uring request as
-// its first argument. Before Linux 5.19 there is none.
-func uringTracepoint(kernel *btf.Spec) string {
-	for _, name := range []string{"io_uring_submit_req", "io_uring_submit_sqe"} {
-		var hook *btf.Typedef
-		if kernel.TypeByName("btf_trace_"+name, &hook) != nil {
-			continue
-		}
-		pointer, _ := hook.Type.(*btf.Pointer)
-		if pointer == nil {
-			continue
-		}
-		// The first parameter is the tracer's own data.
-		if function, ok := pointer.Target.(*btf.FuncProto); ok && len(function.Params) > 1 {
-			if request, ok := function.Params[1].Type.(*btf.Pointer); ok && request.Target.TypeName() == "io_kiocb" {
-				return name
-			}
-		}
-	}
-	return ""
-}
-
-// Detach stops the programs. Events already in the ring can still be read.
+// Detach stops the programs, some of them only a moment after it returns.
+// Events already in the ring can still be read.
 func (p *Probes) Detach() error {
 	var err error
-	for _, attached := range p.links {
+	for _, attached := range slices.Backward(p.links) {
 		err = errors.Join(err, attached.Close())
 	}
 	p.links = nil
@@ -155,9 +144,12 @@ func (p *Probes) Detach() error {
 
 // Close detaches the programs and frees everything.
 func (p *Probes) Close() error {
-	err := p.Detach()
+	err := errors.Join(p.Detach(), p.Holds.openings.close())
 	if p.Events != nil {
 		err = errors.Join(err, p.Events.close())
 	}
-	return errors.Join(err, p.objects.Close())
+	if p.collection != nil {
+		p.collection.Close()
+	}
+	return err
 }

@@ -162,6 +162,39 @@ type probesPrefix struct {
 	Path      [254]int8
 }
 
+type probesRequest struct {
+	_     structs.HostLayout
+	Table uint32
+	Verb  uint32
+	Flags uint64
+	Value [32]uint8
+	Key   [264]uint8
+}
+
+type probesTable uint32
+
+const (
+	probesTableTABLE_TREE       probesTable = 0
+	probesTableTABLE_HOLDING    probesTable = 1
+	probesTableTABLE_HELD       probesTable = 2
+	probesTableTABLE_PROGRAMS   probesTable = 3
+	probesTableTABLE_DISPOSABLE probesTable = 4
+)
+
+type probesVerb uint32
+
+const (
+	probesVerbVERB_LOOKUP probesVerb = 0
+	probesVerbVERB_UPDATE probesVerb = 1
+	probesVerbVERB_DELETE probesVerb = 2
+)
+
+type probesVisit struct {
+	_    structs.HostLayout
+	Hook uint8
+	Turn uint8
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -174,18 +207,30 @@ const (
 	probesMapPrograms         = "programs"
 	probesMapScratches        = "scratches"
 	probesMapTree             = "tree"
+	probesMapVisits           = "visits"
+	probesProgFindOpenFlags   = "find_open_flags"
 	probesProgOnExec          = "on_exec"
 	probesProgOnExit          = "on_exit"
 	probesProgOnFork          = "on_fork"
 	probesProgOnSignal        = "on_signal"
 	probesProgOnSyscall       = "on_syscall"
 	probesProgOnUring         = "on_uring"
+	probesProgPerfExec        = "perf_exec"
+	probesProgPerfExit        = "perf_exit"
+	probesProgPerfFork        = "perf_fork"
+	probesProgPerfSyscall     = "perf_syscall"
+	probesProgPerfUring       = "perf_uring"
+	probesProgRelay           = "relay"
 	probesVarCalls            = "calls"
 	probesVarLost             = "lost"
 	probesVarMonitorDied      = "monitor_died"
 	probesVarMonitorMountNs   = "monitor_mount_ns"
 	probesVarMonitorPid       = "monitor_pid"
 	probesVarMonitorPidNs     = "monitor_pid_ns"
+	probesVarOpeningThread    = "opening_thread"
+	probesVarRequest          = "request"
+	probesVarTakingTurns      = "taking_turns"
+	probesVarUnhandled        = "unhandled"
 	probesVarUnusedCallKind   = "unused_call_kind"
 	probesVarUnusedEvent      = "unused_event"
 	probesVarUnusedEventFlag  = "unused_event_flag"
@@ -239,12 +284,19 @@ type probesSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type probesProgramSpecs struct {
-	OnExec    *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit    *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork    *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnSignal  *ebpf.ProgramSpec `ebpf:"on_signal"`
-	OnSyscall *ebpf.ProgramSpec `ebpf:"on_syscall"`
-	OnUring   *ebpf.ProgramSpec `ebpf:"on_uring"`
+	FindOpenFlags *ebpf.ProgramSpec `ebpf:"find_open_flags"`
+	OnExec        *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit        *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork        *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnSignal      *ebpf.ProgramSpec `ebpf:"on_signal"`
+	OnSyscall     *ebpf.ProgramSpec `ebpf:"on_syscall"`
+	OnUring       *ebpf.ProgramSpec `ebpf:"on_uring"`
+	PerfExec      *ebpf.ProgramSpec `ebpf:"perf_exec"`
+	PerfExit      *ebpf.ProgramSpec `ebpf:"perf_exit"`
+	PerfFork      *ebpf.ProgramSpec `ebpf:"perf_fork"`
+	PerfSyscall   *ebpf.ProgramSpec `ebpf:"perf_syscall"`
+	PerfUring     *ebpf.ProgramSpec `ebpf:"perf_uring"`
+	Relay         *ebpf.ProgramSpec `ebpf:"relay"`
 }
 
 // probesMapSpecs contains maps before they are loaded into the kernel.
@@ -259,6 +311,7 @@ type probesMapSpecs struct {
 	Programs   *ebpf.MapSpec `ebpf:"programs"`
 	Scratches  *ebpf.MapSpec `ebpf:"scratches"`
 	Tree       *ebpf.MapSpec `ebpf:"tree"`
+	Visits     *ebpf.MapSpec `ebpf:"visits"`
 }
 
 // probesVariableSpecs contains global variables before they are loaded into the kernel.
@@ -271,6 +324,10 @@ type probesVariableSpecs struct {
 	MonitorMountNs   *ebpf.VariableSpec `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.VariableSpec `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.VariableSpec `ebpf:"monitor_pid_ns"`
+	OpeningThread    *ebpf.VariableSpec `ebpf:"opening_thread"`
+	Request          *ebpf.VariableSpec `ebpf:"request"`
+	TakingTurns      *ebpf.VariableSpec `ebpf:"taking_turns"`
+	Unhandled        *ebpf.VariableSpec `ebpf:"unhandled"`
 	UnusedCallKind   *ebpf.VariableSpec `ebpf:"unused_call_kind"`
 	UnusedEvent      *ebpf.VariableSpec `ebpf:"unused_event"`
 	UnusedEventFlag  *ebpf.VariableSpec `ebpf:"unused_event_flag"`
@@ -310,6 +367,7 @@ type probesMaps struct {
 	Programs   *ebpf.Map `ebpf:"programs"`
 	Scratches  *ebpf.Map `ebpf:"scratches"`
 	Tree       *ebpf.Map `ebpf:"tree"`
+	Visits     *ebpf.Map `ebpf:"visits"`
 }
 
 func (m *probesMaps) Close() error {
@@ -322,6 +380,7 @@ func (m *probesMaps) Close() error {
 		m.Programs,
 		m.Scratches,
 		m.Tree,
+		m.Visits,
 	)
 }
 
@@ -335,6 +394,10 @@ type probesVariables struct {
 	MonitorMountNs   *ebpf.Variable `ebpf:"monitor_mount_ns"`
 	MonitorPid       *ebpf.Variable `ebpf:"monitor_pid"`
 	MonitorPidNs     *ebpf.Variable `ebpf:"monitor_pid_ns"`
+	OpeningThread    *ebpf.Variable `ebpf:"opening_thread"`
+	Request          *ebpf.Variable `ebpf:"request"`
+	TakingTurns      *ebpf.Variable `ebpf:"taking_turns"`
+	Unhandled        *ebpf.Variable `ebpf:"unhandled"`
 	UnusedCallKind   *ebpf.Variable `ebpf:"unused_call_kind"`
 	UnusedEvent      *ebpf.Variable `ebpf:"unused_event"`
 	UnusedEventFlag  *ebpf.Variable `ebpf:"unused_event_flag"`
@@ -350,22 +413,36 @@ type probesVariables struct {
 //
 // It can be passed to loadProbesObjects or ebpf.CollectionSpec.LoadAndAssign.
 type probesPrograms struct {
-	OnExec    *ebpf.Program `ebpf:"on_exec"`
-	OnExit    *ebpf.Program `ebpf:"on_exit"`
-	OnFork    *ebpf.Program `ebpf:"on_fork"`
-	OnSignal  *ebpf.Program `ebpf:"on_signal"`
-	OnSyscall *ebpf.Program `ebpf:"on_syscall"`
-	OnUring   *ebpf.Program `ebpf:"on_uring"`
+	FindOpenFlags *ebpf.Program `ebpf:"find_open_flags"`
+	OnExec        *ebpf.Program `ebpf:"on_exec"`
+	OnExit        *ebpf.Program `ebpf:"on_exit"`
+	OnFork        *ebpf.Program `ebpf:"on_fork"`
+	OnSignal      *ebpf.Program `ebpf:"on_signal"`
+	OnSyscall     *ebpf.Program `ebpf:"on_syscall"`
+	OnUring       *ebpf.Program `ebpf:"on_uring"`
+	PerfExec      *ebpf.Program `ebpf:"perf_exec"`
+	PerfExit      *ebpf.Program `ebpf:"perf_exit"`
+	PerfFork      *ebpf.Program `ebpf:"perf_fork"`
+	PerfSyscall   *ebpf.Program `ebpf:"perf_syscall"`
+	PerfUring     *ebpf.Program `ebpf:"perf_uring"`
+	Relay         *ebpf.Program `ebpf:"relay"`
 }
 
 func (p *probesPrograms) Close() error {
 	return _ProbesClose(
+		p.FindOpenFlags,
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
 		p.OnSignal,
 		p.OnSyscall,
 		p.OnUring,
+		p.PerfExec,
+		p.PerfExit,
+		p.PerfFork,
+		p.PerfSyscall,
+		p.PerfUring,
+		p.Relay,
 	)
 }
 

@@ -15,11 +15,7 @@ func CheckKernel() error {
 	if os.Geteuid() != 0 {
 		return errors.New("watching needs root; run it with sudo")
 	}
-	var system unix.Utsname
-	if err := unix.Uname(&system); err != nil {
-		return err
-	}
-	if err := checkRelease(unix.ByteSliceToString(system.Release[:])); err != nil {
+	if err := checkRelease(kernelRelease()); err != nil {
 		return err
 	}
 	if _, err := os.Stat("/sys/kernel/btf/vmlinux"); err != nil {
@@ -28,9 +24,26 @@ func CheckKernel() error {
 	return nil
 }
 
+func kernelRelease() string {
+	var system unix.Utsname
+	_ = unix.Uname(&system) // fails only for a bad address
+	return unix.ByteSliceToString(system.Release[:])
+}
+
+func parseRelease(release string) (major, minor int, err error) {
+	_, err = fmt.Sscanf(release, "%d.%d", &major, &minor)
+	return major, minor, err
+}
+
+// preemptsPrograms reports whether a tracepoint's program can be preempted.
+func preemptsPrograms(release string) bool {
+	major, _, _ := parseRelease(release)
+	return major >= 7
+}
+
 func checkRelease(release string) error {
-	var major, minor int
-	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err != nil {
+	major, minor, err := parseRelease(release)
+	if err != nil {
 		return fmt.Errorf("kernel release %q: %w", release, err)
 	}
 	if major < 5 || major == 5 && minor < 15 {

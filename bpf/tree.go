@@ -4,11 +4,12 @@ import (
 	"errors"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
 )
 
 // Tree is the kernel's set of watched processes. Children join it and the dead
 // leave it by themselves. It is safe for concurrent use.
-type Tree struct{ members *ebpf.Map }
+type Tree struct{ members table[uint32, probesMember] }
 
 // Adopt adds a running process, and reports whether it was new. The caller must
 // then check that the process still lives, and Drop it if not. The workspace is
@@ -18,8 +19,8 @@ func (t Tree) Adopt(pid int, spared bool, workspace int) (bool, error) {
 	if spared {
 		member.Flags = uint32(probesMemberFlagMEMBER_SPARED)
 	}
-	err := t.members.Update(uint32(pid), member, ebpf.UpdateNoExist)
-	if errors.Is(err, ebpf.ErrKeyExist) {
+	err := t.members.update(uint32(pid), member, ebpf.UpdateNoExist)
+	if errors.Is(err, unix.EEXIST) {
 		return false, nil
 	}
 	return err == nil, err
@@ -27,18 +28,18 @@ func (t Tree) Adopt(pid int, spared bool, workspace int) (bool, error) {
 
 // Drop removes a process, if it is there.
 func (t Tree) Drop(pid int) {
-	_ = t.members.Delete(uint32(pid))
+	t.members.remove(uint32(pid))
 }
 
 // Contains reports whether the process is alive and watched.
 func (t Tree) Contains(pid int) bool {
-	var member probesMember
-	return t.members.Lookup(uint32(pid), &member) == nil
+	_, found := t.members.get(uint32(pid))
+	return found
 }
 
 // Members lists the processes.
 func (t Tree) Members() ([]int, error) {
-	return keys[probesMember](t.members)
+	return listPIDs(t.members.entries)
 }
 
 // Spare says whether the process must never be stopped by a signal.
@@ -67,33 +68,10 @@ func (t Tree) setFlag(pid int, flag probesMemberFlag, on bool) {
 
 // change does nothing for a process that has exited.
 func (t Tree) change(pid int, edit func(*probesMember)) {
-	var member probesMember
-	if t.members.Lookup(uint32(pid), &member) != nil {
+	member, found := t.members.get(uint32(pid))
+	if !found {
 		return
 	}
 	edit(&member)
-	_ = t.members.Update(uint32(pid), member, ebpf.UpdateExist)
-}
-
-// keys lists a map of PIDs. It reads in batches, since stepping from key to key
-// starts over whenever the last one has been deleted.
-func keys[Value probesMember | probesHold](m *ebpf.Map) ([]int, error) {
-	var (
-		all    []int
-		cursor ebpf.MapBatchCursor
-		pids   = make([]uint32, 256)
-		values = make([]Value, len(pids))
-	)
-	for {
-		n, err := m.BatchLookup(&cursor, pids, values, nil)
-		for _, pid := range pids[:n] {
-			all = append(all, int(pid))
-		}
-		if errors.Is(err, ebpf.ErrKeyNotExist) {
-			return all, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	_ = t.members.update(uint32(pid), member, ebpf.UpdateExist)
 }

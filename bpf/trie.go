@@ -3,8 +3,6 @@ package bpf
 import (
 	"cmp"
 	"strings"
-
-	"github.com/cilium/ebpf"
 )
 
 // maxPrefix is the length of the longest prefix that the kernel can match.
@@ -37,13 +35,11 @@ type trie interface {
 	remove(p prefix)
 }
 
-type kernelTrie struct{ entries *ebpf.Map }
+type kernelTrie struct{ entries table[probesPrefix, bool] }
 
-func (t kernelTrie) put(p prefix, disposable bool) error { return t.entries.Put(p.key(), disposable) }
+func (t kernelTrie) put(p prefix, disposable bool) error { return t.entries.put(p.key(), disposable) }
 
-func (t kernelTrie) remove(p prefix) {
-	_ = t.entries.Delete(p.key()) // fails only if it is not there
-}
+func (t kernelTrie) remove(p prefix) { t.entries.remove(p.key()) }
 
 // key matches is_disposable in hold.h.
 func (p prefix) key() probesPrefix {

@@ -1,8 +1,11 @@
 package monitor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"agentwatch/audit"
@@ -20,6 +23,9 @@ const (
 func (m *Monitor) loop() error {
 	var nextUpkeep, orphanedAt time.Time
 	remarked := false
+	if m.probes.Unreliable != nil {
+		m.console.Warn(m.probes.Unreliable)
+	}
 	for {
 		if err := m.turn(); err != nil {
 			return err
@@ -36,11 +42,12 @@ func (m *Monitor) loop() error {
 			if orphanedAt.IsZero() {
 				orphanedAt = now
 			}
-			if left == 0 {
+			if len(left) == 0 {
 				return nil
-			} else if !remarked && now.Sub(orphanedAt) > stragglerDelay {
+			}
+			if !remarked && now.Sub(orphanedAt) > stragglerDelay {
 				remarked = true
-				m.console.Say(fmt.Sprintf("the agent has exited; still watching what it left running (%d), until Ctrl-C", left))
+				m.console.Say("the agent has exited; still watching what it left running, until Ctrl-C: " + m.nameSome(left))
 			}
 		}
 		if m.ending {
@@ -107,25 +114,33 @@ func (m *Monitor) handle(event bpf.Event) {
 	}
 }
 
-// stragglers counts the processes that keep the session going. The kernel has
+// stragglers lists the processes that keep the session going. The kernel has
 // the last word, since a fork's event may be lost or still in the ring.
-func (m *Monitor) stragglers() (left int) {
+func (m *Monitor) stragglers() (left []int) {
 	for _, p := range m.processes {
 		if !p.shared {
-			left++
+			left = append(left, p.pid)
 		}
 	}
-	if left > 0 {
+	if len(left) > 0 {
 		return left
 	}
 	members, err := m.probes.Tree.Members()
 	m.fail(err)
-	for _, pid := range members {
-		if p := m.processes[pid]; p == nil || !p.shared {
-			left++
-		}
+	return slices.DeleteFunc(members, func(pid int) bool { return m.processes[pid] != nil })
+}
+
+// nameSome names the first few of these processes, and counts the rest.
+func (m *Monitor) nameSome(pids []int) string {
+	const most = 5
+	var names []string
+	for _, pid := range slices.Sorted(slices.Values(pids))[:min(len(pids), most)] {
+		names = append(names, fmt.Sprintf("%s (%d)", cmp.Or(m.processes[pid], inspect(pid)).name(), pid))
 	}
-	return left
+	if len(pids) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(pids)-most))
+	}
+	return strings.Join(names, ", ")
 }
 
 // finish judges what is still in the ring, with nobody left to ask.

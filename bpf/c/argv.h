@@ -4,10 +4,10 @@
 #define ARGV_END_MAX (256 << 10) // kept of each end of a longer argv
 #define ARGV_PIECE 16384
 
-static __always_inline void send_piece(struct scratch *s, enum share share)
+static __always_inline void send_piece(struct scratch *s, enum share first_share)
 {
 	// A missing piece is not a lost event: its exec says how much was left out.
-	send(s, share, false);
+	send(s, s->event.args[0] ? SHARE_LONG_ARGV : first_share, false);
 	s->event.args[0] += s->size;
 	s->size = 0;
 }
@@ -27,7 +27,7 @@ __noinline int argv_copy_step(struct scratch *s)
 		return true;
 	s->size = size;
 	s->argv.next += size;
-	send_piece(s, SHARE_PROCESS);
+	send_piece(s, SHARE_ARGV);
 	return false;
 }
 

@@ -51,7 +51,7 @@ enum loss { LOSS_COMMAND, LOSS_FILE, LOSS_NETWORK, LOSS_FORK, LOSS_PROCESS, LOSS
 
 // An event may only use the ring up to its share, in sixteenths, so that a
 // flood of one kind leaves room for the kinds that matter more.
-enum share { SHARE_OPEN = 12, SHARE_CHANGE = 14, SHARE_PROCESS = 16 };
+enum share { SHARE_LONG_ARGV = 11, SHARE_OPEN = 12, SHARE_CHANGE = 14, SHARE_ARGV = 15, SHARE_PROCESS = 16 };
 
 #define RING_SIZE (16 << 20)
 

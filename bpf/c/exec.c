@@ -21,17 +21,17 @@ static __always_inline bool is_ip_socket(struct file *file)
 
 // A program goes by three names: its file's, the one it was run by (a script's
 // or a link's), and its first argument.
-static __always_inline bool is_named(struct scratch *s, struct task_struct *task, struct linux_binprm *bprm)
+static __always_inline bool is_named(struct scratch *s, struct task_struct *task, const char *run_as)
 {
-	const void *file = BPF_CORE_READ(bprm, file, f_path.dentry, d_name.name);
+	const void *file = BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name);
 	char *name = s->walk.path;
 
 	return is_named_program(s, bpf_probe_read_kernel_str(name, PATH_MAX, file)) ||
-	       is_named_program(s, bpf_probe_read_kernel_str(name, PATH_MAX, bprm->filename)) ||
+	       is_named_program(s, bpf_probe_read_kernel_str(name, PATH_MAX, run_as)) ||
 	       is_named_program(s, bpf_probe_read_user_str(name, PATH_MAX, (void *)task->mm->arg_start));
 }
 
-static __always_inline bool hold_exec(struct scratch *s, struct task_struct *task, struct linux_binprm *bprm, u32 flags)
+static __always_inline bool hold_exec(struct scratch *s, struct task_struct *task, const char *run_as, u32 flags)
 {
 	struct holding *config = armed_holding();
 	if (!config)
@@ -43,18 +43,17 @@ static __always_inline bool hold_exec(struct scratch *s, struct task_struct *tas
 		return false;
 
 	bool wanted = config->every_program || flags & MEMBER_SPARED || (config->top_level && flags & MEMBER_FRESH) ||
-		      is_named(s, task, bprm);
+		      is_named(s, task, run_as);
 	return wanted && hold(s->event.pid, (struct hold){.signalled = !followed, .at_exec = true});
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *bprm)
+static __always_inline void report_exec(struct task_struct *task, const char *run_as, u32 turn)
 {
 	u32 pid = process_id(task);
 	struct member *member = find_member(task, pid);
-	struct scratch *s = get_scratch(SCRATCH_EXEC);
+	struct scratch *s = get_scratch(SCRATCH_EXEC, turn);
 	if (!member || !s)
-		return 0;
+		return;
 	u32 flags = member->flags;
 	member->flags &= MEMBER_SPARED | MEMBER_UNLEASHED;
 
@@ -62,7 +61,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	struct event *event = &s->event;
 	begin_event(event, EVENT_EXEC, task, pid);
 	s->size = 0;
-	append_file(s, &event->target, BPF_CORE_READ(bprm, file));
+	append_file(s, &event->target, BPF_CORE_READ(task, mm, exe_file));
 	append_cwd(s, &event->source, task);
 
 	struct file *input = open_file(task, 0);
@@ -71,7 +70,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	event->args[2] = pipe_id(open_file(task, 1));
 	if (is_ip_socket(input))
 		event->flags |= EVENT_NETWORK_INPUT;
-	if (hold_exec(s, task, bprm, flags))
+	if (hold_exec(s, task, run_as, flags))
 		event->flags |= EVENT_HELD;
 
 	// Another tracer's child runs on unheld, and a sandbox's mounts can only
@@ -79,10 +78,26 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	bool urgent = event->flags & EVENT_HELD || event->source.mount_ns ||
 		      (armed_holding() && (flags & MEMBER_SPARED || (task->ptrace && !is_followed(task))));
 	if (send(s, SHARE_PROCESS, urgent))
-		return 0;
+		return;
 	if (event->flags & EVENT_HELD)
 		lose_hold(pid);
 	else
 		count_loss(LOSS_COMMAND);
+}
+
+SEC("tracepoint/sched/sched_process_exec")
+int perf_exec(struct trace_event_raw_sched_process_exec *record)
+{
+	u16 offset = record->__data_loc_filename;
+	if (take_turn(HOOK_EXEC, TURN_PERF))
+		report_exec(bpf_get_current_task_btf(), (char *)record + offset, TURN_PERF);
+	return PASS_ON;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *bprm)
+{
+	if (take_turn(HOOK_EXEC, turn_of(ctx)))
+		report_exec(task, bprm->filename, turn_of(ctx));
 	return 0;
 }

@@ -1,17 +1,16 @@
 // A child joins the tree before it first runs.
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+static __always_inline void report_fork(struct task_struct *parent, struct task_struct *child)
 {
 	if (child->pid != child->tgid)
-		return 0;
+		return;
 	u32 parent_pid = process_id(parent);
 	struct member *from = find_member(parent, parent_pid);
 	if (!from && (!watch_all || parent_pid == monitor_pid))
-		return 0;
+		return;
 	u32 pid = process_id(child);
 	if (!pid)
-		return 0;
+		return;
 
 	struct member member = {.start_time = child->start_time};
 	if (from) {
@@ -22,7 +21,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	}
 	if (bpf_map_update_elem(&tree, &pid, &member, BPF_ANY)) {
 		count_loss(LOSS_PROCESS);
-		return 0;
+		return;
 	}
 
 	struct event event;
@@ -30,5 +29,24 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	event.args[0] = pid;
 	if (!publish(&event, sizeof(event), SHARE_PROCESS, false))
 		count_loss(LOSS_FORK);
+}
+
+SEC("tracepoint/sched/sched_process_fork")
+int perf_fork(struct trace_event_raw_sched_process_fork *record)
+{
+	struct task_struct *child = bpf_task_from_pid(record->child_pid);
+	if (!child)
+		return PASS_ON;
+	if (take_turn(HOOK_FORK, TURN_PERF))
+		report_fork(bpf_get_current_task_btf(), child);
+	bpf_task_release(child);
+	return PASS_ON;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	if (take_turn(HOOK_FORK, turn_of(ctx)))
+		report_fork(parent, child);
 	return 0;
 }

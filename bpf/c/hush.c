@@ -21,6 +21,7 @@ struct {
 	__type(value, bool);
 } hushed SEC(".maps");
 
+// This tracepoint fires with interrupts off, so its program is never preempted.
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal, int signal, u64 info, struct task_struct *task)
 {

@@ -14,6 +14,7 @@ enum { false, true };
 
 enum { BPF_ANY, BPF_NOEXIST };
 enum { BPF_F_NO_PREALLOC = 1 };
+enum { BPF_LOCAL_STORAGE_GET_F_CREATE = 1 };
 enum { BPF_RB_AVAIL_DATA };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP };
 enum {
@@ -23,6 +24,7 @@ enum {
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_LPM_TRIE = 11,
 	BPF_MAP_TYPE_RINGBUF = 27,
+	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
 #include <bpf/bpf_helpers.h>
@@ -33,14 +35,21 @@ enum {
 #define AF_INET 2
 #define AF_INET6 10
 #define AT_FDCWD (-100)
+#define ENOENT 2
 #define ERESTARTSYS 512
+#define FMODE_OPENED 0x80000
 #define FMODE_CREATED 0x100000
 #define NAME_MAX 255
+#define O_RDWR 02
+#define O_CREAT 0100
+#define O_TRUNC 01000
 #define PATH_MAX 4096
 #define S_IFMT 0170000
 #define S_IFIFO 0010000
 #define S_IFDIR 0040000
+#define S_IFREG 0100000
 #define S_IFSOCK 0140000
+#define SB_I_NOEXEC 2
 #define SIGKILL 9
 #define SIGSTOP 19
 #define SIGNAL_GROUP_EXIT 4
@@ -57,8 +66,11 @@ struct nsproxy { struct mnt_namespace *mnt_ns; };
 struct upid { int nr; struct pid_namespace *ns; };
 struct pid { u32 level; struct upid numbers[1]; };
 
-struct super_block { u32 s_dev; };
-struct inode { u16 i_mode; unsigned long i_ino; };
+struct super_block { u32 s_dev; unsigned long s_iflags; };
+struct inode { u16 i_mode; unsigned long i_ino; s64 i_size, i_ctime_sec; struct super_block *i_sb; };
+struct timespec64 { s64 tv_sec; };
+struct inode___6_5 { struct timespec64 i_ctime; };
+struct inode___6_10 { struct timespec64 __i_ctime; };
 struct qstr { u32 len; const unsigned char *name; };
 struct dentry { struct dentry *d_parent; struct qstr d_name; struct super_block *d_sb; };
 struct vfsmount { struct dentry *mnt_root; };
@@ -69,7 +81,8 @@ struct mount {
 	struct mnt_namespace *mnt_ns;
 };
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
-struct file { struct path f_path; struct inode *f_inode; u32 f_mode; void *private_data; };
+struct file { struct path f_path; struct inode *f_inode; u32 f_mode, f_flags; void *private_data; };
+struct nameidata { struct path path; };
 struct fdtable { u32 max_fds; struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
 struct fs_struct { struct path root, pwd; };
@@ -81,8 +94,8 @@ struct io_kiocb { u8 opcode; };
 
 typedef struct { int counter; } atomic_t;
 struct signal_struct { atomic_t live; int group_exit_code; u32 flags; };
-struct mm_struct { unsigned long arg_start, arg_end; };
-struct linux_binprm { struct file *file; const char *filename; };
+struct mm_struct { unsigned long arg_start, arg_end; struct file *exe_file; };
+struct linux_binprm { const char *filename; };
 struct thread_info { unsigned long flags; u32 status; };
 struct task_struct {
 	struct thread_info thread_info;
@@ -93,6 +106,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct fs_struct *fs;
+	struct nameidata *nameidata;
 	struct nsproxy *nsproxy;
 	struct files_struct *files;
 	struct signal_struct *signal;
@@ -101,4 +115,14 @@ struct task_struct {
 struct pt_regs___x86 { unsigned long di, si, dx, r10, r8, orig_ax, ip; };
 struct pt_regs___arm64 { u64 regs[31], pc, orig_x0; s32 syscallno; };
 
+struct bpf_iter_meta { struct seq_file *seq; };
+struct bpf_iter__task { struct bpf_iter_meta *meta; struct task_struct *task; };
+struct trace_event_raw_io_uring_submit_req { u8 opcode; };
+struct trace_event_raw_sched_process_exec { u32 __data_loc_filename; };
+struct trace_event_raw_sched_process_fork { int child_pid; };
+struct trace_event_raw_sys_exit { long ret; };
+
 #pragma clang attribute pop
+
+extern struct task_struct *bpf_task_from_pid(s32 pid) __ksym;
+extern void bpf_task_release(struct task_struct *task) __ksym;

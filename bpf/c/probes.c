@@ -3,6 +3,8 @@
 #include "kernel.h"
 
 #include "event.h"
+#include "turn.h"
+
 #include "scratch.h"
 #include "tree.h"
 
@@ -14,6 +16,8 @@
 #include "exit.c"
 #include "fork.c"
 #include "hush.c"
+#include "opening.c"
+#include "relay.c"
 #include "syscall.c"
 #include "uring.c"
 

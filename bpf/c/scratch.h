@@ -41,19 +41,21 @@ struct scratch {
 	} clean;
 };
 
-// A program never interrupts itself, but it can interrupt another.
+// A program stays on its CPU, where others can run before it ends. The kernel
+// never runs it twice there at once, so each has a scratch of its own.
 enum scratch_user { SCRATCH_EXEC, SCRATCH_SYSCALL, SCRATCH_USERS };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, SCRATCH_USERS);
+	__uint(max_entries, SCRATCH_USERS); // for each turn, so the loader may multiply it
 	__type(key, u32);
 	__uint(value_size, sizeof(struct scratch));
 } scratches SEC(".maps");
 
-static __always_inline struct scratch *get_scratch(u32 user)
+static __always_inline struct scratch *get_scratch(enum scratch_user user, u32 turn)
 {
-	return bpf_map_lookup_elem(&scratches, &user);
+	u32 index = turn * SCRATCH_USERS + user;
+	return bpf_map_lookup_elem(&scratches, &index);
 }
 
 // at_most bounds a value in a way that the verifier can follow.

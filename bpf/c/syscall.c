@@ -82,13 +82,44 @@ struct operands {
 	s32 dir, source_dir;
 };
 
+// Returns the second at which a file became empty, or zero. The files of /proc
+// and /sys only look empty.
+static __always_inline u64 empty_since(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	if (file_type(file) != S_IFREG || BPF_CORE_READ(inode, i_size) || BPF_CORE_READ(inode, i_sb, s_iflags) & SB_I_NOEXEC)
+		return 0;
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		return BPF_CORE_READ(inode, i_ctime_sec);
+	if (bpf_core_field_exists(struct inode___6_10, __i_ctime))
+		return BPF_CORE_READ((struct inode___6_10 *)inode, __i_ctime.tv_sec);
+	return BPF_CORE_READ((struct inode___6_5 *)inode, i_ctime.tv_sec);
+}
+
+// An openat2's flags lie in memory that another thread can change, so those of
+// one that succeeded come from its file. That keeps no O_CREAT, and no O_TRUNC,
+// which the decoder infers.
+static __always_inline void read_open_how(struct event *event, struct file *file)
+{
+	if (event->result < 0) {
+		bpf_probe_read_user(&event->args[0], sizeof(u64), (void *)event->args[0]);
+	} else if (!file) { // another thread has closed it already
+		event->args[0] = O_RDWR;
+	} else {
+		event->args[0] = BPF_CORE_READ(file, f_flags);
+		event->args[1] = empty_since(file);
+		if (BPF_CORE_READ(file, f_mode) & FMODE_CREATED)
+			event->args[0] |= O_CREAT;
+	}
+}
+
 static __always_inline void report_open(struct scratch *s, struct task_struct *task, struct operands *op, bool how)
 {
 	struct event *event = &s->event;
-	if (how)
-		bpf_probe_read_user(&event->args[0], sizeof(u64), (void *)event->args[0]);
-
 	struct file *file = open_file(task, event->result);
+	if (how)
+		read_open_how(event, file);
+
 	if (file) {
 		append_file(s, &event->target, file);
 		if (event->args[0] & O_MODIFY && BPF_CORE_READ(file, f_mode) & FMODE_CREATED)
@@ -169,36 +200,35 @@ static __always_inline void report_failed_exec(struct scratch *s, struct task_st
 }
 
 // Every system call on the machine comes through here, so it leaves early.
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_syscall, void *regs, long result)
+static __always_inline void report_call(void *regs, long result, u32 turn)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (is_compat(task)) {
 		notice_once(task, EVENT_COMPAT, MEMBER_SAID_COMPAT);
-		return 0;
+		return;
 	}
 
 	u64 number = call_number(regs);
 	if (number >= CALL_MAX)
-		return 0;
+		return;
 	const volatile struct call *call = &calls[at_most(number, CALL_MAX - 1)];
 	u8 kind = call->kind;
 	// An interrupted call is made again, and a successful exec has its own hook.
 	if (kind == CALL_NONE || result <= -ERESTARTSYS || (kind == CALL_EXEC && !result))
-		return 0;
+		return;
 
 	u32 pid = process_id(task);
 	struct member *member = find_member(task, pid);
-	struct scratch *s = get_scratch(SCRATCH_SYSCALL);
+	struct scratch *s = get_scratch(SCRATCH_SYSCALL, turn);
 	if (!member || !s)
-		return 0;
+		return;
 	recapture(task, pid);
 
 	u64 argument[8] = {};
 	read_arguments(regs, argument + 1);
 	if (kind == CALL_WAIT) {
 		hush_wait(task, result, argument, return_address(regs));
-		return 0;
+		return;
 	}
 	struct operands op = {
 		.dir = call->dir ? argument[call->dir & 7] : AT_FDCWD,
@@ -238,5 +268,20 @@ int BPF_PROG(on_syscall, void *regs, long result)
 	case CALL_URING:
 		notice_once(task, EVENT_URING, MEMBER_SAID_URING);
 	}
+}
+
+SEC("tracepoint/raw_syscalls/sys_exit")
+int perf_syscall(struct trace_event_raw_sys_exit *record)
+{
+	if (take_turn(HOOK_SYSCALL, TURN_PERF))
+		report_call((void *)bpf_task_pt_regs(bpf_get_current_task_btf()), record->ret, TURN_PERF);
+	return PASS_ON;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_syscall, void *regs, long result)
+{
+	if (take_turn(HOOK_SYSCALL, turn_of(ctx)))
+		report_call(regs, result, turn_of(ctx));
 	return 0;
 }

@@ -5,12 +5,25 @@
 // openat, openat2, connect, renameat, unlinkat, mkdirat, symlinkat, linkat and ftruncate.
 #define RECORDED_OPS (OP(18) | OP(28) | OP(16) | OP(35) | OP(36) | OP(37) | OP(38) | OP(39) | OP(55))
 
-// The loader picks the tracepoint, whose name depends on the kernel.
-SEC("tp_btf/io_uring_submit_req")
-int BPF_PROG(on_uring, struct io_kiocb *request)
+static __always_inline void report_uring(u8 opcode)
 {
-	u8 opcode = BPF_CORE_READ(request, opcode);
 	if (opcode < 64 && OP(opcode) & RECORDED_OPS)
 		notice_once(bpf_get_current_task_btf(), EVENT_URING, MEMBER_SAID_URING);
+}
+
+SEC("tracepoint/io_uring/io_uring_submit_req")
+int perf_uring(struct trace_event_raw_io_uring_submit_req *record)
+{
+	if (take_turn(HOOK_URING, TURN_PERF))
+		report_uring(record->opcode);
+	return PASS_ON;
+}
+
+// The loader picks the tracepoint, whose name depends on the kernel.
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(on_uring, struct io_kiocb *submitted)
+{
+	if (take_turn(HOOK_URING, turn_of(ctx)))
+		report_uring(BPF_CORE_READ(submitted, opcode));
 	return 0;
 }

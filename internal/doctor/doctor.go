@@ -50,8 +50,11 @@ func Run(out io.Writer, options Options) (healthy bool) {
 		return false
 	}
 	check("write a log", e.writeLog)
-	if check("load the BPF programs", e.load) && check("see a command and its files", e.observe) &&
-		check("hold a command", e.holdCommand) {
+	if !check("load the BPF programs", e.load) {
+		return false
+	}
+	check("keep them running on busy CPUs", func() error { return e.probes.Unreliable })
+	if check("see a command and its files", e.observe) && check("hold a command", e.holdCommand) {
 		check("hold an open", e.holdOpen)
 	}
 	return healthy

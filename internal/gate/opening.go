@@ -110,12 +110,8 @@ func (o *Opening) findFlags() {
 		o.Flags = unix.O_RDONLY
 		return
 	}
-	memory, err := os.Open(dir + "mem")
-	if err != nil {
-		return
-	}
-	defer memory.Close()
-	if flags, isOpen := bpf.OpenFlags(number, args, memory); isOpen {
+	flags, isOpen := o.files.options.Holds.OpenFlags(o.TID, number, args)
+	if isOpen {
 		o.Flags, o.Reported = flags, true
 	}
 }

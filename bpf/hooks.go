@@ -1,0 +1,139 @@
+package bpf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
+)
+
+// A hook names the programs for one tracepoint. turn.h says why there can be several.
+type hook struct {
+	typed, perf string
+	copies      int        // of the typed program, if they take turns
+	event       *perfEvent // nil unless they do
+}
+
+// A copy costs time whenever its tracepoint fires, anywhere on the machine.
+const (
+	processCopies = 4
+	callCopies    = 1
+)
+
+// chooseHooks lists exit first, so that nothing joins the tree that cannot leave it.
+func chooseHooks(spec *ebpf.CollectionSpec, uring string) []hook {
+	hooks := []hook{
+		{typed: probesProgOnExit, perf: probesProgPerfExit, copies: processCopies},
+		{typed: probesProgOnFork, perf: probesProgPerfFork, copies: processCopies},
+		{typed: probesProgOnExec, perf: probesProgPerfExec, copies: processCopies},
+		{typed: probesProgOnSignal},
+		{typed: probesProgOnSyscall, perf: probesProgPerfSyscall, copies: callCopies},
+	}
+	if uring == "" {
+		return hooks
+	}
+	spec.Programs[probesProgOnUring].AttachTo = uring
+	return append(hooks, hook{typed: probesProgOnUring, perf: probesProgPerfUring, copies: callCopies})
+}
+
+// programs names the hook's programs in the order of their turns.
+func (h hook) programs() []string {
+	if h.event == nil {
+		return []string{h.typed}
+	}
+	names := []string{h.perf}
+	for n := range h.copies {
+		names = append(names, fmt.Sprint(h.typed, n))
+	}
+	return names
+}
+
+// openPerfEvents opens one for every hook that has a perf program, or for none.
+func (p *Probes) openPerfEvents(spec *ebpf.CollectionSpec) error {
+	hooks := slices.Clone(p.hooks)
+	for i, h := range hooks {
+		if h.perf == "" {
+			continue
+		}
+		event, err := openPerfEvent(strings.TrimPrefix(spec.Programs[h.perf].SectionName, "tracepoint/"))
+		if err != nil {
+			err = errors.Join(err, p.Detach())
+			return fmt.Errorf("busy CPUs will make this kernel skip events (%w); in a container, add --privileged", err)
+		}
+		hooks[i].event = event
+		p.links = append(p.links, event)
+	}
+	p.hooks = hooks
+	return nil
+}
+
+// choosePrograms makes the copies, and leaves out what this kernel has no use for and may refuse.
+func (p *Probes) choosePrograms(spec *ebpf.CollectionSpec) {
+	chosen := map[string]*ebpf.ProgramSpec{}
+	if p.takingTurns {
+		chosen[probesProgRelay] = spec.Programs[probesProgRelay]
+		spec.Maps[probesMapScratches].MaxEntries *= 1 + max(processCopies, callCopies)
+	}
+	for _, h := range p.hooks {
+		for _, name := range h.programs() {
+			chosen[name] = cmp.Or(spec.Programs[name], spec.Programs[h.typed])
+		}
+	}
+	spec.Programs = chosen
+}
+
+// attachHooks relies on a tracepoint's calling its users in the order that they
+// came. perf became one when the event was opened, if not before.
+func (p *Probes) attachHooks() error {
+	for _, h := range p.hooks {
+		for turn, name := range h.programs() {
+			if err := p.attach(h, turn, p.collection.Programs[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Probes) attach(h hook, turn int, program *ebpf.Program) error {
+	if program.Type() == ebpf.TracePoint {
+		return h.event.attach(program)
+	}
+	options := link.TracingOptions{Program: program}
+	if h.event != nil {
+		options.AttachType, options.Cookie = ebpf.AttachTraceRawTp, uint64(turn)
+	}
+	attached, err := link.AttachTracing(options)
+	if err != nil {
+		return err
+	}
+	p.links = append(p.links, attached)
+	return nil
+}
+
+// uringTracepoint names the tracepoint that is given each io_uring request as
+// its first argument. Before Linux 5.19 there is none.
+func uringTracepoint(kernel *btf.Spec) string {
+	for _, name := range []string{"io_uring_submit_req", "io_uring_submit_sqe"} {
+		var hook *btf.Typedef
+		if kernel.TypeByName("btf_trace_"+name, &hook) != nil {
+			continue
+		}
+		pointer, _ := hook.Type.(*btf.Pointer)
+		if pointer == nil {
+			continue
+		}
+		// The first parameter is the tracer's own data.
+		if function, ok := pointer.Target.(*btf.FuncProto); ok && len(function.Params) > 1 {
+			if request, ok := function.Params[1].Type.(*btf.Pointer); ok && request.Target.TypeName() == "io_kiocb" {
+				return name
+			}
+		}
+	}
+	return ""
+}
