@@ -130,14 +130,6 @@ func (p *meteredPolicy) onLine(line string, found []Finding) []Finding {
 	return p.amend(line, found, func(c *allowedCommand) bool { return c.text == line })
 }
 
-func (p *policy) onCommand(argv []string, line string, found []Finding) []Finding {
-	return (&meteredPolicy{policy: p}).onCommand(argv, line, found)
-}
-
-func (p *policy) onLine(line string, found []Finding) []Finding {
-	return (&meteredPolicy{policy: p}).onLine(line, found)
-}
-
 func (p *meteredPolicy) amend(text string, found []Finding, matches func(*allowedCommand) bool) []Finding {
 	found, complete := p.flag(text, found)
 	for i := range found {

@@ -46,6 +46,9 @@ func TestWhatIsTooCostlyToCompareIsAskedAbout(t *testing.T) {
 	}{
 		{FlagCommand, `\w+\s[%d]x`, lineAction(longLine)},
 		{FlagCommand, `\w+\s[%d]x`, claude.spawn(longLine).exec()},
+		{FlagCommand, `\w+\s[%d]x`, lineAction(strings.Repeat("ls; ", 10_000))},
+		{FlagCommand, `\w+\s[%d]x`, (&Process{Exe: "/usr/bin/bash", Argv: claudeShell(strings.Repeat("ls; ", 10_000)), Parent: claude}).exec()},
+		{ProtectRead, "**/[%d]x", lineAction("cat" + strings.Repeat(" a/b", 10_000))},
 		{ProtectRead, "dir/**/[%d]x", lineAction("cat " + deep)},
 		{ProtectWrite, "dir/**/[%d]x", &Action{Kind: Write, Path: devProject + "/" + deep}},
 	} {

@@ -35,6 +35,8 @@ func opaque(v value) value { return value{Text: unknown, Marks: v.Marks &^ whole
 type trial struct {
 	*Judge
 	action *Action
+	// policy stands in for the Judge's, so that all of a line shares one budget.
+	policy meteredPolicy
 	// live is set when the kernel will show each program that really starts, so
 	// what cannot be resolved yet can wait.
 	live  bool
@@ -52,7 +54,7 @@ type trial struct {
 }
 
 func (j *Judge) newTrial(a *Action) *trial {
-	t := &trial{Judge: j, action: a, live: a.Kind == Exec}
+	t := &trial{Judge: j, action: a, policy: meteredPolicy{policy: j.policy}, live: a.Kind == Exec}
 	t.root = shell.New(t, j.dirOr(a.Cwd))
 	return t
 }
