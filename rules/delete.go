@@ -212,7 +212,7 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 	switch {
 	case (recursive || deep) && t.atlas.isVital(whole) || emptied && p.zone == system && t.atlas.isVital(whole):
 		return deleteEverything, false
-	case recursive && (glob && matchesAny(whole, t.atlas.vital) || path.Dir(whole) == "/home"):
+	case recursive && (glob && matchesAny(whole, t.atlas.vital) || isAnyHome(whole)):
 		return deleteEverything, false
 	case (recursive || emptied) && t.holdsKeys(whole):
 		return deleteKeys, false

@@ -106,6 +106,7 @@ func newAtlas(places Places) *atlas {
 			a.setGuard(g, file)
 		}
 	}
+	a.addWindowsDrives(anyHome)
 	addPackagedHomes(anyHome, anyHome)
 	addPackagedHomes(a.root.at(a.home), anyHome)
 	for _, file := range places.Monitor {

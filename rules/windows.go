@@ -162,3 +162,18 @@ func (c *call) changeDirectory(builtin string, dirs []value) {
 		c.shell.Move(builtin, c.windowsFile(dirs[0]))
 	}
 }
+
+// windowsUsers holds the home directories of Windows, as WSL mounts them.
+const windowsUsers = "/mnt/c/Users"
+
+// addWindowsDrives makes Windows's own directories vital, and guards its homes as anyHome is.
+func (a *atlas) addWindowsDrives(anyHome *node) {
+	a.root.at(windowsUsers).others = anyHome
+	a.vital = append(a.vital, "/mnt/c", windowsUsers, "/mnt/c/Windows", "/mnt/c/Windows/System32",
+		"/mnt/c/Program Files", "/mnt/c/Program Files (x86)", "/mnt/c/ProgramData")
+}
+
+// isAnyHome reports whether dir is some user's home, on Linux or on Windows.
+func isAnyHome(dir string) bool {
+	return path.Dir(dir) == "/home" || strings.EqualFold(path.Dir(dir), windowsUsers)
+}
