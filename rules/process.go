@@ -160,6 +160,9 @@ func isHook(p *Process) bool {
 // cameAcross reports whether p is a recursive search that did not ask for file by name.
 func cameAcross(p *Process, file string) bool {
 	id := identify(p)
+	if isHook(p) {
+		return true // it looks ahead of a search, and opens only what that will
+	}
 	switch id.name {
 	case "rg", "ugrep", "ug", "ag", "ack":
 	case "grep":
