@@ -115,6 +115,7 @@ func TestAnAnswerCoversOnlyWhatWasJudged(t *testing.T) {
 		{hidden("pkill node"), hidden("pgrep x; rm -rf docs"), "pkill node"},
 		{forwarding("pkill node"), forwarding("rm -rf docs"), `bash -c 'eval "$1"' bash 'pkill node'`},
 		{removing("old"), removing("docs"), `sh -c 'rm -rf "$0"' old`},
+		{hidden("rm -rf docs"), hidden("cd ~ && rm -rf docs"), "rm -rf docs"},
 		{claude.spawnAs("/usr/bin/rm", "ls", "-rf", "old"), claude.spawn("rm -rf docs"), "rm -rf old"},
 	} {
 		asked := test.asked.exec()
@@ -165,4 +166,17 @@ func TestAVeryLongCommandCoversWhatItNames(t *testing.T) {
 	if !shown.Covers(flagged("~/old/49999/a")) || shown.Covers(j.Judge(rm.does(Delete, "~/new/50000"))) {
 		t.Error("it does not cover just those paths")
 	}
+}
+
+func TestAnotherAgentsWorkspaceIsOutside(t *testing.T) {
+	places := Places{Home: devHome, Workspaces: []string{devProject}, Neighbours: []string{"/tmp/other"}}
+	j, err := New(places, Policy{Entries: []Entry{{Effect: ProtectRead, Text: "./ledger"}, {Effect: AllowWrite, Text: "./src"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	flaggings{
+		{claude.does(Write, "/tmp/other/src/a.go"), "write.outside"},
+		{claude.does(Read, "/tmp/other/ledger"), "policy.read"},
+		{claude.does(Write, "/tmp/another/a.go"), ""},
+	}.check(t, j)
 }

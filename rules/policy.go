@@ -89,6 +89,9 @@ type Entry struct {
 	// Exact makes Text stand for itself alone: it has no wildcards, a path
 	// leaves out what lies beneath it, and a single word is a whole command.
 	Exact bool
+	// Rules, if set, lists the only rules that an exact command is allowed to
+	// break, with spaces between. In another directory it may break worse ones.
+	Rules string
 	// Level belongs to SetLevel and RaiseLevel.
 	Level Level
 }
@@ -100,6 +103,8 @@ func (e Entry) String() string {
 		return fmt.Sprintf("%s %s to %s", e.Effect, e.Text, e.Level)
 	case e.program() != "":
 		return "allow program in strict mode: " + e.Text
+	case e.Rules != "":
+		return fmt.Sprintf("%s, exactly: %s (as far as it breaks %s)", e.Effect, e.Text, e.Rules)
 	case e.Exact:
 		return fmt.Sprintf("%s, exactly: %s", e.Effect, e.Text)
 	}

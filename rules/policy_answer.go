@@ -35,7 +35,7 @@ func (j *Judge) CanRemember(a *Action, f Finding) bool {
 func Narrowest(a *Action, f Finding) Entry {
 	switch a.Kind {
 	case Line:
-		return exactCommand(a.Line)
+		return commandAsJudged(a.Line, f)
 	case Exec:
 		return narrowestExec(a.Process, f)
 	default:
@@ -75,7 +75,24 @@ func narrowestExec(p *Process, f Finding) Entry {
 		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}
 	}
 	// An agent's wrapper names files that differ from one call to the next.
-	return exactCommand(p.AsWritten())
+	return commandAsJudged(p.AsWritten(), f)
+}
+
+// commandAsJudged holds a command to the rules that it broke, if it broke them by
+// where its files are. Allowing rm -rf docs in a project must not allow it at home.
+func commandAsJudged(line string, f Finding) Entry {
+	entry := exactCommand(line)
+	flagged := slices.DeleteFunc(f.Flatten(), func(each Finding) bool { return !each.Flagged() })
+	if !slices.ContainsFunc(flagged, func(each Finding) bool { return each.origin != nil && each.origin.kind != Exec }) {
+		return entry
+	}
+	var ids []string
+	for _, each := range flagged {
+		ids = append(ids, each.Rule)
+	}
+	slices.Sort(ids)
+	entry.Rules = strings.Join(slices.Compact(ids), " ")
+	return entry
 }
 
 func exactCommand(line string) Entry {

@@ -79,6 +79,11 @@ func (p *policy) addCommand(home string, e Entry) error {
 		p.programs = append(p.programs, name)
 		return nil
 	}
+	for id := range strings.FieldsSeq(e.Rules) {
+		if _, known := builtInLevel(id); !known {
+			return fmt.Errorf("there is no rule %q; agentwatch rules lists them", id)
+		}
+	}
 	command, err := compileAllowedCommand(home, e)
 	p.commands = append(p.commands, command)
 	return err

@@ -18,6 +18,7 @@ type allowedCommand struct {
 	text     string
 	words    []allowedWord
 	critical bool
+	rules    string // all, if empty
 }
 
 // An allowedWord is a literal argument, or a wildcard that stands for one or
@@ -28,7 +29,7 @@ type allowedWord struct {
 }
 
 func compileAllowedCommand(home string, e Entry) (allowedCommand, error) {
-	c := allowedCommand{text: strings.TrimSpace(e.Text), critical: e.Effect == AllowCritical}
+	c := allowedCommand{text: strings.TrimSpace(e.Text), critical: e.Effect == AllowCritical, rules: e.Rules}
 	exact := e.Exact || c.critical
 	file, err := syntax.NewParser().Parse(strings.NewReader(c.text), "")
 	if err != nil {
@@ -117,6 +118,9 @@ func (c *allowedCommand) cost(program, line string) int {
 // that is passed within a command leaves the rest of the line unseen too, so only
 // an entry that spells out what it allows can answer for that.
 func (c *allowedCommand) lifts(f *Finding) bool {
+	if c.rules != "" && !listed(c.rules, f.Rule) {
+		return false
+	}
 	if f.Rule == commandTooComplex.ID && slices.ContainsFunc(c.words, func(w allowedWord) bool { return w.wildcard != nil }) {
 		return false
 	}

@@ -62,6 +62,8 @@ func anchorPolicyPath(places Places, e Entry) (bases []string, rest string) {
 		return []string{"/"}, rest
 	case first == "~" || first == "$HOME" || first == "${HOME}":
 		return []string{places.Home}, rest
+	case (first == "." || first == ".." || e.Exact) && e.Effect.Tightens():
+		return slices.Concat(places.Workspaces, places.Neighbours), e.Text
 	case first == "." || first == ".." || e.Exact:
 		return places.Workspaces, e.Text
 	case e.Effect.Tightens():

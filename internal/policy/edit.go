@@ -155,6 +155,9 @@ func (d *document) add(e rules.Entry) {
 		value = &jsondoc.Value{Kind: jsondoc.Object}
 		value.Set(exactKey, jsondoc.String, e.Text)
 	}
+	if e.Rules != "" {
+		value.Set(rulesKey, jsondoc.String, e.Rules)
+	}
 	items := d.root.Ensure(ownLists[i].key, jsondoc.Array)
 	items.Children = append(items.Children, value)
 }

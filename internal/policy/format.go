@@ -4,7 +4,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,11 +15,7 @@ import (
 // Version is the file format that this build writes.
 const Version = 1
 
-const (
-	maxEntries = 5000
-	// maxWideClasses bounds the time to read a file, since ignoring case in one such class can take milliseconds.
-	maxWideClasses = 256
-)
+const maxEntries = 5000
 
 // A list is a key whose items become entries, one for each effect.
 type list struct {
@@ -64,6 +59,7 @@ const (
 	levelsKey     = "levels"
 	logCapKey     = "maxLogEntries"
 	exactKey      = "exact"
+	rulesKey      = "rules"
 	securityKey   = "security"
 	extensionsKey = "extensions"
 )
@@ -76,8 +72,6 @@ type document struct {
 	logCap int64
 	// notices name the settings that are understood but have no effect.
 	notices []error
-	// wideClasses counts towards maxWideClasses.
-	wideClasses int
 }
 
 // An item is an entry and the place where the document holds it.
@@ -195,7 +189,11 @@ func (d *document) readList(member *jsondoc.Value, l list) error {
 		return err
 	}
 	for _, value := range member.Children {
-		text, exact := value, value.Get(exactKey) != nil && len(value.Children) == 1
+		only, keys := value.Get(rulesKey), 1
+		if only != nil && only.Kind == jsondoc.String && l.effects[0] == rules.AllowCommand {
+			keys++
+		}
+		text, exact := value, value.Get(exactKey) != nil && len(value.Children) == keys
 		if exact {
 			text = value.Get(exactKey)
 		}
@@ -204,6 +202,9 @@ func (d *document) readList(member *jsondoc.Value, l list) error {
 		}
 		for _, effect := range l.effects {
 			entry := rules.Entry{Effect: effect, Text: text.Text, Exact: exact}
+			if only != nil {
+				entry.Rules = only.Text
+			}
 			// A stray space would leave a path unprotected, and nobody the wiser.
 			if !exact && effect != rules.FlagCommand {
 				entry.Text = strings.TrimSpace(entry.Text)
@@ -252,10 +253,6 @@ func (d *document) keep(it item) error {
 	if len(d.items) == maxEntries {
 		return it.value.Fault(fmt.Errorf("a policy holds at most %d entries", maxEntries))
 	}
-	d.wideClasses += wideClassesIn(it.entry)
-	if d.wideClasses > maxWideClasses {
-		return it.value.Fault(fmt.Errorf(`a policy holds at most %d Unicode classes and ranges, such as \pL, under (?i)`, maxWideClasses))
-	}
 	if err := it.entry.Validate(); err != nil {
 		return it.value.Fault(fmt.Errorf("%s: bad entry %s: %w", it.parent.Key, quote(it.entry.Text), err))
 	}
@@ -264,18 +261,6 @@ func (d *document) keep(it item) error {
 	}
 	d.items = append(d.items, it)
 	return nil
-}
-
-var (
-	ignoresCase = regexp.MustCompile(`\(\?[msU]*i`)
-	wideClass   = regexp.MustCompile(`\\[pP]|-(\\x\{|[^\x00-\x7F])`)
-)
-
-func wideClassesIn(e rules.Entry) int {
-	if e.Effect != rules.FlagCommand || e.Exact || !ignoresCase.MatchString(e.Text) {
-		return 0
-	}
-	return len(wideClass.FindAllStringIndex(e.Text, -1))
 }
 
 func findList(lists []list, key string) (list, bool) {

@@ -167,11 +167,22 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestExpressionsThatAreSlowToReadAreRefused(t *testing.T) {
-	for flags, refused := range map[string]bool{"(?i)": true, "(?s)": false} {
-		_, err := parse([]byte(`{"flagCommands":["` + flags + strings.Repeat(`\\pL`, maxWideClasses+1) + `"]}`))
-		if got := err != nil && strings.Contains(err.Error(), "Unicode classes"); got != refused {
-			t.Errorf("%s: got %v", flags, err)
+func TestAnAnswerKeepsItsRules(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "policy.json")
+	answer := rules.Entry{Effect: rules.AllowCommand, Text: "rm -rf docs", Exact: true, Rules: "delete.recursive secret.read"}
+	if _, err := add(path, answer); err != nil {
+		t.Fatal(err)
+	}
+	if entries, _, err := Read(path); err != nil || !slices.Equal(entries, []rules.Entry{answer}) {
+		t.Errorf("read back %v, %v", entries, err)
+	}
+	for text, want := range map[string]string{
+		`{"allowCommands": [{"exact": "a", "rules": "no.such"}]}`:       `no rule "no.such"`,
+		`{"allowCommands": [{"exact": "a", "rules": 1}]}`:               "must be a string",
+		`{"allowReads": [{"exact": "a", "rules": "delete.recursive"}]}`: "must be a string",
+	} {
+		if _, err := parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
 }
