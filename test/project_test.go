@@ -88,3 +88,28 @@ func TestACappedLogStillBelongsToItsProject(t *testing.T) {
 	w.runIn("~/other", "true")
 	finish(w.agentwatch("log", "--last", "1")).expect(t, 0, "agentwatch: session "+mine)
 }
+
+func TestUndoWorksFromADirectoryThatWasDeleted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("src", 1)
+	const script = `"$0" run --mode guard --workspace .. -- rm -r "$PWD" && "$0" undo --yes`
+	cmd := w.command("sh", "-c", script, binary)
+	cmd.Dir, cmd.Env = w.path("src"), append(cmd.Env, w.settings()...)
+	finish(cmd).expect(t, 0, "restore  src/0.txt")
+}
+
+func TestACommandThatActsLastIsUndoneFirst(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	finish(w.asUser("mkfifo", "../go-ahead")).expect(t, 0)
+	a := w.startAgent()
+	w.attach(a, "--mode", "guard")
+	waiting := a.begin("echo x >early; read <../go-ahead; rm new")
+	eventually(t, "the first command's first change", func() bool { return w.read("early") != "" })
+	a.shell("echo written >new").expect(t, 0)
+	finish(w.asUser("sh", "-c", "echo >../go-ahead")).expect(t, 0)
+	waiting().expect(t, 0)
+	finish(w.agentwatch("undo", "--yes")).expect(t, 0, "restore  new")
+	equal(t, "the file that was written meanwhile", w.read("new"), "written\n")
+}

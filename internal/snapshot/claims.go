@@ -130,7 +130,7 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.soil(path, dirwatch.Activity{})
 		return held
 	}
-	t.noteDatabase(s, c, path)
+	t.noteDatabase(s, c.Time, path)
 	before, stale := t.index.get(path).State, false
 	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved && !t.replaced[path].claimed {
 		before = store.State{Mode: unix.S_IFREG, Omitted: store.TooBrief}
@@ -141,15 +141,18 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.journal.Result(held.span, before, "")
 		stale = true
 	} else if held == nil || held.step != s {
-		// Where inotify is blind, only a checkpoint vouches for a copy.
-		blind := s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
-		stale = blind || c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
+		stale = t.blind(s, path) || c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
 	}
 	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
 	if held != nil && held.step == s {
 		claim.opened = held.opened
 	}
 	return claim
+}
+
+// blind reports whether path may have changed unnoticed. Where inotify is no help, only a checkpoint vouches for a copy.
+func (t *tracker) blind(s *step, path string) bool {
+	return s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
 }
 
 // unsavedBefore reports whether activity shows a write that came before c.

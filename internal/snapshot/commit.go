@@ -35,6 +35,7 @@ func (t *tracker) commit(r reading) {
 	known := t.index.get(r.path)
 	claim := t.claimant(r, known)
 	t.set(r.path, r.entry)
+	t.noteCopy(r)
 	t.noteAuthor(r, known, claim != nil)
 	if claim == nil && r.entry.State != known.State || claim != nil && !r.entry.Exists() && !claim.removed {
 		t.replaced[r.path] = replacement{known, r.started, r.activity.Writing, claim != nil}

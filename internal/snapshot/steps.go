@@ -28,9 +28,10 @@ type attribution struct {
 	numbered  int
 	finishing bool // a command has ended, and its results are not yet read
 
-	claims   map[string]*claim
-	moves    map[string]move // by destination
-	replaced map[string]replacement
+	claims    map[string]*claim
+	moves     map[string]move // by destination
+	replaced  map[string]replacement
+	databases map[string]copiedDatabase // by Path
 
 	blamed   *step // for the deletions that a gap has hidden
 	blamedAt time.Time
@@ -39,7 +40,7 @@ type attribution struct {
 func newAttribution() attribution {
 	return attribution{
 		commands: map[uint64]*step{}, claims: map[string]*claim{},
-		moves: map[string]move{}, replaced: map[string]replacement{},
+		moves: map[string]move{}, replaced: map[string]replacement{}, databases: map[string]copiedDatabase{},
 	}
 }
 

@@ -114,15 +114,24 @@ func TestADatabaseIsRestoredWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestCopiesFromDifferentMomentsAreNotRestored(t *testing.T) {
-	w := newWorld(t, "echo old | tee db db-wal").begin()
-	command := w.start("rm db*")
-	resume := w.stall()
-	w.sh("echo checkpointed >> db; rm db-wal")
-	w.report(command, time.Now().Add(time.Minute), change(snapshot.Delete, "db-wal"))
-	resume()
-	w.end()
-	w.undoPartly(latest, "db-wal  (its database was being written")
-	w.holds(map[string]string{"db-wal": ""})
+	for _, seenEarly := range []bool{false, true} {
+		w := newWorld(t, "echo old | tee db db-wal; truncate -s 60M db").begin()
+		server := w.open("db", os.O_WRONLY) // so large a file is not copied again while it is open
+		_, err := server.WriteString("checkpointed")
+		must(t, err)
+		w.sh("echo next > db-wal")
+		command := w.start("rm db")
+		if seenEarly {
+			w.sh("rm db")
+			w.checkpoint()
+			w.report(command, time.Now(), change(snapshot.Delete, "db"))
+		} else {
+			w.as(command, "rm db")
+		}
+		w.end()
+		w.undoPartly(latest, "db  (its database was being written")
+		w.holds(map[string]string{"db": "", "db-wal": "next\n"})
+	}
 }
 
 func TestAFileThatWasMovedOverAnotherIsKeptBesideIt(t *testing.T) {

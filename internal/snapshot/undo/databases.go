@@ -80,10 +80,8 @@ func (p *Plan) existsOrExisted() func(dir, name string) bool {
 		add(span.Path)
 	}
 	for _, record := range p.session().Databases {
-		for path, state := range record.Files {
-			if state.Exists() {
-				add(path)
-			}
+		for path := range record.Files {
+			add(path)
 		}
 	}
 	return func(dir, name string) bool {
@@ -151,24 +149,25 @@ type moment struct {
 
 func (p *Plan) momentAt(start *store.Span, db *plannedDatabase) moment {
 	m := moment{at: start.Time, recorded: map[string]store.State{}, later: map[string]store.State{}}
+	// A later record means that the file was alone at the start.
+	vouched := false
 	for _, record := range p.session().Databases {
-		if record.Step != start.Step || string(record.Path) != db.Path {
-			continue
-		}
-		m.mixed = m.mixed || record.Mixed
-		if record.Time.After(start.Time) {
-			continue // the file was alone until then
-		}
-		for path, state := range record.Files {
-			m.recorded[string(path)] = state
+		if record.Step == start.Step && string(record.Path) == db.Path && !record.Time.After(start.Time) {
+			m.mixed, vouched = record.Mixed, true
+			for path, state := range record.Files {
+				m.recorded[string(path)] = state
+			}
 		}
 	}
 	m.recorded[string(start.Path)] = start.Before
+
+	// Sound copies that lack the last writes are better than no database, but not than one that has them.
+	staleWillDo := vouched && !slices.ContainsFunc(db.items, func(it *Item) bool { return it.now.Size > 0 })
 	for _, file := range db.files {
 		i := slices.IndexFunc(p.spans[file], func(span *store.Span) bool { return span.Number >= start.Number })
 		if i >= 0 && db.HoldsData(file) {
 			m.later[file] = p.spans[file][i].Before
-			m.mixed = m.mixed || p.spans[file][i].Stale
+			m.mixed = m.mixed || (p.spans[file][i].Stale && !staleWillDo)
 		}
 	}
 	return m
