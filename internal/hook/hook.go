@@ -13,6 +13,7 @@ import (
 	"agentwatch/internal/check"
 	"agentwatch/internal/evidence"
 	"agentwatch/internal/policy"
+	"agentwatch/internal/redact"
 	"agentwatch/internal/safefile"
 	"agentwatch/internal/snapshot/userfs"
 	"agentwatch/internal/term"
@@ -163,7 +164,7 @@ func conclude(r *audit.Record, f rules.Finding) {
 }
 
 func explain(f rules.Finding) string {
-	text := term.Shorten(f.Reason, 600)
+	text := term.Shorten(redact.Text(f.Reason), 600)
 	if f.Rule != "" {
 		text += fmt.Sprintf(" (%s, %s)", f.Level, f.Rule)
 	}
