@@ -12,8 +12,12 @@ import (
 	"agentwatch/internal/snapshot/store"
 )
 
-// expiryInterval is how often a session looks for expired snapshots.
-const expiryInterval = time.Hour
+const (
+	// expiryInterval is how often a session looks for expired snapshots.
+	expiryInterval = time.Hour
+	// expiryPatience is how long that may delay its exit. The next sweep takes up what is left.
+	expiryPatience = 3 * time.Second
+)
 
 func expireCommand() *cli.Command {
 	return &cli.Command{
@@ -41,7 +45,7 @@ func alsoExpire(c *cli.Context) error {
 	return nil
 }
 
-// keepExpiring calls alsoExpire in the background, now and at intervals. stop lets a call finish.
+// keepExpiring calls alsoExpire in the background, now and at intervals.
 func keepExpiring(c *cli.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(c.Context)
 	stopped := make(chan struct{})
@@ -58,6 +62,9 @@ func keepExpiring(c *cli.Context) (stop func()) {
 	}()
 	return func() {
 		cancel()
-		<-stopped
+		select {
+		case <-stopped:
+		case <-time.After(expiryPatience):
+		}
 	}
 }
