@@ -133,24 +133,3 @@ func TestCopiesFromDifferentMomentsAreNotRestored(t *testing.T) {
 		w.holds(map[string]string{"db": "", "db-wal": "next\n"})
 	}
 }
-
-func TestAFileThatWasMovedOverAnotherIsKeptBesideIt(t *testing.T) {
-	w := newWorld(t, "echo old > f; echo taken > f.moved-in; echo thesis > ../thesis").begin()
-	w.run("mv ../thesis f", rename("../thesis", "f"))
-	contains(t, w.undo(latest), "f.moved-in-2  (moved here from "+w.home+"/thesis")
-	w.holds(map[string]string{"f": "old\n", "f.moved-in": "taken\n", "f.moved-in-2": "thesis\n"})
-}
-
-func TestACopyIsKeptThoughItsReadIsForgotten(t *testing.T) {
-	w := newWorld(t, "echo thesis > ../thesis").begin()
-	copying := w.start("cp -r")
-	w.recorder.Read(copying, time.Now(), w.path("../thesis"))
-	w.as(copying, "cp ../thesis .; echo x > new")
-	for i := range 100_000 {
-		w.recorder.Read(copying, time.Now(), fmt.Sprint("/elsewhere/", i))
-	}
-	w.recorder.Finished(copying)
-	w.run("rm ../thesis")
-	w.undoPartly(latest, "thesis  (moved here from ")
-	w.holds(map[string]string{"thesis": "thesis\n", "new": ""})
-}

@@ -223,9 +223,11 @@ func (p *Plan) put(it *Item, at place) error {
 	return nil
 }
 
+const tempPrefix = ".agentwatch-undo-"
+
 // tempName is the same on every run, so the next one clears up after a kill.
 func tempName(name string) string {
-	return fmt.Sprintf(".agentwatch-undo-%.8x", sha256.Sum256([]byte(name)))
+	return fmt.Sprintf("%s%.8x", tempPrefix, sha256.Sum256([]byte(name)))
 }
 
 // stage writes a file beside its place.

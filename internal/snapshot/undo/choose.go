@@ -90,7 +90,8 @@ func (h *History) LatestSession() ([]*Entry, error) {
 
 func (h *History) wholeOf(session *store.Session) ([]*Entry, error) {
 	if session.NoCopies {
-		return nil, fmt.Errorf("session %s %w: it ran in audit mode, with --no-snapshots or with another --store", session.ID, ErrNoCopies)
+		return nil, fmt.Errorf("session %s %w: it ran in audit mode, with --no-snapshots or with another --store",
+			session.ID, ErrNoCopies)
 	}
 	entries := h.entriesWhere(func(e *Entry) bool { return e.Session == session })
 	if len(entries) == 0 {

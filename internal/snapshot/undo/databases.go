@@ -2,10 +2,10 @@ package undo
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"agentwatch/internal/snapshot/database"
@@ -92,6 +92,9 @@ func (p *Plan) existsOrExisted() func(dir, name string) bool {
 
 func (p *Plan) filesUnder(dir string) (files []string) {
 	for _, name := range p.namesIn(dir) {
+		if strings.HasPrefix(name, tempPrefix) { // left by an undo that was killed
+			continue
+		}
 		path := filepath.Join(dir, name)
 		files = append(append(files, path), p.filesUnder(path)...)
 	}
@@ -179,7 +182,7 @@ func (m moment) differsFrom(planned map[string]store.State) error {
 	}
 	for _, file := range slices.Sorted(maps.Keys(planned)) {
 		if !m.had(file, planned[file]) {
-			return obstruction(fmt.Sprintf("it goes together with %s, which cannot be put back as it was", filepath.Base(file)))
+			return goesWith(file)
 		}
 	}
 	return nil

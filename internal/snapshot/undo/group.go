@@ -59,8 +59,12 @@ func (g *group) keepWhole() bool {
 	if i < 0 {
 		return true
 	}
-	g.stop(obstruction(fmt.Sprintf("it goes together with %s", filepath.Base(g.items[i].Path))))
+	g.stop(goesWith(g.items[i].Path))
 	return false
+}
+
+func goesWith(path string) error {
+	return obstruction(fmt.Sprintf("it goes together with %s, which cannot be put back", filepath.Base(path)))
 }
 
 func (p *Plan) keepGroupsWhole() {

@@ -46,6 +46,13 @@ type write struct {
 
 func (w write) marked() bool { return w.result != nil && w.result.MovedFrom != "" }
 
+// mark names source as the file's origin, unless one with a more similar path has been named.
+func (w write) mark(source store.Source) {
+	if !w.marked() || commonEnding(w.path, string(source.Path)) > commonEnding(w.path, string(w.result.MovedFrom)) {
+		w.result.MovedFrom = source.Path
+	}
+}
+
 // keptTimeOf reports whether the file is older than the source's read, as only a copy can be.
 func (w write) keptTimeOf(source store.Source) bool {
 	return w.result.After != nil && time.Unix(0, w.result.After.ModTime).Before(source.Read.Add(-clockTick))
@@ -103,7 +110,7 @@ func markByName(writes []write, sources []store.Source) (unexplained []store.Sou
 		explained := source.Read.IsZero() // there is no timing to go by
 		next := firstAfter(writes, source.Read)
 		for _, i := range closestPaths(writes, byName[filepath.Base(string(source.Path))], string(source.Path)) {
-			writes[i].result.MovedFrom = source.Path
+			writes[i].mark(source)
 			explained = explained || i == next || writes[i].keptTimeOf(source)
 		}
 		if !explained {
@@ -149,8 +156,8 @@ func markByTiming(writes []write, sources []store.Source) {
 		for i := from; i < to; i++ {
 			if writes[i].result == nil {
 				to = len(writes) // it was renamed, so it may be any later one
-			} else if !writes[i].marked() {
-				writes[i].result.MovedFrom = source.Path
+			} else {
+				writes[i].mark(source)
 			}
 		}
 		writes = slices.Delete(writes, from, to)

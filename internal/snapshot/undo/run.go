@@ -17,7 +17,8 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 	if len(planned) == 0 && p.Count(Leave, Fail) > 0 {
 		p.discardDamaged()
 		if p.waitsForWriter() {
-			return errors.New("nothing was undone; stop the process that is named and try again, or pick an earlier ID from agentwatch undo --list")
+			return errors.New("nothing was undone; stop the process that is named and try again, " +
+				"or pick an earlier ID from agentwatch undo --list")
 		}
 		return errors.New("nothing was undone; to undo something earlier, pick an ID from agentwatch undo --list")
 	}

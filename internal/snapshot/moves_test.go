@@ -1,0 +1,40 @@
+package snapshot_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"agentwatch/internal/snapshot"
+)
+
+func TestAFileThatWasMovedOverAnotherIsKeptBesideIt(t *testing.T) {
+	w := newWorld(t, "echo old > f; echo taken > f.moved-in; echo thesis > ../thesis").begin()
+	w.run("mv ../thesis f", rename("../thesis", "f"))
+	contains(t, w.undo(latest), "f.moved-in-2  (moved here from "+w.home+"/thesis")
+	w.holds(map[string]string{"f": "old\n", "f.moved-in": "taken\n", "f.moved-in-2": "thesis\n"})
+}
+
+func TestAMovedFileIsTracedToItsOwnOrigin(t *testing.T) {
+	w := newWorld(t, "mkdir -p ../far/a ../far/b; echo a > ../far/a/a; echo b > ../far/b/a").begin()
+	w.run("cp -r ../far near; rm -r ../far",
+		change(snapshot.Mkdir, "near"), change(snapshot.Mkdir, "near/a"), change(snapshot.Mkdir, "near/b"),
+		change(snapshot.Create, "near/a/a"), change(snapshot.Create, "near/b/a"),
+		change(snapshot.Delete, "../far/a/a"), change(snapshot.Delete, "../far/b/a"), change(snapshot.Delete, "../far/a"))
+	from := "  (moved here from " + w.home
+	w.undoPartly(latest, "near/a/a"+from+"/far/a/a,", "near/b/a"+from+"/far/b/a,")
+}
+
+func TestACopyIsKeptThoughItsReadIsForgotten(t *testing.T) {
+	w := newWorld(t, "echo thesis > ../thesis").begin()
+	copying := w.start("cp -r")
+	w.recorder.Read(copying, time.Now(), w.path("../thesis"))
+	w.as(copying, "cp ../thesis .; echo x > new")
+	for i := range 100_000 {
+		w.recorder.Read(copying, time.Now(), fmt.Sprint("/elsewhere/", i))
+	}
+	w.recorder.Finished(copying)
+	w.run("rm ../thesis")
+	w.undoPartly(latest, "thesis  (moved here from ")
+	w.holds(map[string]string{"thesis": "thesis\n", "new": ""})
+}
