@@ -1,10 +1,11 @@
 package main
 
 import (
-	"os"
+	"strconv"
 
 	"github.com/urfave/cli/v2"
 
+	"agentwatch/internal/account"
 	"agentwatch/internal/snapshot"
 	"agentwatch/internal/units"
 )
@@ -36,7 +37,8 @@ func snapshotOptions(c *cli.Context) (options snapshot.Options, wanted bool, err
 	if err != nil {
 		return options, false, cli.Exit("--snapshot-limit: "+err.Error(), 2)
 	}
-	return snapshot.Options{Dir: storeDir(c), Limit: limit, Invoker: os.Getenv("SUDO_UID")}, !c.Bool("no-snapshots"), nil
+	options = snapshot.Options{Dir: storeDir(c), Limit: limit, Invoker: strconv.Itoa(account.InvokerUID())}
+	return options, !c.Bool("no-snapshots"), nil
 }
 
 // storeDir treats an empty AGENTWATCH_STORE as unset.

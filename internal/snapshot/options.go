@@ -24,7 +24,7 @@ type Options struct {
 	Dir     string // the store
 	Limit   int64  // the most that the store may hold, in bytes
 	Session string // names the session in the store; letters and digits
-	Invoker string // SUDO_UID, by which undo tells one person's sessions from another's
+	Invoker string // the UID of whoever started it, by which undo tells one person's sessions from another's
 
 	// MaxPaths is where new directories stop being covered. Those that are
 	// covered already can grow by a quarter of it more.
