@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"agentwatch/audit"
 	"agentwatch/internal/prompt"
@@ -45,12 +44,6 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 
 func (m *Monitor) question(in *incident) prompt.Question {
 	f := in.finding
-	reasons := []string{f.Reason}
-	for _, other := range f.Others {
-		if other.Flagged() && !slices.Contains(reasons, other.Reason) {
-			reasons = append(reasons, other.Reason)
-		}
-	}
 	target := in.subject()
 	if in.record.Operation == audit.Rename {
 		target = in.record.From + " to " + target
@@ -59,7 +52,7 @@ func (m *Monitor) question(in *incident) prompt.Question {
 	}
 	question := prompt.Question{
 		PID: in.process.pid, Kind: verb(in), Target: redact.Text(target),
-		Level: f.Level, Rule: f.Rule, Reason: redact.Text(strings.Join(reasons, "; ")), Safer: f.Safer,
+		Level: f.Level, Rule: f.Rule, Reason: redact.Text(f.Reasons()), Safer: f.Safer,
 		Cwd: redact.Text(in.process.cwd), Chain: in.process.chain(), Late: in.late(), Held: in.record.Timestamp,
 	}
 	if entry, ok := lastingEntry(in); ok {

@@ -182,6 +182,9 @@ func (m *Monitor) recordChange(in *incident, e *bpf.File, c snapshot.Change) {
 	}
 	c.Action, c.Time = uint64(p.action.number), e.Time
 	c.Grave = f.Flagged() && !e.Directory && (c.Op == snapshot.Delete || c.Op == snapshot.Write || c.Op == snapshot.Truncate)
+	if len(m.projects) > 1 {
+		c.Workspaces = p.owner.project.dirs
+	}
 	if c.Action == 0 {
 		c.By = p.editor()
 	}

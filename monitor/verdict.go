@@ -109,7 +109,7 @@ func (m *Monitor) decide(in *incident) {
 		return
 	}
 	if verdict == nil {
-		verdict, r.Alert = in.process.action.add(in), true
+		verdict, r.Alert, r.Reason = in.process.action.add(in), true, f.Reasons()
 		if subject := in.subject(); subject != r.Target && r.Omitted == 0 {
 			r.Line = subject
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Level is how much harm an action can do.
@@ -79,6 +80,17 @@ func (f Finding) Verdict() Verdict {
 		return Allow
 	}
 	return f.Level.Verdict()
+}
+
+// Reasons joins f's reason with those of its Others that are flagged.
+func (f Finding) Reasons() string {
+	reasons := []string{f.Reason}
+	for _, other := range f.Others {
+		if other.Flagged() && !slices.Contains(reasons, other.Reason) {
+			reasons = append(reasons, other.Reason)
+		}
+	}
+	return strings.Join(reasons, "; ")
 }
 
 // Touches lists the paths that f and its Others name.

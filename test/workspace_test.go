@@ -93,3 +93,20 @@ func TestADirectoryThatGitTracksIsSourceWhateverItsName(t *testing.T) {
 	a.shell("cd build; $TRICK read $(echo LmVudg== | base64 -d)").expect(t, 137)
 	s.stop().where(func(r *audit.Record) bool { return r.Late }).none(t, "late refusal")
 }
+
+func TestUndoLeavesAnotherAgentsWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/other/README", "another project\n")
+	a, b := w.startAgent(), w.startAgentIn(w.path("~/other"))
+	s := w.attach(a, "--pid", strconv.Itoa(b.pid), "--mode", "guard")
+	a.call("write", w.path("README"))().expect(t, 0)
+	b.call("write", w.path("~/other/README"))().expect(t, 0)
+	b.shell("touch new").expect(t, 0)
+	s.stop()
+
+	finish(w.agentwatch("undo", "--all", "--yes")).expect(t, 0)
+	equal(t, "this project", w.read("README"), "a project\n")
+	equal(t, "the other", w.read("~/other/README"), "overwritten\n")
+	equal(t, "the other's files", w.count("~/other"), 2)
+}

@@ -81,11 +81,6 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// chosenLog returns the path of the log that sourceFlags choose, or else the newest.
-func chosenLog(c *cli.Context) (string, error) {
-	return chooseLog(c, func(logs []audit.Log) (string, error) { return logs[len(logs)-1].Path, nil })
-}
-
 // projectsLog returns the newest log of the current directory's project, and says which that is.
 func projectsLog(logs []audit.Log) (string, error) {
 	dir, err := currentDir()
@@ -104,8 +99,8 @@ func projectsLog(logs []audit.Log) (string, error) {
 	return log.Path, nil
 }
 
-// chooseLog leaves the choice to byDefault if sourceFlags name neither a file nor a session.
-func chooseLog(c *cli.Context, byDefault func([]audit.Log) (string, error)) (string, error) {
+// chosenLog returns the path of the log that sourceFlags choose, or else this project's.
+func chosenLog(c *cli.Context) (string, error) {
 	named, err := namedLog(c)
 	if err != nil || named != "" && !isDirectory(named) {
 		return named, err
@@ -119,7 +114,7 @@ func chooseLog(c *cli.Context, byDefault func([]audit.Log) (string, error)) (str
 	}
 	id := c.String("session")
 	if id == "" {
-		return byDefault(logs)
+		return projectsLog(logs)
 	}
 	matches := slices.DeleteFunc(review.List(logs), func(l review.Listing) bool { return !strings.HasPrefix(l.ID, id) })
 	if len(matches) != 1 {
@@ -143,7 +138,7 @@ const reviewMemory = 120 << 20
 
 // openLog returns a scanner on the log that sourceFlags choose. The caller closes its Reader.
 func openLog(c *cli.Context) (*review.Scanner, error) {
-	path, err := chooseLog(c, projectsLog)
+	path, err := chosenLog(c)
 	if err != nil {
 		return nil, err
 	}

@@ -95,10 +95,7 @@ func loadHistory(c *cli.Context, snapshots *store.Store) (*undo.History, error) 
 		remark(c, "%v", err)
 	}
 	for _, log := range review.List(invokersLogs(logs)) {
-		header := store.Header{Started: log.Started, Home: store.Text(log.Setup.Home)}
-		for _, dir := range log.Setup.Workspaces {
-			header.Workspaces = append(header.Workspaces, store.Text(dir))
-		}
+		header := store.Header{Started: log.Started, Home: store.Text(log.Setup.Home), Workspaces: store.Texts(log.Setup.Workspaces)}
 		history.AddUnrecorded(log.ID, header)
 	}
 	return history, nil

@@ -24,14 +24,12 @@ func NoteNoCopies(options Options) error {
 	defer snapshots.Hold()()
 
 	header := store.Header{
-		Started:  time.Now(),
-		User:     userfs.User{UID: options.UID, GID: options.GID},
-		Invoker:  options.Invoker,
-		Home:     store.Text(options.Home),
-		NoCopies: true,
-	}
-	for _, dir := range options.Workspaces {
-		header.Workspaces = append(header.Workspaces, store.Text(dir))
+		Started:    time.Now(),
+		User:       userfs.User{UID: options.UID, GID: options.GID},
+		Invoker:    options.Invoker,
+		Home:       store.Text(options.Home),
+		Workspaces: store.Texts(options.Workspaces),
+		NoCopies:   true,
 	}
 	journal, err := snapshots.NewJournal(options.Session, header)
 	if err != nil {

@@ -88,6 +88,8 @@ type Change struct {
 	Op     Op
 	Path   string // absolute and resolved; a rename's destination
 	From   string // a rename's source
+	// Workspaces are the acting agent's, in a session whose agents have different ones.
+	Workspaces []string
 	// Grave is set if a file's contents were lost, and a rule flagged that. Undo
 	// tells of it even if the path is not covered.
 	Grave bool

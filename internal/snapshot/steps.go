@@ -95,6 +95,14 @@ func (t *tracker) soilFinished() {
 
 // stepFor returns the step that a change belongs to.
 func (t *tracker) stepFor(c Change) *step {
+	s := t.findStep(c)
+	if s.Workspaces == nil {
+		s.Workspaces = store.Texts(c.Workspaces)
+	}
+	return s
+}
+
+func (t *tracker) findStep(c Change) *step {
 	if c.Action != 0 {
 		if t.commands[c.Action] == nil {
 			t.commands[c.Action] = newStep(c.Action, c.Time, "(a command that was already running)")
@@ -105,7 +113,7 @@ func (t *tracker) stepFor(c Change) *step {
 	continues := t.edit != nil && (c.Time.Sub(t.edit.last) < editGap ||
 		c.Op == Rename && c.From == t.edit.created ||
 		c.Op == Chmod && c.Path == t.edit.created && c.Time.Sub(t.edit.last) < lateness)
-	if !continues || c.By != t.edit.by {
+	if !continues || c.By != t.edit.by || !slices.Equal(store.Texts(c.Workspaces), t.edit.Workspaces) {
 		t.edit = newStep(c.Action, c.Time, c.By)
 		t.edit.by = c.By
 	}

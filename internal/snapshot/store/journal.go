@@ -39,6 +39,8 @@ type Step struct {
 	Time    time.Time `json:"time"`
 	Command Text      `json:"command,omitzero"` // empty for an edit
 	Action  uint64    `json:"action,omitzero"`  // the monitor's number for the command
+	// Workspaces are its agent's, if the session's agents have different ones.
+	Workspaces []Text `json:"workspaces,omitzero"`
 	// Incomplete means that events were lost, so some changes may be missing.
 	Incomplete bool `json:"incomplete,omitzero"`
 }
@@ -161,4 +163,12 @@ func (j *Journal) Sync() error { return errors.Join(j.Flush(), j.file.Sync()) }
 func (j *Journal) Close() error {
 	defer j.closeManifest()
 	return errors.Join(j.Flush(), j.file.Close())
+}
+
+// Texts converts a list of paths, and keeps an empty one nil.
+func Texts(paths []string) (texts []Text) {
+	for _, path := range paths {
+		texts = append(texts, Text(path))
+	}
+	return texts
 }

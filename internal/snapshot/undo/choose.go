@@ -37,14 +37,27 @@ func (h *History) In(dir string) *History {
 			project.Sessions = append(project.Sessions, session)
 		}
 	}
-	project.Entries = h.entriesWhere(func(e *Entry) bool { return slices.Contains(project.Sessions, e.Session) })
+	project.Entries = h.entriesWhere(func(e *Entry) bool {
+		return slices.Contains(project.Sessions, e.Session) && e.concerns(dir)
+	})
 	return project
+}
+
+// concerns is false for the work of another project's agent, unless it reached into this one.
+func (e *Entry) concerns(dir string) bool {
+	isHere := func(workspace store.Text) bool { return realpath.Within(dir, string(workspace)) }
+	return e.Workspaces == nil || slices.ContainsFunc(e.Workspaces, isHere) || changeProject(e.spans, e.Session, dir)
 }
 
 // mayHaveChanged reports whether a session may have changed the project around dir.
 func mayHaveChanged(session *store.Session, dir string) bool {
+	return session.NoCopies || changeProject(session.Spans, session, dir)
+}
+
+// changeProject reports whether some of a session's spans change the project around dir.
+func changeProject(spans []*store.Span, session *store.Session, dir string) bool {
 	root := workspace.Find(dir, homeOf(session)).Root
-	return session.NoCopies || slices.ContainsFunc(session.Spans, func(span *store.Span) bool {
+	return slices.ContainsFunc(spans, func(span *store.Span) bool {
 		return matters(span) && realpath.Within(string(span.Path), root)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentwatch/internal/realpath"
+	"agentwatch/internal/redact"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/term"
 )
@@ -105,7 +106,7 @@ func List(w io.Writer, entries []*Entry, full bool) {
 }
 
 func (e *Entry) title() string {
-	what := term.Escape(term.Shorten(string(e.Command), 160))
+	what := term.Escape(term.Shorten(redact.Text(string(e.Command)), 160))
 	if e.IsUndo() {
 		what = "undo of " + term.Shorten(strings.Join(e.Session.Reverts, ", "), 60)
 	} else if what == "" {
