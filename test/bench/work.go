@@ -27,6 +27,7 @@ var workloads = []workload{
 	{name: "git loop", line: `cd repo; for i in $(seq 100); do echo $i >>log; git status >/dev/null; git commit -qam $i; done`},
 	{name: "2,000 execs", line: `for ((i = 0; i < 2000; i++)); do /bin/true; done`},
 	{name: "open flood", line: `"$BENCH" worker open 1000000`},
+	{name: "4M calls, outside", line: `dd if=/dev/zero of=/dev/null bs=1 count=2000000 status=none`, outside: true},
 	{name: "compile, outside", line: compile, outside: true},
 }
 
