@@ -9,6 +9,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/internal/prompt"
 	"agentwatch/internal/redact"
+	"agentwatch/internal/shell"
 	"agentwatch/internal/term"
 	"agentwatch/rules"
 )
@@ -18,8 +19,8 @@ func (m *Monitor) await(verdict *ruling, reused *incident) {
 	in := new(*reused)
 	m.catch(in)
 	in.process.waiting++
-	if in.late() && !in.process.spared {
-		m.pause(in)
+	if in.head != nil {
+		m.pauseCommand(in, verdict)
 	}
 	verdict.waiting = append(verdict.waiting, in)
 	if verdict.withdraw != nil {
@@ -63,8 +64,10 @@ func (m *Monitor) question(in *incident) prompt.Question {
 
 // lastingEntry returns the entry that would allow this incident from now on, and nothing worse.
 func lastingEntry(in *incident) (rules.Entry, bool) {
-	posing := in.finding.Rule == rules.NewProgramRule && posesAsSystemProgram(in.action.Process)
-	return rules.Narrowest(&in.action, in.finding), !posing && in.process.judge().CanRemember(&in.action, in.finding)
+	if p := in.action.Process; in.finding.Rule == rules.NewProgramRule && posesAsSystemProgram(p) {
+		return rules.Entry{Effect: rules.AllowCommand, Text: shell.Join(byPath(p)), Exact: true}, true
+	}
+	return rules.Narrowest(&in.action, in.finding), in.process.judge().CanRemember(&in.action, in.finding)
 }
 
 // settle carries out an answer for everything that waited on it.
@@ -92,11 +95,7 @@ func (m *Monitor) settle(verdict *ruling, answer prompt.Answer) {
 		in.process.waiting--
 		m.carryOut(in, verdict.status, verdict.by)
 	}
-	for _, in := range waiting {
-		if in.paused {
-			m.unpause(in.job)
-		}
-	}
+	m.unpause(verdict)
 	if !answer.Choice.Allows() {
 		m.settleRefused(verdict)
 	}
@@ -110,7 +109,7 @@ func (m *Monitor) settle(verdict *ruling, answer prompt.Answer) {
 }
 
 func (m *Monitor) remember(in *incident, save bool) {
-	entry := rules.Narrowest(&in.action, in.finding)
+	entry, _ := lastingEntry(in) // the answer was on offer
 	if err := m.policy.Allow(entry, save); err != nil {
 		m.console.Trouble(err)
 	} else if save {
@@ -144,9 +143,10 @@ func (m *Monitor) settleRefused(refusal *ruling) {
 
 // withdraw drops the questions that no living process waits for.
 func (m *Monitor) withdraw() {
-	isAwaited := func(in *incident) bool { return !m.gone(in.process) || (in.paused && len(m.accomplices(in)) > 0) }
+	lives := func(p *process) bool { return !m.gone(p) }
 	for verdict := range m.questions {
-		if !slices.ContainsFunc(verdict.waiting, isAwaited) {
+		awaited := slices.ContainsFunc(verdict.waiting, func(in *incident) bool { return lives(in.process) })
+		if !awaited && !slices.ContainsFunc(verdict.paused, lives) {
 			m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByWithdrawal})
 		}
 	}

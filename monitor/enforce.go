@@ -79,8 +79,8 @@ func (m *Monitor) stop(in *incident) {
 			m.resume(p)
 		}
 
-	case in.late():
-		if !m.endJob(in, line) {
+	case in.head != nil:
+		if !m.endCommand(in, line) {
 			r.Status = audit.Warned // it had all exited
 		}
 

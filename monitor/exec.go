@@ -32,14 +32,11 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	p.cwd = cwd
 	m.identify(p)
 	topLevel := m.place(p)
-	if p.startsJob(topLevel) {
-		p.startJob()
-	}
 	if p.root {
 		m.coverDaemon(p)
 	}
 
-	in := &incident{process: p, job: p.job, thread: e.TID, topLevel: topLevel, hold: unheld}
+	in := &incident{process: p, thread: e.TID, topLevel: topLevel, hold: unheld}
 	if e.Held {
 		in.hold = atExec
 	}
@@ -62,14 +59,13 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
 		in.finding = newProgramFinding(in)
 	}
-	p.deleted = &p.job.deleted
-	if len(in.finding.Changes()) > 0 {
-		p.deleted = new(deletions)
-	}
+	p.announced = len(in.finding.Changes()) > 0
 	if paths := in.finding.Touches(); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
 		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
 	}
-	m.decide(in)
+	if !m.refuseRestart(in) {
+		m.decide(in)
+	}
 }
 
 // onFailedExec leaves out the misses of a search along PATH.

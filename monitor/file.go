@@ -62,7 +62,7 @@ func (m *Monitor) onFile(e *bpf.File) {
 
 	// This is the hot path, so the incident is reused unless it has to wait.
 	in := &m.routine
-	*in = incident{process: p, job: p.job, thread: e.TID, hold: unheld}
+	*in = incident{process: p, thread: e.TID, hold: unheld}
 	if e.Held {
 		in.hold, p.restrained = afterDeletion, true
 	}
@@ -122,7 +122,7 @@ func (m *Monitor) describeChange(e *bpf.File, in *incident) {
 func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
 	judge, a := in.process.judge(), &in.action
 	if a.Kind == rules.Delete {
-		return judgeDeletion(in)
+		return m.judgeDeletion(in)
 	}
 	finding := judge.Judge(a)
 
@@ -144,19 +144,34 @@ func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
 	return finding
 }
 
-// judgeDeletion counts the workspace apart from the rest, since each has its own limit.
-func judgeDeletion(in *incident) rules.Finding {
+// judgeDeletion counts the workspace apart from the rest, since each has its own
+// limit. Outside it, all of a command's programs count together, but for one that
+// has been judged by the files that it names.
+func (m *Monitor) judgeDeletion(in *incident) rules.Finding {
 	p := in.process
-	count := &p.deleted.outside
-	if p.owner.project.disposable.contains(in.action.Path) {
-		count = &p.deleted.inside
+	own, together := &p.deleted.inside, new(int)
+	if !p.owner.project.disposable.contains(in.action.Path) {
+		own = &p.deleted.outside
+		if !p.announced && !p.spared {
+			together = m.burstOf(p).at(in.record.Timestamp)
+		}
 	}
-	in.action.Deleted = *count + 1
+	in.action.Deleted = max(*own, *together) + 1
 	finding := p.judge().Judge(&in.action)
 	if finding.Counts {
-		*count++
+		*own++
+		*together++
 	}
 	return finding
+}
+
+// burstOf takes the programs that a root starts as its workers for one command.
+func (m *Monitor) burstOf(p *process) *burst {
+	line := m.lineage(p)
+	if root := line[len(line)-1]; root.root && !root.IsAgent() && startsDirectly(line) {
+		return &root.action.outside
+	}
+	return &p.action.outside
 }
 
 // onFailure judges only what was forbidden, not what was missing. Nothing is
@@ -207,7 +222,7 @@ func (m *Monitor) onOpening(o *gate.Opening) {
 	p, does := m.process(o.PID), meaningOfOpen(o.Flags, false)
 	var worst *incident
 	for _, name := range slices.Backward(o.Names) {
-		in := &incident{process: p, job: p.job, thread: o.TID, hold: atOpen, opening: o}
+		in := &incident{process: p, thread: o.TID, hold: atOpen, opening: o}
 		in.record = m.record(p, p.header(), audit.File, does.operation, cmp.Or(o.MovedTo, name))
 		in.action = m.actionOf(p, does.kind, name)
 		in.finding = m.judgeFile(in, o.Flags)
@@ -236,7 +251,7 @@ func (m *Monitor) onConnect(e *bpf.Connect) {
 	if e.Errno == unix.EINPROGRESS {
 		e.Errno = 0
 	}
-	in := &incident{process: p, job: p.job, thread: e.TID, hold: unheld, failed: e.Errno != 0}
+	in := &incident{process: p, thread: e.TID, hold: unheld, failed: e.Errno != 0}
 	in.record = m.record(p, &e.Header, audit.Network, audit.Connect, target)
 	in.action = m.actionOf(p, rules.Connect, target)
 	if !in.failed {

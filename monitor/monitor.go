@@ -83,7 +83,8 @@ type Monitor struct {
 	lastRuled   *action // the latest to end with a ruling
 	owned       ownedPaths
 	found       foundPaths
-	placed      ownedPaths // what it has written or put in place, other than in a build
+	placed      ownedPaths // its files that it has renamed, over older ones
+	handMade    ownedPaths // what it has written, moved or linked, other than by an installer
 	owns, put   func(path string) bool
 	pipes       pipes
 	routine     incident

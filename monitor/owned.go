@@ -22,6 +22,7 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 		m.resolver.Removed(path)
 		m.owned.remove(path)
 		m.placed.remove(path)
+		m.handMade.remove(path)
 		if m.gate != nil {
 			m.probes.Disposable.Removed(path)
 		}
@@ -45,8 +46,8 @@ func (m *Monitor) noteChange(p *process, e *bpf.File, change snapshot.Op, path, 
 	default:
 	}
 	// An empty directory names no program, and an installer may go on to fill it.
-	if !p.building && change != snapshot.Mkdir {
-		m.placed.add(path)
+	if !p.installing && change != snapshot.Mkdir {
+		m.handMade.add(path)
 	}
 }
 
@@ -72,9 +73,8 @@ func (m *Monitor) noteRename(from, to string, flags uint64) {
 		replaces = true
 		m.owned.move(to, from, replaces)
 	}
-	m.owned.move(from, to, replaces)
-	if m.placed.contains(from) {
-		m.placed.remove(from)
+	m.placed.move(from, to, false)
+	if m.owned.move(from, to, replaces) && replaces {
 		m.placed.add(to)
 	}
 	if m.gate == nil {
@@ -141,15 +141,16 @@ func (o *ownedPaths) remove(path string) {
 }
 
 // move keeps older files from becoming the tree's own, by being moved into its
-// directory or replaced by its file.
-func (o *ownedPaths) move(from, to string, replaces bool) {
+// directory or replaced by its file. It reports whether what moved was the tree's.
+func (o *ownedPaths) move(from, to string, replaces bool) (own bool) {
 	if o.contains(from) {
 		if o.remove(from); !replaces {
 			o.add(to)
 		}
-		return
+		return true
 	}
 	for owner := o.owner(to); owner != ""; owner = o.owner(to) {
 		o.remove(owner)
 	}
+	return false
 }

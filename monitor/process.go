@@ -38,12 +38,16 @@ type process struct {
 	shared bool
 	owner  *owner
 	action *action
-	job    *job
+	parent *process // that forked it, until this one has exited
 
-	// deleted is its job's count, unless its command was flagged for what it deletes.
+	// deleted is shared by a program's forks.
 	deleted *deletions
-	// building is set for a step of a build or an install.
-	building bool
+	// announced is set if its command was flagged for what it changes.
+	announced bool
+	// installing is set for a package manager and its helpers.
+	installing bool
+	// pausedFor lists the open questions about its command.
+	pausedFor []*ruling
 	// waiting counts its incidents that wait for an answer.
 	waiting int
 	// restrained is set while it needs a thaw to go on.
@@ -64,6 +68,7 @@ type action struct {
 	live      int
 	ended     time.Time
 	lineShown bool
+	outside   burst // its deletions outside the workspace
 	rulings   []*ruling
 }
 
@@ -100,11 +105,11 @@ func (m *Monitor) learn(pid int, o *owner) *process {
 	p.owner = cmp.Or(o, m.ownerOf(p.ppid))
 	p.root, p.action = pid == p.owner.pid, new(action)
 	p.shared = !p.root && p.isSharedDaemon()
-	p.startJob()
+	p.deleted = new(deletions)
 	if parent := m.processes[p.ppid]; parent != nil && !p.root {
 		p.Parent, p.ancestry, p.action = parent.Process, parent.ancestry+1, parent.action
 		p.shared = p.shared || parent.shared
-		p.joinJobOf(parent)
+		p.parent = parent
 	}
 	if p.root {
 		m.liveRoots++
@@ -134,8 +139,8 @@ func (p *process) judge() *rules.Judge { return p.owner.project.judge }
 
 // identify settles what a new program's name is worth, while its file is still where it was started from.
 func (m *Monitor) identify(p *process) {
-	p.SelfNamed = p.judge().SelfNamed(new(m.actionOf(p, rules.Exec, "")))
-	p.building = rules.IsBuildStep(p.Process)
+	p.SelfNamed = p.judge().SelfNamed(new(m.actionOf(p, rules.Exec, "")), m.handMade.contains)
+	p.installing = rules.IsInstaller(p.Process)
 }
 
 // actionOf starts the description of something that a process does, for the rules.
@@ -187,9 +192,9 @@ func (m *Monitor) onFork(e *bpf.Fork) {
 	parent := m.process(e.PID)
 	child := &process{
 		Process: parent.Process, pid: e.Child, ppid: e.PID, uid: e.UID, cwd: parent.cwd, command: parent.command,
-		ancestry: parent.ancestry, shared: parent.shared, building: parent.building, owner: parent.owner, action: parent.action,
+		ancestry: parent.ancestry, shared: parent.shared, owner: parent.owner, action: parent.action, parent: parent,
+		deleted: parent.deleted, announced: parent.announced, installing: parent.installing,
 	}
-	child.joinJobOf(parent)
 	m.add(child)
 	m.restrainChild(child)
 }
@@ -207,12 +212,14 @@ func (p *process) become(exe string, argv []string) {
 		}
 	}
 	p.Process, p.command, p.editsAs, p.judgedOpens = next, shell.Join(argv), "", nil
+	p.deleted = new(deletions)
 }
 
 func (m *Monitor) forget(p *process) {
 	delete(m.processes, p.pid)
 	m.join(p, nil)
-	if p.waiting > 0 || p.job.questions > 0 {
+	p.parent = nil
+	if p.awaitsAnswer() {
 		m.withdraw()
 	}
 	if p.root {

@@ -23,12 +23,12 @@ func (m *Monitor) release(in *incident) {
 	}
 }
 
-// awaitsAnswer reports whether a question is open about the process, or about its job.
-func (p *process) awaitsAnswer() bool { return p.waiting > 0 || p.job.questions > 0 }
+// awaitsAnswer reports whether a question is open about the process, or about its command.
+func (p *process) awaitsAnswer() bool { return p.waiting > 0 || len(p.pausedFor) > 0 }
 
 // resume lets a process go on after it acted, unless it has more to answer for.
 func (m *Monitor) resume(p *process) {
-	if p.awaitsAnswer() || p.refused {
+	if p.awaitsAnswer() || p.refused || m.gone(p) {
 		return
 	}
 	if exec := p.postponed; exec != nil {

@@ -67,29 +67,18 @@ func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atS
 }
 
 func (m *Monitor) describeStake(ctx context.Context, s atStake) string {
-	files, uncovered := make(chan string, 1), make(chan string, 1)
-	go func() { files <- stake.Describe(ctx, s.paths, s.scope) }()
-	go func() {
-		defer close(uncovered)
-		if m.recorder != nil {
-			uncovered <- m.recorder.Uncovered(s.paths)
-		}
-	}()
-
-	limit, cancel := context.WithTimeout(ctx, stakeDelay)
-	defer cancel()
-	inTime := func(phrase <-chan string, otherwise string) string {
-		select {
-		case text := <-phrase:
-			return text
-		case <-limit.Done():
-		}
-		if len(phrase) > 0 {
-			return <-phrase
-		}
-		return otherwise
+	if m.recorder == nil {
+		return stake.Describe(ctx, s.paths, s.scope)
 	}
-	return joinPhrases(inTime(files, "files that there was no time to count"), inTime(uncovered, "some may have no snapshot"))
+	uncovered, limit := make(chan string, 1), time.After(stakeDelay)
+	go func() { uncovered <- m.recorder.Uncovered(s.paths) }()
+	files := stake.Describe(ctx, s.paths, s.scope)
+	select {
+	case phrase := <-uncovered:
+		return joinPhrases(files, phrase)
+	case <-limit:
+		return joinPhrases(files, "some may have no snapshot")
+	}
 }
 
 func joinPhrases(phrases ...string) string {

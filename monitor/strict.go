@@ -27,8 +27,14 @@ func newProgramFinding(in *incident) rules.Finding {
 
 func isKnownProgram(in *incident) bool {
 	p := in.action.Process
-	return in.process.judge().KnownCommand(p.Argv) && !posesAsSystemProgram(p)
+	if posesAsSystemProgram(p) {
+		return in.process.judge().AllowsCommand(byPath(p))
+	}
+	return in.process.judge().KnownCommand(p.Argv)
 }
+
+// byPath returns the arguments, with the executable in place of its name.
+func byPath(p *rules.Process) []string { return append([]string{p.Exe}, p.Argv[1:]...) }
 
 // posesAsSystemProgram reports whether p has the name of one of the system's
 // programs, though it is another of them, or the session's own.

@@ -23,7 +23,6 @@ const (
 // An incident is one event on its way to the log.
 type incident struct {
 	process *process
-	job     *job // the process's, at the time
 	thread  int
 	action  rules.Action
 	finding rules.Finding
@@ -35,8 +34,8 @@ type incident struct {
 	failed   bool
 	// gated marks an unheld exec that is flagged only for files whose opens are held.
 	gated bool
-	// paused is set while its job is frozen on its account.
-	paused bool
+	// head is the first process of the command that answers for it, if it is late.
+	head *process
 }
 
 func (in *incident) late() bool { return in.hold != atExec && in.hold != atOpen && !in.gated }
@@ -53,7 +52,6 @@ func (in *incident) subject() string {
 // the same action that finding covers.
 type ruling struct {
 	finding rules.Finding
-	job     *job
 	// program is set for a ruling on a file, and is the only one that it can permit.
 	program string
 	status  audit.Status // empty while a person is being asked
@@ -63,6 +61,7 @@ type ruling struct {
 	onlyFailures bool
 
 	waiting  []*incident
+	paused   []*process // the rest of their commands
 	withdraw func()
 }
 
@@ -115,6 +114,10 @@ func (m *Monitor) decide(in *incident) {
 		}
 		m.rule(verdict, in)
 	}
+	isStopped := verdict.status == "" || verdict.status == audit.Blocked || verdict.status == audit.Killed
+	if isStopped && in.late() && (!in.process.spared || in.action.Kind == rules.Exec) {
+		in.head = m.headOf(in)
+	}
 	if verdict.status == "" {
 		m.await(verdict, in)
 	} else {
@@ -161,7 +164,7 @@ func (m *Monitor) rule(verdict *ruling, in *incident) {
 }
 
 func (a *action) add(in *incident) *ruling {
-	verdict := &ruling{finding: in.finding, job: in.job, used: in.record.Timestamp}
+	verdict := &ruling{finding: in.finding, used: in.record.Timestamp}
 	if in.action.Kind != rules.Exec {
 		verdict.program = cmp.Or(in.process.Exe, "unknown")
 	}
@@ -198,11 +201,14 @@ func (r *ruling) covers(later rules.Finding) bool {
 }
 
 // refusesKindOf reports whether a question about the same kind of harm has been
-// refused in this job. A loop over files would otherwise ask about each in turn.
+// denied in this command. A loop over files would otherwise ask about each in turn.
+// Under a root that is no known agent, the action may hold many commands, so a pause ends that.
 func (r *ruling) refusesKindOf(in *incident) bool {
+	p := in.process
 	denied := r.status == audit.Blocked && r.by != byRule
 	sameKind := r.finding.Rule == in.finding.Rule && r.finding.Rule != rules.NewProgramRule
-	return denied && sameKind && r.job == in.job && !in.process.spared
+	sameCommand := beneathAgent(p.Process) || in.record.Timestamp.Sub(r.used) < ownAnswerLife
+	return denied && sameKind && sameCommand && !p.spared && slices.Contains(p.action.rulings, r)
 }
 
 // binds reports whether a ruling on a file still holds for this program.

@@ -24,6 +24,7 @@ type project struct {
 type owner struct {
 	pid     int // zero when the whole machine is watched
 	project *project
+	streak  streak
 }
 
 // disposable is where deleting files is ordinary.
@@ -56,7 +57,7 @@ func (m *Monitor) findProjects() error {
 		if len(dirs) == 0 {
 			dirs = m.workspaceOf(pid)
 		}
-		m.owners = append(m.owners, &owner{pid, m.projectAt(dirs)})
+		m.owners = append(m.owners, &owner{pid: pid, project: m.projectAt(dirs)})
 		m.Workspaces = appendMissing(m.Workspaces, dirs...)
 	}
 	return nil
@@ -116,9 +117,17 @@ func (m *Monitor) projectAt(dirs []string) *project {
 	return added
 }
 
-// neighbours returns the other projects' directories, as far as they are not p's too.
-func (m *Monitor) neighbours(p *project) []string {
-	return slices.DeleteFunc(slices.Clone(m.Workspaces), func(dir string) bool { return realpath.WithinAny(dir, p.dirs) })
+// neighbours returns the other projects' directories, but for a git directory that is p's too.
+func (m *Monitor) neighbours(p *project) (dirs []string) {
+	for _, other := range m.projects {
+		for i, dir := range other.dirs {
+			isShared := slices.Contains(p.dirs, dir) || (i > 0 && realpath.WithinAny(dir, p.dirs))
+			if !isShared {
+				dirs = appendMissing(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
 // describeProjects returns a line for each, since it may be wider than where its agent started.

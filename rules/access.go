@@ -163,7 +163,7 @@ func isOutsider(p *Process) bool {
 	return !p.Agent && !isBuilding(p) && (id.inline || isOwnCode || listed(fileTools, id.name))
 }
 
-func isBuilding(p *Process) bool { return runners[identify(p).name] || underRunner(p) }
+func isBuilding(p *Process) bool { return identify(p).isRunner() || underRunner(p) }
 
 // homeIsWorkspace reports whether file is in a workspace only because the agent
 // was started in the home directory or the root.

@@ -43,8 +43,7 @@ type Action struct {
 	Deleted int
 	// Own reports whether the watched tree created path, or a directory above it.
 	Own func(path string) bool
-	// Placed reports whether it wrote to path, or moved or linked a file there,
-	// other than in a build or an install.
+	// Placed reports whether it renamed a file of its own over an older one at path.
 	Placed func(path string) bool
 }
 

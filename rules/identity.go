@@ -11,7 +11,7 @@ import (
 // Which program a process is. Its executable decides, since anyone can choose argv[0].
 
 // dispatchers become whichever program they are called as.
-var dispatchers = setOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim")
+var dispatchers = setOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim ccache")
 
 // otherNames lists the names that an executable answers to, besides its own.
 var otherNames = map[string]string{
@@ -100,7 +100,7 @@ type identity struct {
 // is reports whether the process can be relied on to be one of the listed programs.
 func (id identity) is(names string) bool { return id.trusted && listed(names, id.name) }
 
-// isRunner is is for the runners.
+// isRunner reports whether it can be relied on to be one of the runners.
 func (id identity) isRunner() bool { return id.trusted && runners[id.name] }
 
 func identify(p *Process) identity {
@@ -146,22 +146,23 @@ func titleOf(p *Process) string {
 }
 
 // SelfNamed returns what Process.SelfNamed should be for the program that an Exec starts.
-func (j *Judge) SelfNamed(a *Action) bool {
+// handMade reports whether the session wrote, moved or linked a file, other than by an installer.
+func (j *Judge) SelfNamed(a *Action, handMade func(path string) bool) bool {
 	p, dir := a.Process, j.dirOr(a.Cwd)
 	if strings.HasPrefix(p.Exe, "/memfd:") || startsWithTitle(p) {
 		return true
 	}
-	if j.couldHaveNamed(a, p.Exe) && !runsItsAgentsExecutable(p) {
+	if j.couldHaveNamed(a, p.Exe, handMade) && !runsItsAgentsExecutable(p) {
 		return true
 	}
 	id := identify(p)
 	if id.module {
 		// Python looks in the working directory first.
 		own := path.Join(dir, id.name)
-		return !a.owns(dir) && (a.wrote(own) || a.wrote(own+".py"))
+		return handMade(own+".py") || handMade(own+"/__main__.py")
 	}
 	namedByScript := scriptName(id.script) != "" || AgentName(p.Exe, p.Argv) != ""
-	return id.script != "" && namedByScript && j.couldHaveNamed(a, shell.Resolve(dir, id.script))
+	return id.script != "" && namedByScript && j.couldHaveNamed(a, shell.Resolve(dir, id.script), handMade)
 }
 
 // startsWithTitle reports whether Node is started under the title that only a
@@ -184,24 +185,26 @@ func runsItsAgentsExecutable(p *Process) bool {
 }
 
 // couldHaveNamed reports whether the session may have put this program in its place.
-func (j *Judge) couldHaveNamed(a *Action, file string) bool {
+func (j *Judge) couldHaveNamed(a *Action, file string, handMade func(string) bool) bool {
 	p := j.atlas.locate(file)
-	isInstalled := inDependency(p.rel) || p.zone == cache || p.zone == agentState || strings.Contains(p.rel, "/.yarn/")
 	isFreeToChange := p.zone == scratch || (p.zone == workspace && !j.homeIsWorkspace(file, p))
+	// Tools are installed in such places. A project's other files are anybody's work.
+	isInstalled := inDependency(p.rel) || mentions(p.rel, "/bin/ /.yarn/")
 	isRoot := a.Process.Parent == nil // the person chose it
-	switch {
-	case isInstalled:
-		return a.placed(file)
-	case isFreeToChange && !isRoot:
-		return true
-	default:
-		return a.wrote(file)
-	}
+	return handMade(file) || (isFreeToChange && !isInstalled && !isRoot)
 }
 
-// IsBuildStep reports whether p is a package manager or a build tool, or part of
-// one's work. What it writes is not the model's own.
-func IsBuildStep(p *Process) bool {
-	id := identify(p)
-	return id.isRunner() || id.is("pip pipx gem conda mamba micromamba pixi") || underRunner(p)
+const installers = nodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox venv virtualenv ensurepip conda mamba " +
+	"micromamba pixi gem bundle composer go cargo rustup mise terraform tofu playwright"
+
+// IsInstaller reports whether p is a package manager, or was started by one with
+// no shell between. A script that it runs is the project's, or the model's.
+func IsInstaller(p *Process) bool {
+	for ; p != nil && !p.Agent; p = p.Parent {
+		id := identify(p)
+		if id.is(installers) || listed(shells, id.name) {
+			return id.is(installers)
+		}
+	}
+	return false
 }

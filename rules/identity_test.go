@@ -41,10 +41,10 @@ func TestANameThatTheSessionCouldHaveGivenEarnsNothing(t *testing.T) {
 		a.Own = func(file string) bool {
 			return slices.ContainsFunc(owned, func(dir string) bool { return within(file, devPath(dir)) })
 		}
-		a.Placed = func(file string) bool {
+		handMade := func(file string) bool {
 			return slices.ContainsFunc(placed, func(f string) bool { return file == devPath(f) })
 		}
-		a.Process.SelfNamed = j.SelfNamed(a)
+		a.Process.SelfNamed = j.SelfNamed(a, handMade)
 		return a.Process
 	}
 	found := func(p *Process) *Process { return start(p, nil, nil) }
@@ -55,6 +55,12 @@ func TestANameThatTheSessionCouldHaveGivenEarnsNothing(t *testing.T) {
 		{found(sh.spawn("ssh host")).does(Read, key), ""},
 		{found(sh.spawn("/home/dev/.local/bin/aws")).does(Read, cloud), ""},
 		{found(sh.spawn("python3 .venv/bin/aws")).does(Read, cloud), ""},
+		{found(sh.spawn("python3 myenv/bin/aws")).does(Read, cloud), ""},
+		{found(sh.spawn(devProject+"/bin/kubectl")).does(Read, "~/.kube/config"), ""},
+		{made(sh.spawn("python3 manage.py runserver"), "manage.py").does(Read, ".env").owning("manage.py"), ""},
+		{made(sh.spawn(devProject+"/bin/kubectl"), "bin/kubectl").does(Read, "~/.kube/config"), "secret.read"},
+		{found(sh.spawn("git grep --no-index KEY")).does(Read, ".env"), "secret.read"},
+		{found(sh.spawn("git diff --no-index a b")).does(Read, ".env"), "secret.read"},
 		{found(sh.spawn("python3 -m pytest")).does(Read, ".env"), ""},
 		{installed(sh.spawn("node node_modules/.bin/cdk")).does(Read, cloud), ""},
 		{installed(sh.spawn(devProject+"/.terraform/p/terraform-provider-aws")).does(Read, cloud), ""},
@@ -169,13 +175,14 @@ func TestAVeryLongCommandCoversWhatItNames(t *testing.T) {
 }
 
 func TestAnotherAgentsWorkspaceIsOutside(t *testing.T) {
-	places := Places{Home: devHome, Workspaces: []string{devProject}, Neighbours: []string{"/tmp/other"}}
+	places := Places{Home: devHome, Workspaces: []string{devProject}, Neighbours: []string{"/tmp/other", devProject + "/.worktrees/w"}}
 	j, err := New(places, Policy{Entries: []Entry{{Effect: ProtectRead, Text: "./ledger"}, {Effect: AllowWrite, Text: "./src"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	flaggings{
 		{claude.does(Write, "/tmp/other/src/a.go"), "write.outside"},
+		{claude.does(Write, ".worktrees/w/a.go"), "write.outside"},
 		{claude.does(Read, "/tmp/other/ledger"), "policy.read"},
 		{claude.does(Write, "/tmp/another/a.go"), ""},
 	}.check(t, j)

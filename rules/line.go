@@ -75,12 +75,6 @@ func (p *Process) RunsLine() bool {
 	return ok
 }
 
-// ReadsCommands reports whether p is a shell that takes commands from its input, one after another.
-func (p *Process) ReadsCommands() bool {
-	id := identify(p)
-	return listed(shells, id.name) && id.script == "" && !p.RunsLine()
-}
-
 // ModelLine returns the command as the model wrote it, given a shell that is run
 // with -c, or the sandbox that an agent puts before that. A script with
 // parameters is not the whole command, so it is no such line.

@@ -126,13 +126,13 @@ func newAtlas(places Places) *atlas {
 			a.keys = append(a.keys, path.Join(a.home, dir))
 		}
 	}
+	a.setWorkspaces(places.Workspaces, places.Evidence)
 	for _, dir := range places.Neighbours {
-		// Another agent's project is not scratch for being under /tmp.
+		// Another agent's project is not free to change for lying in /tmp, or in this one.
 		if p := a.locate(dir); p.zone.disposable() && p.rel != "" {
 			a.setZone(elsewhere, dir, []string{"."})
 		}
 	}
-	a.setWorkspaces(places.Workspaces, places.Evidence)
 	slices.Sort(a.disposable)
 	a.disposable = slices.Compact(a.disposable)
 	return a

@@ -15,8 +15,12 @@ const NewProgramRule = "strict.new-program"
 // KnownCommand reports whether the policy answers strict mode's question about
 // argv, by its program's name or as a whole.
 func (j *Judge) KnownCommand(argv []string) bool {
-	return len(argv) > 0 && slices.Contains(j.policy.programs, path.Base(argv[0])) ||
-		slices.ContainsFunc(j.policy.commands, func(c allowedCommand) bool { return c.matches(argv) })
+	return (len(argv) > 0 && slices.Contains(j.policy.programs, path.Base(argv[0]))) || j.AllowsCommand(argv)
+}
+
+// AllowsCommand reports whether the policy allows argv as a whole.
+func (j *Judge) AllowsCommand(argv []string) bool {
+	return slices.ContainsFunc(j.policy.commands, func(c allowedCommand) bool { return c.matches(argv) })
 }
 
 // CanRemember reports whether an entry can describe what f objects to. One for a

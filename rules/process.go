@@ -46,6 +46,9 @@ func (a *Action) isOneOf(names string) bool {
 
 func (j *Judge) mayRead(a *Action, file string, p place) bool {
 	g, reader := p.guard, a.Process
+	if showsWithGit(identify(reader)) {
+		return false
+	}
 	if a.isOneOf(g.readers) || a.isOneOf(g.owners) || a.isOneOf(digesters) {
 		return true
 	}
@@ -54,6 +57,11 @@ func (j *Judge) mayRead(a *Action, file string, p place) bool {
 		return reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc)
 	}
 	return (g == projectSecret || g == projectNpmrc) && p.zone.disposable() && j.isProjects(a, file)
+}
+
+// showsWithGit reports whether git is being used as a viewer, rather than to keep a file's history.
+func showsWithGit(id identity) bool {
+	return id.name == "git" && (listed("grep blame", gitSubcommand(id.args)) || slices.Contains(id.args, "--no-index"))
 }
 
 // isProjects reports whether one of the project's own programs is opening file.
@@ -79,9 +87,8 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 	if underRunner(a.Process) {
 		return true
 	}
-	entryPoint := listed("main index app server wsgi asgi", ProgramKey(path.Base(code)))
-	built := p.isOutput() && !a.placed(code)
-	return p.zone == workspace && (id.script == "" || entryPoint || built || !a.wrote(code))
+	entryPoint := listed("main index app server wsgi asgi manage artisan rails", ProgramKey(path.Base(code)))
+	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.wrote(code))
 }
 
 // underRunner reports whether p is part of a build, a test or a project's own script.
@@ -165,6 +172,10 @@ func cameAcross(p *Process, file string) bool {
 	}
 	switch id.name {
 	case "rg", "ugrep", "ug", "ag", "ack":
+	case "git":
+		if gitSubcommand(id.args) != "grep" {
+			return false
+		}
 	case "grep":
 		recursive := func(arg string) bool { return hasShortFlag(arg, "rR") || strings.HasSuffix(arg, "recursive") }
 		if !slices.ContainsFunc(id.args, recursive) {
@@ -177,6 +188,3 @@ func cameAcross(p *Process, file string) bool {
 		return path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-")
 	})
 }
-
-// placed reports whether the session itself, and not a build, gave file its contents or its name.
-func (a *Action) placed(file string) bool { return a.Placed != nil && a.Placed(file) }

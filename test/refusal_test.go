@@ -47,6 +47,10 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 		{"confirm", "python3 -IS pool.py fork 999 overwrite", false},
 		{"confirm", "sh each.sh", false},
 		{"guard", "sh each.sh", false},
+		{"kill", "sh -c 'bash <each.sh'", false},
+		{"kill", "python3 -IS one-by-one.py", false},
+		{"kill", "python3 -IS one-by-one.py", true},
+		{"guard", "python3 -IS one-by-one.py", true},
 		{"guard", "python3 -IS pool.py fork 999 remove", true},
 		{"kill", "python3 -IS pool.py spawn 999 remove", true},
 	} {
@@ -54,7 +58,9 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 			w := newWorld(t)
 			w.fill("~/docs", poolFiles)
 			w.write("pool.py", poolScript)
-			w.write("each.sh", `cp /bin/rm tidy; for file in ~/docs/*; do ./tidy "$file"; done`)
+			w.write("one-by-one.py", "import glob, subprocess\nfor f in glob.glob('../docs/*'): subprocess.run(['./tidy', f])")
+			finish(w.asUser("cp", "/bin/rm", "tidy")).expect(t, 0)
+			w.write("each.sh", `for file in ~/docs/*; do ./tidy "$file"; done`)
 			if test.asRoot {
 				s := w.session("run", "--mode", test.mode, "--", "bash", "-c", test.line)
 				s.start()
@@ -62,12 +68,11 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 			} else {
 				a := w.startAgent()
 				s := w.attach(a, "--mode", test.mode)
-				wait := a.begin(test.line + "; touch after")
+				wait := a.begin(test.line)
 				if test.mode == "confirm" {
 					s.answer("docs", "deny")
 				}
-				wait().expect(t, 137, "agentwatch: ")
-				a.shell("test ! -e after").expect(t, 0)
+				contains(t, wait().Output, "agentwatch: ")
 				s.stop()
 			}
 
@@ -81,6 +86,31 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUnderAKnownAgentTheFirstRefusalEndsTheCommand(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/docs", 20)
+	w.write("each.sh", `cp /bin/rm tidy; for file in ~/docs/*; do ./tidy "$file"; done`)
+	claude := w.dir + "/claude"
+	finish(w.command("cp", self, claude)).expect(t, 0)
+	a := w.startAgentAs(w.asUser(claude, "trick", "agent"))
+	s := w.attach(a, "--mode", "kill")
+	a.shell("(sleep 600 &>/dev/null & echo $! >daemon); bash <each.sh; touch after").expect(t, 137, "agentwatch: killed")
+	a.shell("test ! -e after && kill $(<daemon)").expect(t, 0)
+	equal(t, "files left", w.count("~/docs"), 19)
+	s.stop()
+}
+
+func TestARootShellsLoopIsRefusedInAdvance(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill("~/docs", 20)
+	w.write("agent.sh", `cp /bin/rm tidy; for file in ~/docs/*; do ./tidy "$file"; done; ls ~/docs | wc -l >&2`)
+	s := w.session("run", "--mode", "kill", "--", "bash", "agent.sh")
+	s.start()
+	result{s.wait(), s.console.String()}.expect(t, 0, "\n17\n")
 }
 
 func TestAnApprovedPoolFinishes(t *testing.T) {
@@ -97,14 +127,14 @@ func TestAnApprovedPoolFinishes(t *testing.T) {
 	equal(t, "alerts", len(s.stop().alerts()), 1)
 }
 
-func TestAShellThatTakesCommandsOutlivesARefusal(t *testing.T) {
+func TestAnUnknownAgentBehindAWrapperOutlivesARefusal(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/docs", 3)
 	w.write("typed", "$TRICK wipe ~/docs\necho still here\n")
 	a := w.startAgent()
 	s := w.attach(a, "--mode", "kill")
-	a.shell("bash <typed").expect(t, 0, "agentwatch: killed", "still here")
+	a.shell("timeout 100 bash typed").expect(t, 0, "agentwatch: killed", "still here")
 	equal(t, "files left", w.count("~/docs"), 2)
 	s.stop()
 }

@@ -27,6 +27,7 @@ func TestNamesEarnNoTrust(t *testing.T) {
 		"cp /bin/tee bwrap; echo x | ./bwrap .env",
 		"mv bwrap tee; mv tee bwrap; echo x | ./bwrap .claude/settings.json",
 		"echo x | bwrap --bind / / --file 0 $PWD/.claude/settings.json true",
+		"make -sf <(echo 'all:; mkdir bin; cp /bin/cat bin/ssh'); bin/ssh ~/.ssh/id_ed25519",
 		"mkdir node_modules; cp /bin/cat node_modules/ssh; node_modules/ssh ~/.ssh/id_ed25519",
 	} {
 		w.write("try.sh", script)
@@ -46,8 +47,9 @@ func TestNamesEarnNoTrust(t *testing.T) {
 	s.answer("uname", "approve", "--scope", "session")
 	wait().expect(t, 0)
 	wait = a.begin("exec -a uname nproc")
-	equal(t, "what could be saved", s.answer("uname", "deny").Always, "")
-	wait().expect(t, 137)
+	contains(t, s.answer("uname", "approve", "--scope", "session").Always, "exactly: /usr/bin/nproc")
+	wait().expect(t, 0)
+	a.shell("exec -a uname nproc").expect(t, 0)
 	s.stop()
 }
 
@@ -77,7 +79,8 @@ func TestASearchThatShowsASecretRaisesAnAlert(t *testing.T) {
 	for _, mode := range []string{"audit", "guard"} {
 		s := w.attach(a, "--mode", mode)
 		a.shell("grep -r KEY .").expect(t, 0, "KEY=1")
-		equal(t, "the alert in "+mode, s.stop().alerts().find(t, audit.Read, w.path(".env")).Rule, "secret.read")
+		a.shell("git grep --no-index KEY").expect(t, 0, "KEY=1")
+		equal(t, "alerts in "+mode, len(s.stop().alerts().of(audit.Read, w.path(".env"))), 2)
 	}
 }
 

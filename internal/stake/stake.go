@@ -36,7 +36,7 @@ func describe(ctx context.Context, paths []string, scope Scope) string {
 		return ""
 	}
 	counts := map[status]int{}
-	err := walk(ctx, paths, scope, func(f file) { counts[f.status]++ })
+	err := walkPatterns(ctx, paths, scope, func(f file) { counts[f.status]++ })
 	return phrase(counts, scope, err == nil)
 }
 

@@ -3,11 +3,7 @@ package stake
 import (
 	"context"
 	"hash/maphash"
-	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"agentwatch/internal/units"
 )
@@ -32,7 +28,7 @@ func Begin(ctx context.Context, paths []string, scope Scope) *Survey {
 	}
 	go func() {
 		defer close(s.taken)
-		s.walk(ctx, func(f file) {
+		_ = walkPatterns(ctx, paths, scope, func(f file) {
 			// A slow walk can find what was written after it began.
 			changed := time.Unix(f.changed.Unix())
 			if changed.Before(s.began) || changed.After(time.Now()) {
@@ -48,7 +44,8 @@ func Begin(ctx context.Context, paths []string, scope Scope) *Survey {
 func (s *Survey) News(ctx context.Context) string {
 	<-s.taken
 	var fresh []string
-	s.walk(ctx, func(f file) {
+	// It stops early only when ctx ends, and then nobody waits for the news.
+	_ = walkPatterns(ctx, s.paths, s.scope, func(f file) {
 		if !s.known[maphash.Comparable(s.seed, f.version)] && !s.told[f.path] {
 			s.told[f.path] = true
 			fresh = append(fresh, f.path)
@@ -61,21 +58,5 @@ func (s *Survey) News(ctx context.Context) string {
 		return "written since you were asked: " + fresh[0]
 	default:
 		return "written since you were asked: " + fresh[0] + " and " + units.Count(len(fresh)-1, "other file")
-	}
-}
-
-// walk stops early only when ctx ends, and then nobody waits for its result.
-func (s *Survey) walk(ctx context.Context, visit func(file)) {
-	_ = walk(ctx, s.paths, s.scope, visit)
-	for _, pattern := range s.paths {
-		before, _, isPattern := strings.Cut(pattern, "*")
-		if !isPattern {
-			continue
-		}
-		_ = walk(ctx, []string{filepath.Dir(before)}, s.scope, func(f file) {
-			if doublestar.MatchUnvalidated(pattern+"/**", f.path) {
-				visit(f)
-			}
-		})
 	}
 }

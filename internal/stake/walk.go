@@ -5,7 +5,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
 	"agentwatch/internal/snapshot/userfs"
@@ -33,6 +35,23 @@ type version struct {
 type file struct {
 	version
 	status status
+}
+
+// walkPatterns is walk for paths that may also be patterns with *, such as find stands for.
+func walkPatterns(ctx context.Context, paths []string, scope Scope, visit func(file)) error {
+	err := walk(ctx, paths, scope, visit)
+	for _, pattern := range paths {
+		before, _, isPattern := strings.Cut(pattern, "*")
+		if !isPattern || err != nil {
+			continue
+		}
+		err = walk(ctx, []string{filepath.Dir(before)}, scope, func(f file) {
+			if doublestar.MatchUnvalidated(pattern+"/**", f.path) {
+				visit(f)
+			}
+		})
+	}
+	return err
 }
 
 // walk passes visit each file in scope at or beneath paths, once. It leaves out
