@@ -9,7 +9,8 @@ import (
 // A line of a private key may come with no BEGIN line: a program may be given
 // just that one, or the text may have been cut. So a line is known by itself,
 // as base64 of random bytes, and its neighbours only settle the doubtful cases.
-// Nothing else is hidden for being near a key, so no command can be.
+// Nothing else is hidden for being near a key, but for one word in the place of
+// its last line, so no command with an argument can be.
 
 // The least letters that pass for part of a key, by what else speaks for it.
 const (
@@ -108,13 +109,15 @@ func (f *keyFinder) readArmour(r run) bool {
 
 func (f *keyFinder) read(r run) {
 	gap := f.text[f.blockEnd:r.start]
-	adjoins := f.block != noBlock && (gap == f.gap || isGlue(gap))
+	adjoins := f.block != noBlock && (isGlue(gap) || areAlike(gap, f.gap))
 	switch {
 	case adjoins && f.block == publicBlock && !isName(r.letters):
 	case f.block == hexKey && len(gap) <= longestGap && isHexLine(r.letters):
 		f.hide(r.span)
 	case adjoins && f.block == base64Key && f.continuesKey(r):
 		f.hide(withoutDirectory(r).span)
+	case f.isLastLine(r, gap):
+		f.hide(r.span)
 	case f.isKey(r):
 		f.hideCutLineBefore(r)
 		f.hide(withoutDirectory(r).span)
@@ -153,13 +156,18 @@ func (f *keyFinder) isKey(r run) bool {
 	case r.padding > 0:
 		likely = f.endsBase64(r)
 	default:
-		likely = n >= shortestFragment && isRandom(r.letters) || f.isEchoed(r)
+		likely = n >= shortestFragment && isRandom(r.letters) || f.isEchoed(r) || f.followsKey(r)
 	}
 	return likely && !beforePublic.MatchString(f.before(r.start)) && !f.isToken(r) && !encodesOtherText(r.letters)
 }
 
 func (f *keyFinder) isEchoed(r run) bool {
 	return !isName(r.letters) && inLower.count(r.letters) > 0 && beforeEchoed.MatchString(f.before(r.start))
+}
+
+// followsKey reports whether r comes soon after a line of a key that has not ended.
+func (f *keyFinder) followsKey(r run) bool {
+	return f.block == base64Key && r.start-f.blockEnd <= longestGap && !strings.HasSuffix(f.text[:f.blockEnd], "=")
 }
 
 // readURLSafe hides r if it is a number of a JSON Web Key.

@@ -106,6 +106,14 @@ func eachLine(text, format string) (out string) {
 	return out
 }
 
+// eachNumberedLine is eachLine for a format that takes the line's number first.
+func eachNumberedLine(text, format string) (out string) {
+	for i, line := range strings.Split(text, "\n") {
+		out += fmt.Sprintf(format, i+1, line)
+	}
+	return out
+}
+
 // spellings put a key file into a command.
 var spellings = map[string]func(key string) string{
 	"variable": func(key string) string { return "export PRIVATE_KEY=" + doubleQuoted(key) },
@@ -125,6 +133,8 @@ var spellings = map[string]func(key string) string{
 	"sum":         func(key string) string { return "node <<EOF\nkey =\n" + eachLine(key, "  '%s\\n' +\n") + "''\nEOF" },
 	"arguments":   func(key string) string { return "printf '%s\\n'" + eachLine(key, " \\\n  '%s'") + " > key" },
 	"appended":    func(key string) string { return eachLine(key, "echo '%s' >> key.pem && ") + "true" },
+	"numbered":    func(key string) string { return "cat > notes <<EOF\n" + eachNumberedLine(key, "%d: %s\n") + "EOF" },
+	"variables":   func(key string) string { return eachNumberedLine(key, "L%d='%s'; ") + "true" },
 	"patch":       func(key string) string { return "git apply <<EOF\n" + eachLine(key, "+%s\n") + "EOF" },
 	"comment":     func(key string) string { return "cat >> a.js <<EOF\n" + eachLine(key, "// %s\n") + "EOF" },
 	"escaped JSON": func(key string) string {
@@ -185,6 +195,40 @@ func TestKeysInAnySpelling(t *testing.T) {
 			}
 			if !strings.Contains(got, before) || !strings.Contains(got, after) {
 				t.Errorf("%s: a command is hidden in\n%s", how, got)
+			}
+		}
+	}
+}
+
+func TestShortLastLines(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(7, 8))}
+	endings := map[string][][]string{
+		"RSA PRIVATE KEY":       {{"wugl"}, {"QJZX"}, {"7319"}, {"Kite"}, {"Zw=="}, {"MoreRain"}, {"wp89+KbFgmAI"}},
+		"OPENSSH PRIVATE KEY":   {{"Qz"}, {"BAUGBw"}},
+		"PGP PRIVATE KEY BLOCK": {{"=wugL"}, {"Kite", "=wugL"}, {"wp89+KbFgmAI", "=7z/Q"}},
+	}
+	for label, lasts := range endings {
+		for _, last := range lasts {
+			key := armoured(label, "", append(g.lines(144, 144, 64), last...))
+			for spelling, spell := range spellings {
+				got := Text(spell(key.text))
+				for _, line := range last {
+					if strings.Contains(got, strings.Trim(line, "=")) {
+						t.Errorf("%s: %s is left in\n%s", spelling, line, got)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestCommandsBeforeAnEndLineStay(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(9, 10))}
+	for _, command := range []string{"rm -rf docs", "sudo halt", "kill -9 -1", "echo done; sync", "true && reboot"} {
+		for _, label := range []string{"PRIVATE KEY", "PGP PRIVATE KEY BLOCK"} {
+			key := armoured(label, "", append(g.lines(96, 96, 64), command))
+			if got := Text(key.text); !strings.Contains(got, command) {
+				t.Errorf("%s is hidden in\n%s", command, got)
 			}
 		}
 	}

@@ -1,0 +1,69 @@
+package redact
+
+import "strings"
+
+// A key's last line may be too short to be told from a name. It is known by its
+// place instead: set as the lines before it are, with only the END line to follow.
+
+// isLastLine reports whether r, which follows gap, is the last line of a private key.
+func (f *keyFinder) isLastLine(r run, gap string) bool {
+	mayBePatched := r.letters[0] == '+'
+	if (len(r.letters)+r.padding)%2 != 0 && !mayBePatched {
+		return false
+	}
+	rest, label := f.untilEnd(r.end)
+	if !privateLabel.MatchString(label) {
+		return false
+	}
+	if f.block != base64Key || !areAlike(gap, f.gap) {
+		return frame(rest) == "" && f.standsAlone(r) && !isName(r.letters)
+	}
+	hasArguments := startsWithSpace(rest) && !startsWithSpace(gap)
+	return !hasArguments && (frame(rest) == frame(gap) || strings.Contains(label, "PGP") && holdsOnlyChecksum(rest, gap))
+}
+
+// untilEnd returns the text from at to an END line that is near, and that line's label.
+func (f *keyFinder) untilEnd(at int) (text, label string) {
+	const dashes = "----"
+	near := f.text[at:min(at+2*longestGap, len(f.text))]
+	text, _, found := strings.Cut(near, dashes+"END")
+	if !found {
+		return "", ""
+	}
+	match := armour.FindStringSubmatch(f.text[at+len(text)+len(dashes):])
+	if match == nil {
+		return "", ""
+	}
+	return text, match[2]
+}
+
+func startsWithSpace(gap string) bool {
+	return strings.HasPrefix(strings.TrimLeft(gap, `"'`), " ")
+}
+
+// holdsOnlyChecksum reports whether text is no more than the line that ends a PGP block, between two gaps.
+func holdsOnlyChecksum(text, gap string) bool {
+	const length = 4
+	checksum, opens := strings.CutPrefix(frame(text), frame(gap))
+	checksum, closes := strings.CutSuffix(checksum, frame(gap))
+	return opens && closes && len(checksum) <= length
+}
+
+// areAlike reports whether two gaps could each come between the lines of one key.
+func areAlike(gap, other string) bool {
+	return len(gap) <= longestGap && len(other) <= longestGap && frame(gap) == frame(other)
+}
+
+// frame returns what of a gap is the same around every line, such as echo and
+// >> FILE. Quotes may vary, and so may a line's number.
+func frame(gap string) string {
+	var kept []byte
+	for gap != "" {
+		c, width := unescape(gap)
+		if !inGlue[c] && !inDigits[c] && c != '-' {
+			kept = append(kept, c)
+		}
+		gap = gap[width:]
+	}
+	return string(kept)
+}
