@@ -116,7 +116,7 @@ func (f *keyFinder) read(r run) {
 		f.hide(r.span)
 	case adjoins && f.block == base64Key && f.continuesKey(r):
 		f.hide(withoutDirectory(r).span)
-	case f.isLastLine(r, gap):
+	case f.isLastLine(r, gap), f.isChecksum(r):
 		f.hide(r.span)
 	case f.isKey(r):
 		f.hideCutLineBefore(r)
@@ -139,7 +139,7 @@ func (f *keyFinder) continuesKey(r run) bool {
 	if len(r.letters) < shortestFragment && !f.endsWord(r) {
 		return false
 	}
-	return r.padding > 0 && f.endsBase64(r) || !isName(withoutDirectory(r).letters)
+	return r.padding > 0 && f.endsBase64(r) || mayBeLine(withoutDirectory(r).letters)
 }
 
 // isKey reports whether r is part of a key, going by r and the words next to it.
@@ -167,7 +167,11 @@ func (f *keyFinder) isEchoed(r run) bool {
 
 // followsKey reports whether r comes soon after a line of a key that has not ended.
 func (f *keyFinder) followsKey(r run) bool {
-	return f.block == base64Key && r.start-f.blockEnd <= longestGap && !strings.HasSuffix(f.text[:f.blockEnd], "=")
+	return f.isNearKey(r) && !strings.HasSuffix(f.text[:f.blockEnd], "=")
+}
+
+func (f *keyFinder) isNearKey(r run) bool {
+	return f.block == base64Key && r.start-f.blockEnd <= longestGap
 }
 
 // readURLSafe hides r if it is a number of a JSON Web Key.

@@ -16,10 +16,39 @@ func (f *keyFinder) isLastLine(r run, gap string) bool {
 		return false
 	}
 	if f.block != base64Key || !areAlike(gap, f.gap) {
-		return frame(rest) == "" && f.standsAlone(r) && !isName(r.letters)
+		return frame(rest) == "" && f.standsAlone(r) && mayBeLine(r.letters)
 	}
 	hasArguments := startsWithSpace(rest) && !startsWithSpace(gap)
-	return !hasArguments && (frame(rest) == frame(gap) || strings.Contains(label, "PGP") && holdsOnlyChecksum(rest, gap))
+	return !hasArguments && (frame(rest) == frame(gap) || isPrivatePGP(label) && holdsOnlyChecksum(rest, gap))
+}
+
+// mayBeLine reports whether letters, which touch a key, are likelier its line than a
+// name. Whole groups of four get less of the doubt, unless they are all words.
+func mayBeLine(letters string) bool {
+	mixesCases := inUpper.count(letters) > 0 && inLower.count(letters) > 0
+	return !isName(letters) || len(letters)%4 == 0 && mixesCases && readable(letters) < len(letters)
+}
+
+// checksumLength is how many letters follow the = of the line that ends a PGP block.
+const checksumLength = 4
+
+// isChecksum reports whether r is the checksum of a private PGP block.
+func (f *keyFinder) isChecksum(r run) bool {
+	before, ok := strings.CutSuffix(f.before(r.start), "=")
+	if !ok || len(r.letters) != checksumLength || r.padding > 0 {
+		return false
+	}
+	if _, label := f.untilEnd(r.end); isPrivatePGP(label) {
+		return true
+	}
+	isAssigned := before != "" && inWord[before[len(before)-1]] && !strings.HasSuffix(before, `\n`)
+	isHeading := strings.HasSuffix(before, "=")
+	isEchoed := inUpper.count(r.letters) > 0 && beforeEchoed.MatchString(before)
+	return !isAssigned && !isHeading && (f.isNearKey(r) || isEchoed)
+}
+
+func isPrivatePGP(label string) bool {
+	return strings.Contains(label, "PGP") && privateLabel.MatchString(label)
 }
 
 // untilEnd returns the text from at to an END line that is near, and that line's label.
@@ -43,10 +72,9 @@ func startsWithSpace(gap string) bool {
 
 // holdsOnlyChecksum reports whether text is no more than the line that ends a PGP block, between two gaps.
 func holdsOnlyChecksum(text, gap string) bool {
-	const length = 4
 	checksum, opens := strings.CutPrefix(frame(text), frame(gap))
 	checksum, closes := strings.CutSuffix(checksum, frame(gap))
-	return opens && closes && len(checksum) <= length
+	return opens && closes && len(checksum) <= checksumLength
 }
 
 // areAlike reports whether two gaps could each come between the lines of one key.

@@ -222,6 +222,24 @@ func TestShortLastLines(t *testing.T) {
 	}
 }
 
+func TestTheEndOfAKeyApartFromItsBlock(t *testing.T) {
+	line := generator{rand.New(rand.NewPCG(11, 12))}.lines(48, 48, 64)[0]
+	for text, want := range map[string]string{
+		"tool " + line + " RuwA Makefile":            "tool [REDACTED] Makefile",
+		"RuwA\n-----END PRIVATE KEY-----":            "[REDACTED]\n-----END PRIVATE KEY-----",
+		"echo '=wugL' >> key.asc":                    "echo '=[REDACTED]' >> key.asc",
+		"tool " + line + " =wugL":                    "tool [REDACTED] =[REDACTED]",
+		"=wugL\n-----END PGP PRIVATE KEY BLOCK-----": "=[REDACTED]\n-----END PGP PRIVATE KEY BLOCK-----",
+		"=wugL\n-----END PGP PUBLIC KEY BLOCK-----":  "=wugL\n-----END PGP PUBLIC KEY BLOCK-----",
+		"tool " + line + " --debug=True":             "tool [REDACTED] --debug=True",
+		"echo DEBUG=True; echo ===Done":              "echo DEBUG=True; echo ===Done",
+	} {
+		if got := Text(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestCommandsBeforeAnEndLineStay(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(9, 10))}
 	for _, command := range []string{"rm -rf docs", "sudo halt", "kill -9 -1", "echo done; sync", "true && reboot"} {
