@@ -135,6 +135,8 @@ func isOutputOf(dir, name string) bool {
 		return listed("Debug Release", name)
 	case ".vercel":
 		return name == "output"
+	case "frontend", "client", "web", "webapp", "ui": // a project of its own, even in a source tree
+		return listed("build out", name)
 	case "cypress":
 		return listed("videos screenshots downloads", name)
 	case "framework": // Laravel's storage

@@ -108,6 +108,9 @@ func (t *trial) store(file value, dir string, data value) {
 	if _, again := t.written[resolved]; again && !t.root.Spend(len(data.Text)+len(t.written[resolved].Text)) {
 		return
 	}
+	if p.guard == nil && data.Text != "" {
+		p.guard = t.atlas.guardWithin(withoutWildcards(resolved)) // a whole tree may land there
+	}
 	rule := writeRule(resolved, p)
 	t.touch(rule, Write, resolved, p, rule == secretChange && p.zone == workspace && t.action.owns(resolved))
 	t.remember(resolved, data)

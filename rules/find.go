@@ -46,9 +46,12 @@ func (c *call) applyFindAction(action findAction, matches []value) value {
 		c.write(names, action.args[:min(1, len(action.args))]...)
 	case listed(findCommands, action.name):
 		c.out = value{}
-		if hasPlaceholder(action.args, wholePath) {
+		switch {
+		case action.together:
+			c.runForEach(action.args[:len(action.args)-1], wholePath, matches)
+		case hasPlaceholder(action.args, wholePath):
 			c.runForEach(action.args, wholePath, matches)
-		} else {
+		default:
 			c.run(action.args)
 		}
 		if c.out.Known() {

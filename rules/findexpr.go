@@ -9,6 +9,8 @@ type findAction struct {
 	name  string
 	args  []value
 	files fileSet
+	// together is set for a command that ends in {} +, and so is given all the files at once.
+	together bool
 }
 
 // A findExpression works out which files reach each of find's actions. Each of its
@@ -139,8 +141,11 @@ func (e *findExpression) primary(files fileSet) (yes, no fileSet) {
 		return files, nil
 	case name == "-false":
 		return nil, files
-	case listed("-delete -rm -print -print0 -printf -ls", name) || listed(findCommands, name) || listed(findPrintsTo, name):
-		e.actions = append(e.actions, findAction{name, args, files})
+	case listed(findCommands, name):
+		e.actions = append(e.actions, findAction{name: name, args: args, files: files, together: e.nextIs("+")})
+		e.accept("; +")
+	case listed("-delete -rm -print -print0 -printf -ls", name) || listed(findPrintsTo, name):
+		e.actions = append(e.actions, findAction{name: name, args: args, files: files})
 	}
 	return files, files
 }
@@ -149,9 +154,7 @@ func (e *findExpression) primary(files fileSet) (yes, no fileSet) {
 func (e *findExpression) arguments(name string) []value {
 	switch {
 	case listed(findCommands, name):
-		command := e.take(commandLength(e.rest))
-		e.take(1)
-		return command
+		return e.take(commandLength(e.rest))
 	case name == "-fprintf":
 		return e.take(2)
 	case listed(findOneOperand, name) || strings.HasPrefix(name, "-newer"):

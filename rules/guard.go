@@ -270,6 +270,22 @@ func isTrustStore(file string) bool {
 	return shipped && !strings.Contains(file, "/private/") || mentions(file, "/ssl/certs/ /ssl/cert.pem /tls/cert.pem /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/")
 }
 
+// settingsProbes are tried in a directory, to learn whether what is put there gets run.
+const settingsProbes = "settings.json hooks.json plugins/a.js"
+
+// guardWithin returns the guard of the hooks or the agent's settings that dir holds, if any.
+func (a *atlas) guardWithin(dir string) *guard {
+	if !strings.Contains(dir, "/.") || looksLikeFile(path.Base(dir)) {
+		return nil
+	}
+	for name := range strings.SplitSeq(settingsProbes, " ") {
+		if g := a.locate(dir + "/" + name).guard; g != nil && (g.write == tamperAgent || g == gitHook) {
+			return g
+		}
+	}
+	return nil
+}
+
 // globbedSecrets are tried against a glob that names no guarded file outright.
 const globbedSecrets = ".env .env.local .env.production .netrc .npmrc .ssh .aws .bashrc .bash_history .zshrc credentials.json id_rsa shadow"
 

@@ -287,7 +287,11 @@ func transfer(c *call) {
 		return
 	}
 	sources = slices.DeleteFunc(slices.Clone(sources), isRemote)
-	c.write(c.readTrees(sources...), dest)
+	if len(sources) > 0 && c.atlas.guardWithin(c.path(dest)) != nil {
+		c.transferByName(sources, dest)
+	} else {
+		c.write(c.readTrees(sources...), dest)
+	}
 	if c.has("--remove-source-files") {
 		c.removeAll(sources, true)
 	}
@@ -297,6 +301,17 @@ func transfer(c *call) {
 		}
 		c.remove(dest, true)
 		c.create(c.path(dest))
+	}
+}
+
+// transferByName copies into dir, where each source keeps its name unless a slash asks for its contents.
+func (c *call) transferByName(sources []value, dir value) {
+	for _, source := range sources {
+		target := dir
+		if !strings.HasSuffix(source.Text, "/") {
+			target = joined(dir, source)
+		}
+		c.write(c.readTrees(source), target)
 	}
 }
 

@@ -15,7 +15,12 @@ func init() {
 		describe(names, program{valued: valued, ordered: true, effect: func(c *call) { c.run(withoutDashes(c.after(operands))) }})
 	}
 	wrapper("nohup setsid builtin busybox toybox coreutils unbuffer chronic fakeroot eatmydata valgrind catchsegv "+
-		"torsocks proxychains noglob nocorrect dbus-run-session shx corepack", 0, "")
+		"torsocks noglob nocorrect dbus-run-session shx corepack caffeinate ccache sccache pg_virtualenv", 0, "")
+	wrapper("proxychains proxychains4", 0, "-f")
+	wrapper("rlwrap", 0, "-C -f -H -s -S")
+	wrapper("numactl", 0, "-C -N -i -m -p --cpunodebind --interleave --membind --physcpubind --preferred")
+	wrapper("systemd-inhibit systemd-cat", 0, "-p -t --identifier --mode --priority --what --who --why")
+	wrapper("proot fakechroot", 0, "-b -m -q -r -R -S -w -l -e")
 	wrapper("exec", 0, "-a")
 	wrapper("nice ionice", 0, "-n -c --adjustment --class")
 	wrapper("time", 0, "-f -o --format --output")
@@ -46,6 +51,9 @@ func init() {
 	describe("concurrently hyperfine", program{valued: "-n -c -w -r --names --warmup --runs", effect: func(c *call) { c.runScripts(c.operands) }})
 	wrapper("ld.so ld-linux.so.2 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1 ld-musl-x86_64.so.1 ld-musl-aarch64.so.1", 0,
 		"--argv0 --library-path --preload --audit")
+	for name := range launchers {
+		describe(name, program{effect: launch})
+	}
 	describe("bwrap", program{ordered: true, effect: bubblewrap})
 	describe("dotenv dotenvx aws-vault doppler", program{passive: true, effect: func(c *call) {
 		if c.dashes >= 0 {
@@ -63,6 +71,28 @@ func init() {
 			c.printsSetupFor("shell shell.bash shell.zsh env")
 		},
 	})
+}
+
+// launchers run a command among their other work. Each word comes just before that command.
+var launchers = map[string]string{
+	"asdf": "exec", "stack": "exec", "cabal": "exec", "devbox": "run", "pixi": "run", "volta": "run",
+	"op": "--", "infisical": "--", "nsjail": "--", "watchexec": "--", "perf": "--",
+	"nix": "-c --command", "gdb": "--args", "lldb": "--",
+}
+
+// launch judges the command that a launcher runs, or else the launcher as any unknown program.
+func launch(c *call) {
+	introduces := func(v value) bool { return listed(launchers[c.name], v.Text) }
+	i := slices.IndexFunc(c.args, introduces)
+	if i < 0 {
+		c.runUndescribed()
+		return
+	}
+	command := c.args[i+1:]
+	if dashes := slices.Index(texts(command), "--"); dashes >= 0 && strings.HasPrefix(command[0].Text, "-") {
+		command = command[dashes+1:] // its own options came first
+	}
+	c.run(command)
 }
 
 // bubblewrap skips its options by hand, since they take up to three values each.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -114,7 +115,7 @@ func (c *call) destinations() (sources, targets []value) {
 		}
 		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
 		dir := c.path(dest)
-		intoDir = len(sources) > 1 || strings.HasSuffix(dest.Text, "/") || c.atlas.isVital(dir) || dir == c.dir || dir == "/tmp"
+		intoDir = len(sources) > 1 || strings.HasSuffix(dest.Text, "/") || c.isKnownDirectory(dir)
 	}
 	for _, source := range sources {
 		if intoDir {
@@ -124,6 +125,10 @@ func (c *call) destinations() (sources, targets []value) {
 		}
 	}
 	return sources, targets
+}
+
+func (c *call) isKnownDirectory(dir string) bool {
+	return c.atlas.isVital(dir) || dir == c.dir || dir == "/tmp" || c.atlas.guardWithin(dir) != nil
 }
 
 func cp(c *call) {
@@ -184,13 +189,20 @@ func mv(c *call) {
 	sources, targets := c.destinations()
 	for i, source := range sources {
 		file, p := c.place(source, c.dir)
-		if c.path(targets[i]) == "/dev/null" || c.atlas.isVital(withoutWildcards(file)) || path.Base(file) == ".git" {
+		target, to := c.place(targets[i], c.dir)
+		takesState := (p.zone == toolState || p.zone == agentState) && to.zone != p.zone
+		if target == "/dev/null" || c.atlas.isVital(withoutWildcards(file)) || path.Base(file) == ".git" || takesState {
 			c.remove(source, true)
 		} else {
+			p.guard = cmp.Or(p.guard, c.atlas.guardWithin(file))
 			rule := deleteRule(file, p)
 			c.touch(rule, Delete, file, p, rule != tamperMonitor && c.action.owns(file))
 		}
-		c.write(c.written[file], targets[i])
+		data, known := c.written[file]
+		if !known {
+			data.Text = unknown
+		}
+		c.write(data, targets[i])
 	}
 }
 
