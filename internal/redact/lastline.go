@@ -7,16 +7,12 @@ import "strings"
 
 // isLastLine reports whether r, which follows gap, is the last line of a private key.
 func (f *keyFinder) isLastLine(r run, gap string) bool {
-	mayBePatched := r.letters[0] == '+'
-	if (len(r.letters)+r.padding)%2 != 0 && !mayBePatched {
-		return false
-	}
 	rest, label := f.untilEnd(r.end)
-	if !privateLabel.MatchString(label) {
+	if label == "" || !privateLabel.MatchString(label) {
 		return false
 	}
 	if f.block != base64Key || !areAlike(gap, f.gap) {
-		return frame(rest) == "" && f.standsAlone(r) && mayBeLine(r.letters)
+		return frame(rest) == "" && f.standsAlone(r) && (r.padding > 0 || mayBeLine(r.letters))
 	}
 	hasArguments := startsWithSpace(rest) && !startsWithSpace(gap)
 	return !hasArguments && (frame(rest) == frame(gap) || isPrivatePGP(label) && holdsOnlyChecksum(rest, gap))
@@ -79,7 +75,7 @@ func holdsOnlyChecksum(text, gap string) bool {
 
 // areAlike reports whether two gaps could each come between the lines of one key.
 func areAlike(gap, other string) bool {
-	return len(gap) <= longestGap && len(other) <= longestGap && frame(gap) == frame(other)
+	return gap == other || max(len(gap), len(other)) <= longestGap && frame(gap) == frame(other)
 }
 
 // frame returns what of a gap is the same around every line, such as echo and

@@ -105,7 +105,7 @@ func (a *alphabet) runAt(text string, start int) run {
 }
 
 // unescape returns the byte that s begins with, and how long its spelling is.
-// It knows the escapes of shells, JSON, URLs and XML, under any depth of quoting.
+// It knows the escapes of shells, PowerShell, JSON, URLs and XML, under any depth of quoting.
 func unescape(s string) (c byte, width int) {
 	if s == "" {
 		return 0, 0
@@ -113,6 +113,10 @@ func unescape(s string) (c byte, width int) {
 	switch s[0] {
 	case '\\':
 		return unescapeBackslashes(s)
+	case '`':
+		if strings.HasPrefix(s, "`n") || strings.HasPrefix(s, "`r") {
+			return '\n', len("`n")
+		}
 	case '%':
 		return unescapeHex(s, "%")
 	case '&':

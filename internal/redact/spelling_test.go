@@ -135,6 +135,7 @@ var spellings = map[string]func(key string) string{
 	"appended":    func(key string) string { return eachLine(key, "echo '%s' >> key.pem && ") + "true" },
 	"numbered":    func(key string) string { return "cat > notes <<EOF\n" + eachNumberedLine(key, "%d: %s\n") + "EOF" },
 	"variables":   func(key string) string { return eachNumberedLine(key, "L%d='%s'; ") + "true" },
+	"PowerShell":  func(key string) string { return "pwsh -c " + singleQuoted(`$k = "`+eachLine(key, "%s`n")+`"`) },
 	"patch":       func(key string) string { return "git apply <<EOF\n" + eachLine(key, "+%s\n") + "EOF" },
 	"comment":     func(key string) string { return "cat >> a.js <<EOF\n" + eachLine(key, "// %s\n") + "EOF" },
 	"escaped JSON": func(key string) string {
@@ -227,6 +228,7 @@ func TestTheEndOfAKeyApartFromItsBlock(t *testing.T) {
 	for text, want := range map[string]string{
 		"tool " + line + " RuwA Makefile":            "tool [REDACTED] Makefile",
 		"RuwA\n-----END PRIVATE KEY-----":            "[REDACTED]\n-----END PRIVATE KEY-----",
+		"8w==\n-----END PRIVATE KEY-----":            "[REDACTED]\n-----END PRIVATE KEY-----",
 		"echo '=wugL' >> key.asc":                    "echo '=[REDACTED]' >> key.asc",
 		"tool " + line + " =wugL":                    "tool [REDACTED] =[REDACTED]",
 		"=wugL\n-----END PGP PRIVATE KEY BLOCK-----": "=[REDACTED]\n-----END PGP PRIVATE KEY BLOCK-----",

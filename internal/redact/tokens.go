@@ -50,7 +50,7 @@ var prefixesByStart = func() (index [256][]shape) {
 // token hides a token that begins in the word text[start:end], leaving its prefix.
 func (s *scanner) token(start, end int) {
 	for at := start; at < min(end, start+longestLead) && at >= s.hidden; at++ {
-		// It may follow an underscore, a dash, or a flag or escape such as -t or %20.
+		// It may follow an underscore, a dash, or a flag or escape such as -t, `n or %20.
 		if at > start && s.text[at-1] != '_' && s.text[at-1] != '-' && !afterLetterCode(s.text[:at]) {
 			continue
 		}
@@ -65,7 +65,7 @@ func (s *scanner) token(start, end int) {
 
 func afterLetterCode(before string) bool {
 	n := len(before)
-	return n >= 2 && before[n-2] == '-' || n >= 3 && before[n-3] == '%'
+	return n >= 2 && (before[n-2] == '-' || before[n-2] == '`') || n >= 3 && before[n-3] == '%'
 }
 
 // length returns how much of s is the body of such a token, or 0.
