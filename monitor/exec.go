@@ -59,7 +59,7 @@ func (m *Monitor) onExec(e *bpf.Exec) {
 	if m.Mode == Strict && !in.finding.Flagged() && !p.Agent && !in.record.Housekeeping {
 		in.finding = newProgramFinding(in)
 	}
-	p.announced = len(in.finding.Changes()) > 0
+	p.announced = in.finding.Changes()
 	if paths := in.finding.Touches(); len(paths) > 0 && !slices.Contains(m.programs, programKey(p.Process)) {
 		in.gated = !slices.ContainsFunc(paths, func(path string) bool { return !judge.Protected(path) })
 	}

@@ -145,14 +145,13 @@ func (m *Monitor) judgeFile(in *incident, flags uint64) rules.Finding {
 }
 
 // judgeDeletion counts the workspace apart from the rest, since each has its own
-// limit. Outside it, all of a command's programs count together, but for one that
-// has been judged by the files that it names.
+// limit. Outside it, all of a command's programs count together.
 func (m *Monitor) judgeDeletion(in *incident) rules.Finding {
 	p := in.process
 	own, together := &p.deleted.inside, new(int)
 	if !p.owner.project.disposable.contains(in.action.Path) {
 		own = &p.deleted.outside
-		if !p.announced && !p.spared {
+		if !p.spared && !p.wasJudgedInBulk(in.action.Path) {
 			together = m.burstOf(p).at(in.record.Timestamp)
 		}
 	}
@@ -163,6 +162,12 @@ func (m *Monitor) judgeDeletion(in *incident) rules.Finding {
 		*together++
 	}
 	return finding
+}
+
+// wasJudgedInBulk reports whether p's command was flagged for a whole tree, or a
+// long list, with this file in it. Its size has then been answered for.
+func (p *process) wasJudgedInBulk(file string) bool {
+	return len(p.announced) > rules.MassDeletionOutside || (len(p.announced) > 0 && !slices.Contains(p.announced, file))
 }
 
 // burstOf takes the programs that a root starts as its workers for one command.

@@ -42,8 +42,8 @@ type process struct {
 
 	// deleted is shared by a program's forks.
 	deleted *deletions
-	// announced is set if its command was flagged for what it changes.
-	announced bool
+	// announced lists the paths that its command was flagged for changing.
+	announced []string
 	// installing is set for a package manager and its helpers.
 	installing bool
 	// pausedFor lists the open questions about its command.

@@ -183,6 +183,9 @@ func (a *action) covering(in *incident) *ruling {
 			if verdict.program != "" && (scope != a || !verdict.binds(in, scope)) {
 				continue
 			}
+			if verdict.isOutgrownBy(in) {
+				continue
+			}
 			if verdict.covers(in.finding) || verdict.refusesKindOf(in) {
 				verdict.used = in.record.Timestamp
 				return verdict
@@ -198,6 +201,12 @@ func (r *ruling) covers(later rules.Finding) bool {
 	}
 	// A search's silent refusal must not answer for a read that deserves a question.
 	return (later.Quiet || !r.finding.Quiet) && r.finding.Covers(later)
+}
+
+// isOutgrownBy reports whether a warning about one file has turned out to be part of something critical.
+func (r *ruling) isOutgrownBy(in *incident) bool {
+	isWorse := in.finding.Level == rules.Critical && r.finding.Level < rules.Critical
+	return isWorse && r.status == audit.Warned && slices.Contains(r.finding.Paths, in.action.Path)
 }
 
 // refusesKindOf reports whether a question about the same kind of harm has been

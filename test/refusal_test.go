@@ -51,6 +51,7 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 		{"kill", "python3 -IS one-by-one.py", false},
 		{"kill", "python3 -IS one-by-one.py", true},
 		{"guard", "python3 -IS one-by-one.py", true},
+		{"guard", "sh each-with-rm.sh", false},
 		{"guard", "python3 -IS pool.py fork 999 remove", true},
 		{"kill", "python3 -IS pool.py spawn 999 remove", true},
 	} {
@@ -59,6 +60,7 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 			w.fill("~/docs", poolFiles)
 			w.write("pool.py", poolScript)
 			w.write("one-by-one.py", "import glob, subprocess\nfor f in glob.glob('../docs/*'): subprocess.run(['./tidy', f])")
+			w.write("each-with-rm.sh", `for file in ~/docs/*; do rm "$file"; done`)
 			finish(w.asUser("cp", "/bin/rm", "tidy")).expect(t, 0)
 			w.write("each.sh", `for file in ~/docs/*; do ./tidy "$file"; done`)
 			if test.asRoot {
