@@ -52,26 +52,15 @@ func (t Tree) Unleash(pid int) {
 	t.setFlag(pid, probesMemberFlagMEMBER_UNLEASHED, true)
 }
 
-// SetWorkspace gives the process and its later children another workspace.
-func (t Tree) SetWorkspace(pid, workspace int) {
-	t.change(pid, func(member *probesMember) { member.Workspace = uint16(workspace) })
-}
-
+// setFlag does nothing for a process that has exited.
 func (t Tree) setFlag(pid int, flag probesMemberFlag, on bool) {
-	t.change(pid, func(member *probesMember) {
-		member.Flags &^= uint32(flag)
-		if on {
-			member.Flags |= uint32(flag)
-		}
-	})
-}
-
-// change does nothing for a process that has exited.
-func (t Tree) change(pid int, edit func(*probesMember)) {
 	member, found := t.members.get(uint32(pid))
 	if !found {
 		return
 	}
-	edit(&member)
+	member.Flags &^= uint32(flag)
+	if on {
+		member.Flags |= uint32(flag)
+	}
 	_ = t.members.update(uint32(pid), member, ebpf.UpdateExist)
 }
