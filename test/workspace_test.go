@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"agentwatch/audit"
@@ -109,4 +110,22 @@ func TestUndoLeavesAnotherAgentsWork(t *testing.T) {
 	equal(t, "this project", w.read("README"), "a project\n")
 	equal(t, "the other", w.read("~/other/README"), "overwritten\n")
 	equal(t, "the other's files", w.count("~/other"), 2)
+}
+
+func TestFilesThatRootCannotOpenAreNamedAndGuardedAtExec(t *testing.T) {
+	needsDisposableMachine(t)
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/plain/.env", "KEY=1\n")
+	w.write("vault/placeholder", "")
+	w.write("show.sh", "cat vault/.env")
+	must(t, os.Chmod("/dev/fuse", 0o666))
+	finish(w.asUser("bindfs", "--no-allow-other", "-o", "nonempty", w.path("~/plain"), w.path("vault"))).expect(t, 0)
+	defer finish(w.command("umount", "--lazy", w.path("vault")))
+
+	a := w.startAgent()
+	s := w.attach(a, "--mode", "kill")
+	eventually(t, "the warning", func() bool { return strings.Contains(s.console.String(), w.path("vault")+" cannot be held") })
+	a.shell("sh show.sh").expect(t, 137, "agentwatch: killed")
+	s.stop().where(func(r *audit.Record) bool { return r.Late }).none(t, "late refusal")
 }
