@@ -148,7 +148,10 @@ func (p *plainParser) yes() (ok bool) {
 
 // restoreBytes undoes the Encoder's marking of bytes that are not UTF-8.
 func (r *Record) restoreBytes() {
-	texts := []*string{&r.Target, &r.From, &r.Detail, &r.Line, &r.Exe, &r.Cwd, &r.Rule, &r.Reason, &r.Pattern, &r.DecidedBy}
+	texts := []*string{
+		&r.Target, &r.From, &r.Detail, &r.Line, &r.Exe, &r.Cwd,
+		&r.Rule, &r.Reason, &r.Pattern, &r.Exemption, &r.DecidedBy,
+	}
 	for i := range r.Argv {
 		texts = append(texts, &r.Argv[i])
 	}

@@ -83,6 +83,7 @@ func (e *Encoder) appendFields(b []byte, r *Record) []byte {
 	b = optionalText(b, `,"rule":`, r.Rule)
 	b = optionalText(b, `,"reason":`, r.Reason)
 	b = optionalText(b, `,"pattern":`, r.Pattern)
+	b = optionalText(b, `,"exemption":`, r.Exemption)
 	b = optionalFlag(b, `,"alert":true`, r.Alert)
 	b = optionalText(b, `,"decided_by":`, r.DecidedBy)
 	b = optionalFlag(b, `,"late":true`, r.Late)

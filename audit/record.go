@@ -136,6 +136,8 @@ type Record struct {
 	Rule    string `json:"rule,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Pattern string `json:"pattern,omitempty"`
+	// Exemption names what lifted the rule from an Allowlisted record.
+	Exemption string `json:"exemption,omitempty"`
 	// Alert marks the one record of a flagged action that raised its alert.
 	Alert bool `json:"alert,omitempty"`
 	// DecidedBy names the rule, person or time-out that confirmed or refused.
