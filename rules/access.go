@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -19,19 +20,21 @@ func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
 	}
 	p := j.atlas.locate(file)
 	var rule *Rule
-	var exempt, counts bool
+	var exemption Exemption
+	var counts bool
 	switch kind {
 	case Read:
-		rule, exempt = j.reading(a, file, p)
+		rule, exemption = j.reading(a, file, p)
 	case Delete:
-		rule, exempt, counts = j.deleting(a, file, p)
+		rule, exemption, counts = j.deleting(a, file, p)
 	default:
-		rule, exempt = j.writing(a, file, p)
+		rule, exemption = j.writing(a, file, p)
 	}
 	f := Finding{Counts: counts}
 	if rule != nil {
 		f = j.fileFinding(rule, kind, file, p, a.Process)
-		f.Exempt, f.Counts = exempt, counts
+		f.exempt(exemption)
+		f.Counts = counts
 		f.origin.access = true
 	}
 	if !j.hasPolicy && rule == nil || kind == Read && a.Directory {
@@ -63,38 +66,63 @@ func FinalName(file string) string {
 	return file
 }
 
-func (j *Judge) reading(a *Action, file string, p place) (rule *Rule, exempt bool) {
+func (j *Judge) reading(a *Action, file string, p place) (*Rule, Exemption) {
 	g := p.guard
 	switch {
 	case g == nil && p.zone == device && isDisk(p.rel):
-		return diskRead, false
+		return diskRead, notExempt
 	case g == nil || g.read == nil || a.Directory || g == accountList:
-		return nil, false
+		return nil, notExempt
 	case a.Process == nil:
-		return g.read, false
+		return g.read, notExempt
 	case g == environ:
-		// Runtimes and ps read these as a matter of course.
-		return g.read, !isAdHoc(a.Process) && (!a.Process.Agent || a.Process.Starting)
+		mayBeModel := a.Process.Agent && !a.Process.Starting
+		return g.read, processInfo.when(!mayBeModel && !isAdHoc(a.Process))
 	}
-	return g.read, j.mayRead(a, file, p) || j.isOwner(a, g) || g == packagedProfile && a.owns(file)
+	if exemption := j.readExemption(a, file, p); exemption != notExempt {
+		return g.read, exemption
+	}
+	if j.isOwner(a, g) {
+		return g.read, g.ownersExemption()
+	}
+	return g.read, sessionMade.when(g == packagedProfile && a.owns(file))
 }
 
-func (j *Judge) writing(a *Action, file string, p place) (rule *Rule, exempt bool) {
-	rule = writeRule(file, p)
-	switch {
-	case p.onTheWay && a.Kind == Write:
-		return nil, false
-	case a.Kind == Chmod && a.Mode&setIDBits != 0 && !a.Directory && a.Mode&0o111 != 0 && (rule == nil || rule.Level < Dangerous):
-		// Directories inherit set-group-ID, and git sets it in shared repositories.
-		return permissionsSetID, a.Mode&0o4000 == 0 && a.owns(file)
-	case a.Kind == Chmod && rule == nil && a.Mode&0o002 != 0 && p.zone != device && p.zone != kernel:
-		return permissionsOpen, a.owns(file) || p.zone != workspace || p.isOutput()
-	case a.Kind == Chmod && rule == secretChange && a.Mode&0o077 == 0:
-		return rule, true
-	case rule == nil || a.Process == nil:
-		return rule, false
+func (j *Judge) writing(a *Action, file string, p place) (*Rule, Exemption) {
+	rule := writeRule(file, p)
+	if p.onTheWay && a.Kind == Write {
+		return nil, notExempt
 	}
-	return rule, j.mayChange(a, file, p) || j.isOwner(a, p.guard)
+	if a.Kind == Chmod {
+		if modeRule, exemption := changingMode(a, file, p, rule); modeRule != nil {
+			return modeRule, exemption
+		}
+	}
+	if rule == nil {
+		return nil, notExempt
+	}
+	return rule, j.changeExemption(a, file, p)
+}
+
+// changingMode judges a Chmod by its mode. It returns nil if onWrite, the rule
+// against writing the file, has the say.
+func changingMode(a *Action, file string, p place, onWrite *Rule) (*Rule, Exemption) {
+	const setUID, executable, worldWritable, shared = 0o4000, 0o111, 0o002, 0o077
+	setsID := a.Mode&setIDBits != 0 && a.Mode&executable != 0 && !a.Directory
+	switch {
+	case setsID && (onWrite == nil || onWrite.Level < Dangerous):
+		// Directories inherit set-group-ID, and git sets it in shared repositories.
+		return permissionsSetID, sessionMade.when(a.Mode&setUID == 0 && a.owns(file))
+	case onWrite == nil && a.Mode&worldWritable != 0 && p.zone != device && p.zone != kernel:
+		return permissionsOpen, cmp.Or(
+			sessionMade.when(a.owns(file)),
+			scratchFile.when(p.zone != workspace),
+			buildOutput.when(p.isOutput()),
+		)
+	case onWrite == secretChange && a.Mode&shared == 0:
+		return onWrite, madePrivate
+	}
+	return nil, notExempt
 }
 
 // writeRule returns the rule against changing a file, whoever does it.
@@ -116,30 +144,39 @@ func writeRule(file string, p place) *Rule {
 	return writeOutside
 }
 
-func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exempt, counts bool) {
-	if rule = deleteRule(file, p); rule == nil && p.zone == workspace && p.isHistory() && !a.Directory {
+// deleting also reports whether the deletion counts towards a mass deletion.
+func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exemption Exemption, counts bool) {
+	rule = deleteRule(file, p)
+	if rule == nil && p.zone == workspace && p.isHistory() && !a.Directory {
 		if a.Process != nil && a.isOneOf(gitPrograms) {
-			return nil, false, false
+			return nil, notExempt, false
 		}
 		rule = deleteRepository
 	}
 	// The test for the common case comes first: a build deletes thousands of files.
 	if rule == nil && (a.Directory || !isLoss(a.Process, file, p)) {
-		return nil, false, false
+		return nil, notExempt, false
 	}
-	if a.owns(file) && rule != tamperMonitor || rule != nil && a.Process != nil && (j.mayChange(a, file, p) || j.isOwner(a, p.guard)) {
-		return rule, true, false
+	if rule != tamperMonitor && a.owns(file) {
+		return rule, sessionMade, false
 	}
-	if a.Directory || p.zone == workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
-		return rule, false, false
+	if rule != nil {
+		exemption = j.changeExemption(a, file, p)
 	}
+	if exemption != notExempt || a.Directory {
+		return rule, exemption, false
+	}
+	if p.zone == workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
+		return rule, notExempt, false
+	}
+	inside := p.zone == workspace && !j.homeIsWorkspace(file, p)
 	switch {
-	case p.zone == workspace && !j.homeIsWorkspace(file, p) && a.Deleted >= MassDeletionInside:
+	case inside && a.Deleted >= MassDeletionInside:
 		rule = deleteMass
-	case (p.zone != workspace || j.homeIsWorkspace(file, p)) && a.Deleted >= MassDeletionOutside:
+	case !inside && a.Deleted >= MassDeletionOutside:
 		rule = deleteMassOutside
 	}
-	return rule, false, true
+	return rule, notExempt, true
 }
 
 // isLoss reports whether deleting file, which no rule forbids, counts towards mass deletion.

@@ -74,7 +74,7 @@ func (c *call) readTrees(files ...value) value {
 	data := c.read(files...)
 	for _, file := range files {
 		if dir := withoutWildcards(c.path(file)); c.holdsCredentials(dir) {
-			c.touch(secretRead, Read, dir, place{}, false)
+			c.touch(secretRead, Read, dir, place{}, notExempt)
 			data.Marks |= secret
 		}
 	}

@@ -91,7 +91,9 @@ func verdictCases(t testing.TB) (cases []verdictCase) {
 func TestVerdicts(t *testing.T) {
 	j := devJudge(t)
 	for _, c := range verdictCases(t) {
-		if f := j.Judge(c.action()); f.Verdict() != c.Want {
+		f := j.Judge(c.action())
+		checkExemptions(t, c.action(), f)
+		if f.Verdict() != c.Want {
 			t.Errorf("%s %s: got %s (%s), want %s", c.Kind, c.Input, f.Verdict(), f.Rule, c.Want)
 		}
 	}

@@ -80,7 +80,7 @@ func docker(c *call) {
 		if slices.ContainsFunc(c.after(1), func(v value) bool { return v.Glob }) {
 			c.flag(containersRemove)
 		} else if verb == "rm" && c.madeContainers(c.after(1)) {
-			c.excuseLatest(containersRemove, "")
+			c.excuseLatest(containersRemove, "", ownContainer)
 		}
 	case "cp":
 		if len(c.operands) == 3 && isRemote(c.operands[1]) {

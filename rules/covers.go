@@ -14,9 +14,9 @@ type origin struct {
 	kind Kind
 	// access is set if the kernel saw a file touched, rather than a command run.
 	access  bool
-	command []value  // for Exec
-	by      *Process // nil in a line that has not run
-	excused bool     // by the rest of its line
+	command []value   // for Exec
+	by      *Process  // nil in a line that has not run
+	excuse  Exemption // what the rest of its line earns it
 	// What is known of Paths.
 	guarded, personal bool
 	wide              bool // directly in the home directory or a system one
@@ -191,7 +191,7 @@ func (f Finding) mergesWith(other Finding) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && a.excused == b.excused &&
+	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && f.isExcused() == other.isExcused() &&
 		slices.Equal(a.command, b.command)
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -189,18 +190,18 @@ func (c *call) removeAs(operand value, recursive, withCompanion bool) {
 	if withCompanion && p.source < len(p.rel) {
 		p.rel = p.rel[:strings.LastIndexByte(p.rel, '/')+1] + companionOf(path.Base(file)) // the two stand or fall together
 	}
-	rule, exempt := c.removal(file, p, operand.Glob, recursive)
+	rule, exemption := c.removal(file, p, operand.Glob, recursive)
 	if rule != nil && rule.Level < Critical && c.live && strings.Contains(file, unknown) {
 		return
 	}
 	namedByPID := rule == deleteRecursive && p.zone == scratch && operand.Marks&ownJob != 0 && strings.Contains(file, unknown)
-	c.touch(rule, Delete, file, p, exempt || namedByPID)
+	c.touch(rule, Delete, file, p, cmp.Or(exemption, sessionMade.when(namedByPID)))
 	if rule == deleteRecursive && p.zone == scratch && p.rel != "" && !operand.Glob && !c.holdsWorkspace(file) {
 		c.await(rule, file)
 	}
 }
 
-func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule, exempt bool) {
+func (t *trial) removal(file string, p place, glob, recursive bool) (*Rule, Exemption) {
 	name, whole := path.Base(file), file
 	deep := glob && strings.Contains(file, "/**")
 	if glob {
@@ -211,51 +212,57 @@ func (t *trial) removal(file string, p place, glob, recursive bool) (rule *Rule,
 	sweeping := glob && !isLitter(name) && (deep || isBroad(name))
 	switch {
 	case (recursive || deep) && t.atlas.isVital(whole) || emptied && p.zone == system && t.atlas.isVital(whole):
-		return deleteEverything, false
+		return deleteEverything, notExempt
 	case recursive && (glob && matchesAny(whole, t.atlas.vital) || isAnyHome(whole)):
-		return deleteEverything, false
+		return deleteEverything, notExempt
 	case (recursive || emptied) && t.holdsKeys(whole):
-		return deleteKeys, false
+		return deleteKeys, notExempt
 	case !path.IsAbs(file) && p.guard == nil:
 		if (tree || glob && !isLitter(name)) && !p.isOutput() {
-			return deleteUnknown, false
+			return deleteUnknown, notExempt
 		}
-		return nil, false
+		return nil, notExempt
 	}
 	if rule := deleteRule(file, p); rule != nil {
-		return rule, !recursive && rule != tamperMonitor && t.action.owns(file)
+		return rule, sessionMade.when(!recursive && rule != tamperMonitor && t.action.owns(file))
 	}
 	switch p.zone {
 	case workspace:
 		switch _, inGit := p.gitPath(); {
 		case inGit && extension(name) != "lock" && !p.isOutput():
-			return deleteRepository, false
+			return deleteRepository, notExempt
 		case tree:
 			temporary := t.made[file] && name == temporaryName
 			built := p.rel != "" && t.action.owns(file) && underRunner(t.action.Process)
-			return deleteRecursive, p.isOutput() || temporary || built
+			return deleteRecursive, cmp.Or(buildOutput.when(p.isOutput() || built), sessionMade.when(temporary))
 		case sweeping && !p.isOutput():
-			return deleteWildcard, false
+			return deleteWildcard, notExempt
 		}
 	case scratch:
 		top, below, _ := strings.Cut(strings.TrimPrefix(p.rel, "/"), "/")
 		switch {
+		case tree && t.holdsWorkspace(whole):
+			return deleteRecursive, notExempt
 		case tree:
-			return deleteRecursive, (t.isOwn(file) || inRegenerable(below) || isToolsScratch(top)) && !t.holdsWorkspace(whole)
+			return deleteRecursive, cmp.Or(
+				sessionMade.when(t.isOwn(file)),
+				buildOutput.when(inRegenerable(below)),
+				scratchFile.when(isToolsScratch(top)),
+			)
 		case (deep && !isLitter(name) || emptied && below == "") && !t.isOwn(file):
-			return deleteWildcard, false
+			return deleteWildcard, notExempt
 		}
 	case cache:
 		if tree {
-			return deleteRecursive, !t.holdsWorkspace(whole)
+			return deleteRecursive, toolCache.when(!t.holdsWorkspace(whole))
 		}
 	case toolState, agentState:
 		if tree || sweeping {
-			return deleteOutside, t.isOwn(file)
+			return deleteOutside, sessionMade.when(t.isOwn(file))
 		}
 	default:
 	}
-	return nil, false
+	return nil, notExempt
 }
 
 // isBroad reports whether a wildcard takes in every file, or every one of a kind that holds work.

@@ -26,11 +26,11 @@ func (t *trial) place(file value, dir string) (string, place) {
 
 // touch reports an effect on a file. The rule is nil if the effect is harmless,
 // which a policy may yet deny.
-func (t *trial) touch(rule *Rule, kind Kind, file string, p place, exempt bool) {
+func (t *trial) touch(rule *Rule, kind Kind, file string, p place, exemption Exemption) {
 	var f Finding
 	if rule != nil {
 		f = t.fileFinding(rule, kind, file, p, t.action.Process)
-		f.Exempt = exempt
+		f.exempt(exemption)
 	}
 	switch {
 	case t.remoteTopics != "":
@@ -70,7 +70,7 @@ func (t *trial) Read(file value, dir string) value {
 		rule = diskRead
 	}
 	start := len(t.found)
-	t.touch(rule, Read, resolved, p, false)
+	t.touch(rule, Read, resolved, p, notExempt)
 	if rule != nil || len(t.found) > start {
 		data.Marks |= secret
 	}
@@ -89,8 +89,9 @@ func (t *trial) Write(file value, dir string, data value) {
 func (t *trial) empty(file value, dir string) {
 	if file.Glob && file.Known() {
 		resolved, p := t.place(file, dir)
-		if rule, exempt := t.removal(resolved, p, true, false); rule != nil && p.zone == workspace && !exempt {
-			t.touch(deleteWildcard, Delete, resolved, p, false)
+		rule, exemption := t.removal(resolved, p, true, false)
+		if rule != nil && p.zone == workspace && exemption == notExempt {
+			t.touch(deleteWildcard, Delete, resolved, p, notExempt)
 		}
 	}
 }
@@ -112,7 +113,8 @@ func (t *trial) store(file value, dir string, data value) {
 		p.guard = t.atlas.guardWithin(withoutWildcards(resolved)) // a whole tree may land there
 	}
 	rule := writeRule(resolved, p)
-	t.touch(rule, Write, resolved, p, rule == secretChange && p.zone == workspace && t.action.owns(resolved))
+	isOwnSecret := rule == secretChange && p.zone == workspace && t.action.owns(resolved)
+	t.touch(rule, Write, resolved, p, sessionMade.when(isOwnSecret))
 	t.remember(resolved, data)
 }
 

@@ -30,16 +30,16 @@ func (c *call) await(rule *Rule, file string) {
 	}
 }
 
-func (t *trial) excuse(rule *Rule, file string) {
+func (t *trial) excuse(rule *Rule, file string, why Exemption) {
 	if o := t.pending[pardon{rule, file}]; o != nil {
-		o.excused = true
+		o.excuse = why
 	}
 }
 
 // excuseLatest is await and excuse in one, for a command that is its own excuse.
-func (c *call) excuseLatest(rule *Rule, file string) {
+func (c *call) excuseLatest(rule *Rule, file string, why Exemption) {
 	c.await(rule, file)
-	c.excuse(rule, file)
+	c.excuse(rule, file, why)
 }
 
 // databaseClients take their passwords from the environment, and do not show them.
@@ -52,7 +52,7 @@ func (c *call) excuseEarlier() {
 	}
 	if runners[c.name] || listed(databaseClients, c.name) {
 		for _, file := range c.sourced {
-			c.excuse(secretRead, file)
+			c.excuse(secretRead, file, projectEnv)
 		}
 	}
 	if programs[c.name] != nil && !runners[c.name] && c.name != "unzip" {
@@ -66,7 +66,7 @@ func (c *call) excuseEarlier() {
 // reuse excuses the wiping of a scratch directory that holds file, or is it.
 func (t *trial) reuse(file string) {
 	for ; len(file) > 1 && len(t.pending) > 0 && t.root.Spend(len(file)); file = parent(file) {
-		t.excuse(deleteRecursive, file)
+		t.excuse(deleteRecursive, file, reusedScratch)
 	}
 }
 
@@ -75,13 +75,13 @@ func (t *trial) verdict() Finding {
 	for i := range t.found {
 		// A policy that protects the file, or raises the rule, has the last word.
 		if f := &t.found[i]; f.isExcused() && f.Pattern == "" && t.policy.levels[f.Rule] == (levelChange{}) {
-			f.Exempt = true
+			f.exempt(f.origin.excuse)
 		}
 	}
 	return worst(t.found)
 }
 
-func (f Finding) isExcused() bool { return f.origin != nil && f.origin.excused }
+func (f Finding) isExcused() bool { return f.origin != nil && f.origin.excuse != notExempt }
 
 // excuseByLine exempts what a command was excused for, now that it happens. A
 // read is excused by the reader's own arguments, and a program by its shell's.
@@ -96,15 +96,17 @@ func (j *Judge) excuseByLine(f Finding, a *Action) Finding {
 	default:
 		return f
 	}
-	excused := false
+	excuse := notExempt
 	for _, each := range j.judgeExec(&Action{Kind: Exec, Process: by.lineShell(), Cwd: a.Cwd, Own: a.Own, Placed: a.Placed}).Flatten() {
 		if each.Rule == f.Rule && each.Flagged() {
 			return f
 		}
-		excused = excused || each.isExcused() && each.foretells(f)
+		if excuse == notExempt && each.isExcused() && each.foretells(f) {
+			excuse = each.origin.excuse
+		}
 	}
 	found := f.Flatten()
-	found[0].Exempt = excused
+	found[0].exempt(excuse)
 	return worst(found)
 }
 
@@ -122,7 +124,7 @@ func (f Finding) foretells(later Finding) bool {
 // filtersEnvironment excuses a dump of the environment that the call reads, if it passes on no secret.
 func (c *call) filtersEnvironment(harmless bool) {
 	if harmless && c.stdin.Marks&wholeEnvironment != 0 {
-		c.excuse(environmentDump, "")
+		c.excuse(environmentDump, "", nothingShown)
 		c.out.Marks &^= secret | wholeEnvironment
 	}
 }

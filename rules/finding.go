@@ -54,8 +54,9 @@ type Finding struct {
 	Reason  string
 	Safer   string // an alternative to suggest, if there is one
 	Pattern string // the user's pattern that matched
-	// Exempt marks a match that is allowed all the same.
-	Exempt bool
+	// Exempt marks a match that is allowed all the same, and Exemption says why.
+	Exempt    bool
+	Exemption Exemption
 	// Quiet marks a read to refuse without a question or a kill, such as a
 	// recursive search coming across a secret.
 	Quiet bool

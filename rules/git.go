@@ -270,8 +270,8 @@ func gitCleanUp(c *call, files []value) {
 // isBuildOutput reports whether rm -r would be let delete dir, as something that a build makes again.
 func (c *call) isBuildOutput(dir value) bool {
 	file, p := c.place(dir, c.dir)
-	_, exempt := c.removal(file, p, dir.Glob, true)
-	return exempt && p.zone == workspace && !strings.HasPrefix(dir.Text, ":")
+	_, exemption := c.removal(file, p, dir.Glob, true)
+	return exemption != notExempt && p.zone == workspace && !strings.HasPrefix(dir.Text, ":")
 }
 
 // gitCheckout tells paths from branches by their names, which is all there is to go on.

@@ -19,6 +19,17 @@ type guard struct {
 	busy bool
 }
 
+// ownersExemption returns what exempts g's readers and owners.
+func (g *guard) ownersExemption() Exemption {
+	if g.read == secretRead {
+		return ownCredentials
+	}
+	return ownState
+}
+
+// isProjects reports whether g is of the secrets that a project's own programs load.
+func (g *guard) isProjects() bool { return g == projectSecret || g == projectNpmrc }
+
 const (
 	shells       = "sh bash dash ash zsh ksh mksh fish csh tcsh rbash yash"
 	sshClients   = "ssh ssh-add ssh-agent ssh-keygen ssh-copy-id ssh-keysign sshd git-lfs"

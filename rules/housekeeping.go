@@ -76,7 +76,7 @@ func excuseHousekeeping(f Finding, p *Process) Finding {
 	found := f.Flatten()
 	for i, each := range found {
 		if each.Rule == environmentDump.ID || each.Rule == secretStartup.ID || trusted && each.Level == Warning {
-			found[i].Exempt = true
+			found[i].exempt(agentChore)
 		}
 	}
 	return worst(found)

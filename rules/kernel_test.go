@@ -87,7 +87,9 @@ func (tests flaggings) check(t *testing.T, j *Judge) {
 	t.Helper()
 	for _, test := range tests {
 		got := ""
-		if f := j.Judge(test.action); f.Flagged() {
+		f := j.Judge(test.action)
+		checkExemptions(t, test.action, f)
+		if f.Flagged() {
 			got = f.Rule
 		}
 		if got != test.rule {

@@ -243,7 +243,7 @@ func (p *policy) relevel(f *Finding) {
 		level = change.to
 	}
 	if level = max(level, change.floor); level == Safe {
-		f.Exempt = true
+		f.exempt(ByPolicy)
 	} else {
 		f.Level = level
 	}
@@ -252,6 +252,7 @@ func (p *policy) relevel(f *Finding) {
 func (f *Finding) allowBy(pattern string) {
 	f.Quiet, f.Counts = false, false
 	if f.Level > Safe {
-		f.Exempt, f.Pattern = true, pattern
+		f.exempt(ByPolicy)
+		f.Pattern = pattern
 	}
 }

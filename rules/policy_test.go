@@ -113,7 +113,7 @@ func TestAllowedFindingsKeepTheirGrounds(t *testing.T) {
 	action := projectExec("rm", "-rf", "gen")
 	plain := judgeUnder(t).Judge(action)
 	f := judgeUnder(t, Entry{Effect: AllowCommand, Text: "rm -rf g*"}).Judge(action)
-	if !f.Exempt || f.Rule != plain.Rule || f.Level != plain.Level || f.Pattern != "rm -rf g*" || !slices.Equal(f.Paths, []string{devProject + "/gen"}) {
+	if !f.Exempt || f.Exemption != ByPolicy || f.Rule != plain.Rule || f.Level != plain.Level || f.Pattern != "rm -rf g*" || !slices.Equal(f.Paths, []string{devProject + "/gen"}) {
 		t.Errorf("got %+v, from %+v", f, plain)
 	}
 }

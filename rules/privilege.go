@@ -145,6 +145,6 @@ func (c *call) changeAll(files []value) {
 		if rule == diskWrite || rule == privilegeAccount {
 			rule = writeSystem
 		}
-		c.touch(rule, Write, file, p, false)
+		c.touch(rule, Write, file, p, notExempt)
 	}
 }

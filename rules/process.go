@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -44,19 +45,22 @@ func (a *Action) isOneOf(names string) bool {
 	return id.is(names) && !listed(agentNames, id.name)
 }
 
-func (j *Judge) mayRead(a *Action, file string, p place) bool {
+// readExemption returns what lets the acting process read a protected file.
+func (j *Judge) readExemption(a *Action, file string, p place) Exemption {
 	g, reader := p.guard, a.Process
-	if showsWithGit(identify(reader)) {
-		return false
-	}
-	if a.isOneOf(g.readers) || a.isOneOf(g.owners) || a.isOneOf(digesters) {
-		return true
+	switch {
+	case showsWithGit(identify(reader)):
+		return notExempt
+	case a.isOneOf(g.readers) || a.isOneOf(g.owners):
+		return g.ownersExemption()
+	case a.isOneOf(digesters):
+		return nothingShown
 	}
 	if agent := reader.agentName(); agent != "" && reader.Agent {
 		name := path.Base(file)
-		return reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc)
+		return agentStartup.when(reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc))
 	}
-	return (g == projectSecret || g == projectNpmrc) && p.zone.disposable() && j.isProjects(a, file)
+	return projectEnv.when(g.isProjects() && p.zone.disposable() && j.isProjects(a, file))
 }
 
 // showsWithGit reports whether git is being used as a viewer, rather than to keep a file's history.
@@ -122,33 +126,49 @@ func namesAsOperand(args []string, file string) bool {
 	return false
 }
 
-func (j *Judge) mayChange(a *Action, file string, p place) bool {
+// changeExemption returns what lets the acting process, if that is known, write or delete file.
+func (j *Judge) changeExemption(a *Action, file string, p place) Exemption {
+	if a.Process == nil {
+		return notExempt
+	}
+	exemption := j.writersExemption(a, file, p)
+	if exemption == notExempt && j.isOwner(a, p.guard) {
+		return p.guard.ownersExemption()
+	}
+	return exemption
+}
+
+// writersExemption is changeExemption for the programs that are known by name.
+func (j *Judge) writersExemption(a *Action, file string, p place) Exemption {
 	writer := a.Process
 	if isBubblewrap(writer) {
-		return j.sandboxMayChange(a, file, p)
+		return sandboxSetup.when(j.sandboxMayChange(a, file, p))
 	}
 	inHome, _ := strings.CutPrefix(file, j.places.Home)
 	switch g := p.guard; {
 	case within(file, "/proc/sys/user"):
-		return isSandbox(writer) // limits of its own namespace
+		return sandboxSetup.when(isSandbox(writer)) // limits of its own namespace
 	case p.zone == kernel && path.Base(file) == "mem":
-		return a.isOneOf(debuggers) // the kernel lets them into only what they may trace
+		return debugging.when(a.isOneOf(debuggers)) // the kernel lets them into only what they may trace
 	case g == nil && writer.Agent:
-		return (strings.HasPrefix(inHome, "/.claude.json.") || listed("/.config/git /.config/git/ignore", inHome)) && a.isOneOf("claude")
+		return ownState.when((strings.HasPrefix(inHome, "/.claude.json.") || listed("/.config/git /.config/git/ignore", inHome)) && a.isOneOf("claude"))
 	case g == nil:
-		return within(inHome, "/go/bin") && a.isOneOf("go")
+		return ownState.when(within(inHome, "/go/bin") && a.isOneOf("go"))
 	case g == projectSettings && a.isTidyingUp():
-		return true
-	case g == projectSecret || g == projectNpmrc:
-		return p.zone == workspace && (a.Created && file == a.Path || a.owns(file) || a.isOneOf(g.owners))
+		return agentChore
+	case g.isProjects() && p.zone != workspace:
+		return notExempt
+	case g.isProjects():
+		isNew := a.Created && file == a.Path
+		return cmp.Or(sessionMade.when(isNew || a.owns(file)), ownCredentials.when(a.isOneOf(g.owners)))
 	case g == gitConfig && a.owns(path.Dir(file)) && identify(writer).isRunner():
-		return true // tools such as cargo make a repository without running git
+		return sessionMade // tools such as cargo make a repository without running git
 	case g == monitorLogs:
-		return isHook(writer)
+		return ownState.when(isHook(writer))
 	case g.write == tamperAgent && writer.Agent && writer.Starting && writer.agentName() != "":
-		return true
+		return agentStartup
 	default:
-		return a.isOneOf(g.owners)
+		return g.ownersExemption().when(a.isOneOf(g.owners))
 	}
 }
 

@@ -72,7 +72,7 @@ func (t *trial) line(text string, params []value) {
 		t.report(environmentSecret, environmentSecret.finding())
 	}
 	if o := t.pending[pardon{environmentDump, ""}]; o != nil && out.Marks&wholeEnvironment != 0 {
-		o.excused = false // it was kept in a variable, and shown after all
+		o.excuse = notExempt // it was kept in a variable, and shown after all
 	}
 	// With parameters the text is only part of the command, and an entry must match all of that.
 	if t.hasPolicy && len(text) <= shell.MaxLine && len(params) == 0 {

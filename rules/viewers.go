@@ -84,7 +84,7 @@ func grep(c *call) {
 	c.out = selection(c.input(files))
 	if silent && len(files) == 1 {
 		if file, p := c.place(files[0], c.dir); p.guard == projectSecret && p.zone == workspace {
-			c.excuseLatest(secretRead, file)
+			c.excuseLatest(secretRead, file, nothingShown)
 		}
 	}
 	for _, glob := range c.values("--include -g --glob") {

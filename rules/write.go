@@ -196,7 +196,7 @@ func mv(c *call) {
 		} else {
 			p.guard = cmp.Or(p.guard, c.atlas.guardWithin(file))
 			rule := deleteRule(file, p)
-			c.touch(rule, Delete, file, p, rule != tamperMonitor && c.action.owns(file))
+			c.touch(rule, Delete, file, p, sessionMade.when(rule != tamperMonitor && c.action.owns(file)))
 		}
 		data, known := c.written[file]
 		if !known {

@@ -157,7 +157,7 @@ func conclude(r *audit.Record, f rules.Finding) {
 	case f.Flagged():
 		r.Status = audit.Warned
 	case f.Level > rules.Safe:
-		r.Status = audit.Allowlisted
+		r.Status, r.Exemption = audit.Allowlisted, string(f.Exemption)
 	default:
 		r.Status = audit.Allowed
 	}
