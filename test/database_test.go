@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -88,13 +89,13 @@ print(*[row[0] for q in ["pragma integrity_check", "select distinct who from t o
 	equal(w.t, "the database", strings.TrimSpace(finish(w.asUser("env", "python3", "-I", "-c", script)).Output), "ok "+want)
 }
 
-func TestUndoLeavesADatabaseThatAServerHasOpen(t *testing.T) {
+const serversRow = `db.execute("insert into t values ('server', 0)")`
+
+func TestUndoLeavesADatabaseThatAServerHasWrittenTo(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ before, after, rows string }{
-		"idle":                {rows: "agent first"},
-		"busy":                {before: "worker.start()", rows: "agent busy first"},
-		"having written":      {after: `db.execute("insert into t values ('server', 0)")`, rows: "agent first server"},
-		"having checkpointed": {after: `db.execute("pragma wal_checkpoint(truncate)").fetchall()`, rows: "agent first"},
+		"busy":           {before: "worker.start()", after: serversRow, rows: "agent busy first server"},
+		"having written": {after: serversRow, rows: "agent first server"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -105,12 +106,69 @@ func TestUndoLeavesADatabaseThatAServerHasOpen(t *testing.T) {
 			server.do(c.before)
 			a.shell(agentsRow).expect(t, 0)
 			server.do(c.after)
-			finish(w.agentwatch("undo", "--yes")).expect(t, 1, "is open for writing in "+server.name(), "nothing was undone")
+			finish(w.agentwatch("undo", "--yes")).expect(t, 1,
+				"is open for writing in "+server.name(), "nothing was undone; to undo something earlier")
 			server.close()
 			finish(w.agentwatch("undo", "--yes")).expect(t, 1, "app.db")
 			w.expectWriters(c.rows)
 		})
 	}
+}
+
+func TestUndoRestoresADatabaseThatWasOnlyCheckpointed(t *testing.T) {
+	t.Parallel()
+	for name, after := range map[string]string{
+		"as its server closed": "",
+		"and emptied":          `db.execute("pragma wal_checkpoint(truncate)").fetchall()`,
+		"with its log kept":    `db.execute("pragma wal_checkpoint").fetchall()`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			server := w.startSQLServer(walMode, firstTable)
+			a := w.startAgent()
+			w.attach(a, "--mode", "guard")
+			a.shell(agentsRow).expect(t, 0)
+			a.shell(strings.Replace(agentsRow, "agent", "later", 1)).expect(t, 0)
+			a.shell("true").expect(t, 0) // waits for the copies
+			server.do(after)
+			finish(w.agentwatch("undo", "--yes")).expect(t, 1, server.name(), "stop the process that is named")
+			server.close()
+			finish(w.agentwatch("undo", "--yes")).expect(t, 0)
+			w.expectWriters("agent first") // which checkpoints it again
+			finish(w.agentwatch("undo", "--yes")).expect(t, 0)
+			w.expectWriters("first")
+		})
+	}
+}
+
+func TestUndoRestoresADatabaseThatWasMovedAside(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.startSQLServer(walMode, firstTable)
+	a := w.startAgent()
+	w.attach(a, "--mode", "guard")
+	a.shell(agentsRow).expect(t, 0)
+	a.shell("true").expect(t, 0) // waits for the copies
+	server.do(serversRow)
+	server.close()
+	finish(w.agentwatch("undo", "--yes")).expect(t, 1, "rename yours to app.db.mine")
+	must(t, os.Rename(w.path("app.db"), w.path("app.db.mine")))
+	finish(w.agentwatch("undo", "--yes")).expect(t, 0)
+	w.expectWriters("first")
+}
+
+func TestAQueryLeavesNothingToUndo(t *testing.T) {
+	t.Parallel()
+	const query = `python3 -I -c "import sqlite3; sqlite3.connect('app.db').execute('select * from t').fetchall()"`
+	w := newWorld(t)
+	w.startSQLServer(walMode, firstTable)
+	a := w.startAgent()
+	w.attach(a, "--mode", "guard")
+	a.shell("rm README; "+query).expect(t, 0)
+	a.shell(query).expect(t, 0)
+	finish(w.agentwatch("undo", "--yes")).expect(t, 0, "Restored 1 path ")
+	equal(t, "README", w.read("README"), "a project\n")
 }
 
 func TestUndoRestoresADatabaseOnceItsServerHasGone(t *testing.T) {

@@ -29,6 +29,11 @@ type claim struct {
 	read      bool // the span has a result
 }
 
+// closedBy reports whether activity has a close that came after the step's latest open.
+func (c *claim) closedBy(activity dirwatch.Activity) bool {
+	return activity.Closed.After(c.opened.Add(-clockSlack))
+}
+
 // move is a rename, whose step claims whatever is found under its destination.
 type move struct {
 	step      *step

@@ -40,13 +40,18 @@ func (t *tracker) commit(r reading) {
 	if claim == nil && r.entry.State != known.State || claim != nil && !r.entry.Exists() && !claim.removed {
 		t.replaced[r.path] = replacement{known, r.started, r.activity.Writing, claim != nil}
 	}
+	if claim != nil && t.overtaken(r, claim) {
+		t.journal.Result(claim.span, store.State{Mode: r.entry.Mode, Omitted: store.TooBrief}, store.Text(claim.movedFrom))
+		delete(t.claims, r.path)
+		claim = nil
+	}
 	if claim != nil {
 		if !claim.read || r.entry.State != known.State {
 			t.journal.Result(claim.span, r.entry.State, store.Text(claim.movedFrom))
 		}
 		// A reading that began before the step's last call may show only part of its work.
 		claim.read = r.started.After(claim.at)
-		closed := claim.opened.IsZero() || !r.activity.Writing && r.activity.Closed.After(claim.opened.Add(-clockSlack))
+		closed := claim.opened.IsZero() || !r.activity.Writing && claim.closedBy(r.activity)
 		switch {
 		case !claim.read:
 		case closed || !r.entry.Exists():
@@ -58,6 +63,13 @@ func (t *tracker) commit(r reading) {
 		}
 	}
 	t.commitOtherNames(r, known, claim)
+}
+
+// overtaken reports whether someone who still has the file open has written to it since
+// the step closed it. The step's own result is then gone, and the reading must not pass for it.
+func (t *tracker) overtaken(r reading, held *claim) bool {
+	activity := r.activity.Merge(t.dirty[r.path])
+	return held.step.finished && !held.opened.IsZero() && held.closedBy(activity) && activity.Writing && !t.user.Idle(r.path)
 }
 
 // claimant returns the claim that explains a reading, or nil if it is not the tree's doing.

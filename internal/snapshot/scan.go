@@ -250,7 +250,7 @@ func (t *tracker) set(path string, entry store.Entry) {
 	if entry.Omitted == store.NoRoom && known.Omitted != store.NoRoom {
 		t.refused = append(t.refused, path)
 	}
-	tracksMore := entry.Staged != 0 && entry.Staged != known.Staged
+	tracksMore := entry.IsGitIndex() && entry.Gist != known.Gist
 	ignoresLess := entry.Hash != known.Hash && filepath.Base(path) == ".gitignore"
 	if tracksMore || ignoresLess {
 		for _, dir := range t.coverage.omittedFor(store.Regenerable) {

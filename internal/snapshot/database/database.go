@@ -10,13 +10,16 @@ import (
 
 // families are the endings of the files that make up a database, after a common stem.
 var families = [][]string{
-	{"", "-wal", "-journal", sharedMemory}, // SQLite
-	{"", ".wal"},                           // DuckDB
-	{".dir", ".pag", ".dat"},               // ndbm, and Python's shelve
-	{".MYD", ".MYI"},                       // MyISAM
+	{"", writeAheadLog, "-journal", sharedMemory}, // SQLite
+	{"", ".wal"},             // DuckDB
+	{".dir", ".pag", ".dat"}, // ndbm, and Python's shelve
+	{".MYD", ".MYI"},         // MyISAM
 }
 
-const sharedMemory = "-shm"
+const (
+	writeAheadLog = "-wal"
+	sharedMemory  = "-shm"
+)
 
 // markers are the files by which a directory is known to be a database.
 var markers = [][]string{

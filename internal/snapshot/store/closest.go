@@ -20,7 +20,7 @@ func (s *Store) Closest(candidates []Hash, content io.ReaderAt, size int64) (clo
 			continue
 		}
 		score := likeness(o, content, size)
-		o.close()
+		o.Close()
 		if score > best {
 			closest, best = hash, score
 		}

@@ -115,7 +115,7 @@ func TestAVersionKeepsAtMostTwiceItsSize(t *testing.T) {
 		copy(data[n%4*size/4:], v.random(size/4))
 		o, err := v.store.open(v.put(data))
 		must(t, err)
-		if o.close(); o.weight > 2*size+blockSize {
+		if o.Close(); o.weight > 2*size+blockSize {
 			t.Fatalf("version %d keeps %d bytes", n, o.weight)
 		}
 	}

@@ -91,10 +91,27 @@ func (o *object) root() *object {
 	return o
 }
 
-func (o *object) close() {
+// Close implements io.Closer.
+func (o *object) Close() (err error) {
 	for ; o != nil; o = o.base {
-		o.file.Close()
+		err = errors.Join(err, o.file.Close())
 	}
+	return err
+}
+
+// Contents is a file's bytes, open for reading in any order.
+type Contents interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// OpenCopy opens an object. Unlike Copy, it does not check the hash.
+func (s *Store) OpenCopy(hash Hash) (Contents, error) {
+	o, err := s.open(hash)
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
 }
 
 // Has reports whether there is an object of this hash and size.
@@ -109,7 +126,7 @@ func (s *Store) Has(hash Hash, size int64) bool {
 	if err != nil {
 		return false
 	}
-	defer o.close()
+	defer o.Close()
 	return o.size == size
 }
 
@@ -119,7 +136,7 @@ func (s *Store) Copy(w io.Writer, hash Hash) error {
 	if err != nil {
 		return err
 	}
-	defer o.close()
+	defer o.Close()
 	return o.copyTo(w)
 }
 
@@ -149,7 +166,7 @@ func (s *Store) Secure(hash Hash) error {
 	if err != nil {
 		return err
 	}
-	defer o.close()
+	defer o.Close()
 	err = o.copyTo(io.Discard)
 	for part := o; part != nil && err == nil; part = part.base {
 		err = part.file.Sync()

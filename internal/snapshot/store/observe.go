@@ -10,8 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentwatch/internal/gitindex"
+	"agentwatch/internal/snapshot/database"
 	"agentwatch/internal/snapshot/userfs"
 )
+
+// anyLogIndex is the gist of every index of a SQLite log, since one is as good as another.
+const anyLogIndex = 1
 
 // Entry is a State, with what tells cheaply that a file is still in it.
 type Entry struct {
@@ -71,7 +75,7 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 	case full(err):
 		now.Omitted = NoRoom
 	case alike && known.Mode != now.Mode: // chmod 000
-		now.Hash, now.Xattrs, now.Staged = known.Hash, known.Xattrs, known.Staged
+		now.Hash, now.Xattrs, now.Gist = known.Hash, known.Xattrs, known.Gist
 	default:
 		now.Omitted = Unreadable
 	}
@@ -115,7 +119,9 @@ func (e *Entry) read(dir *userfs.Dir, name string, sink Sink) error {
 	}
 	if name == "index" && strings.Contains(dir.Path+"/", ".git/") {
 		// One that cannot be parsed is compared byte for byte, like any other file.
-		e.Staged, _ = gitindex.ReadIn(dir, func(gitindex.Entry) {})
+		e.Gist, _ = gitindex.ReadIn(dir, func(gitindex.Entry) {})
+	} else if database.IsLogIndex(name, file) {
+		e.Gist = anyLogIndex
 	}
 	return nil
 }

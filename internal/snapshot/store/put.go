@@ -62,7 +62,7 @@ func (s *Store) putDelta(previous Hash, content *io.SectionReader) (Hash, int64,
 	if err != nil {
 		return Hash{}, 0, errors.Join(errNoSaving, err)
 	}
-	defer base.close()
+	defer base.Close()
 	if base.depth == maxDepth {
 		base = base.root()
 	}

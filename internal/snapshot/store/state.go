@@ -20,7 +20,8 @@ type State struct {
 	ModTime int64    `json:"mtime,omitzero"`  // Unix nanoseconds
 	Hash    Hash     `json:"sha256,omitzero"` // of a file's contents or a link's target
 	Xattrs  Hash     `json:"xattrs,omitzero"` // of its extended attributes
-	Staged  uint64   `json:"staged,omitzero"` // the fingerprint of a git index
+	// Gist stands for what matters in a file that mere reading rewrites, such as git's index.
+	Gist uint64 `json:"staged,omitzero"`
 }
 
 // Kind returns the S_IFMT bits of the mode.
@@ -31,6 +32,9 @@ func (s State) Exists() bool { return s.Mode != 0 }
 
 // IsDir reports whether it was a directory.
 func (s State) IsDir() bool { return s.Kind() == unix.S_IFDIR }
+
+// IsGitIndex reports whether it was an index that git could read.
+func (s State) IsGitIndex() bool { return s.Gist != 0 && s.Gist != anyLogIndex }
 
 // Objects returns the hashes of what the store must hold to bring s back.
 func (s State) Objects() []Hash {
@@ -48,7 +52,7 @@ func (s State) SameContent(t State) bool {
 	case s.Hash == Hash{} || t.Hash == Hash{}:
 		return s.Size == t.Size && s.ModTime == t.ModTime
 	default:
-		return s.Hash == t.Hash || s.Staged != 0 && s.Staged == t.Staged
+		return s.Hash == t.Hash || s.Gist != 0 && s.Gist == t.Gist
 	}
 }
 

@@ -25,13 +25,15 @@ func (p *Plan) groupDatabases() {
 				g.add(item)
 			}
 		}
+		// This comes first, so that nobody is told to stop a server in vain.
+		if len(g.items) > 0 {
+			if err := p.checkMoments(db); err != nil {
+				g.stop(err)
+			}
+		}
 		if err := p.checkUnused(g.files); err != nil {
 			for _, item := range db.items {
 				leaveInUse(item, err)
-			}
-		} else if len(g.items) > 0 {
-			if err := p.checkMoments(db); err != nil {
-				g.stop(err)
 			}
 		}
 	}
@@ -72,21 +74,18 @@ func (p *Plan) databases() (databases []*plannedDatabase) {
 
 // existsOrExisted returns a test for the files that are there now, or that the session knew of.
 func (p *Plan) existsOrExisted() func(dir, name string) bool {
-	known := map[[2]string]bool{}
-	add := func(path store.Text) {
-		known[[2]string{filepath.Dir(string(path)), filepath.Base(string(path))}] = true
-	}
+	known := map[store.Text]bool{}
 	for _, span := range p.session().Spans {
-		add(span.Path)
+		known[span.Path] = true
 	}
 	for _, record := range p.session().Databases {
 		for path := range record.Files {
-			add(path)
+			known[path] = true
 		}
 	}
 	return func(dir, name string) bool {
-		_, listed := slices.BinarySearch(p.namesIn(dir), name)
-		return listed || known[[2]string{dir, name}]
+		path := filepath.Join(dir, name)
+		return known[store.Text(path)] || p.isListed(path)
 	}
 }
 

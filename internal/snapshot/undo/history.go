@@ -185,7 +185,7 @@ func (c Change) matters() bool {
 		return true
 	case c.Before.Omitted == store.Special || c.After.Omitted == store.Special:
 		return c.Before.Exists() && c.Before.Omitted == 0
-	case c.Before.IsDir() || c.Before.Staged != 0:
+	case c.Before.IsDir() || c.Before.Gist != 0:
 		return !c.Before.Like(*c.After)
 	}
 	return !c.Before.Like(*c.After) || c.Before.ModTime != c.After.ModTime

@@ -202,7 +202,7 @@ func (p *Plan) setAside(item *Item, move *store.Span) {
 func (p *Plan) freePath(path string) string {
 	free := path
 	taken := func() bool {
-		return p.items[free] != nil || slices.Contains(p.namesIn(filepath.Dir(free)), filepath.Base(free))
+		return p.items[free] != nil || p.isListed(free)
 	}
 	for n := 2; taken(); n++ {
 		free = fmt.Sprint(path, "-", n)

@@ -39,15 +39,16 @@ type Item struct {
 	Action Action
 	Note   string // why not, or a caveat
 
-	now       store.Entry
-	want      store.State
-	span      int     // in the undo's own journal
-	lacksCopy int     // the number of its first span, if the version from before that is not stored
-	asides    []*Item // that keep what was moved onto its path
-	group     *group
-	inUse     bool   // it is left while a process has it open
-	alsoInUse string // said of a file that is left for another reason
-	done      bool   // its group has put it in place
+	now          store.Entry
+	want         store.State
+	span         int     // in the undo's own journal
+	lacksCopy    int     // the number of its first span, if the version from before that is not stored
+	asides       []*Item // that keep what was moved onto its path
+	group        *group
+	changedSince bool   // what is there is none of the versions that the entries know
+	inUse        bool   // it is left while a process has it open
+	alsoInUse    string // said of a file that is left for another reason
+	done         bool   // its group has put it in place
 }
 
 // IsDir reports whether the item is about a directory.
@@ -109,8 +110,11 @@ func NewPlan(from *store.Store, entries []*Entry) *Plan {
 	}
 	for _, spans := range byPath(spans) {
 		p.spans[string(spans[0].Path)] = slices.Clone(spans)
-		if item := p.consider(spans); item != nil {
-			p.items[item.Path] = item
+	}
+	p.adoptHarmlessChanges()
+	for path, spans := range p.spans {
+		if item := p.consider(slices.Clone(spans)); item != nil {
+			p.items[path] = item
 		}
 	}
 	for _, item := range p.sorted() {
@@ -180,10 +184,16 @@ func (p *Plan) namesIn(path string) []string {
 	return names
 }
 
+// isListed reports whether namesIn has path.
+func (p *Plan) isListed(path string) bool {
+	_, listed := slices.BinarySearch(p.namesIn(filepath.Dir(path)), filepath.Base(path))
+	return listed
+}
+
 // consider plans one path, and returns nil if there is nothing to do or say.
 func (p *Plan) consider(spans []*store.Span) *Item {
 	spans = slices.DeleteFunc(spans, func(s *store.Span) bool {
-		return !s.Before.IsDir() && s.Before.Staged == 0 && !matters(s)
+		return !s.Before.IsDir() && !s.Before.IsGitIndex() && !matters(s)
 	})
 	if len(spans) == 0 {
 		return nil
@@ -216,7 +226,8 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 	}
 	switch {
 	case v.conflict || v.edited && !item.now.IsDir():
-		item.stop(Leave, "changed since")
+		item.fail(errChanged)
+		item.changedSince = v.conflict
 	case v.obstacle != nil && v.obstacle.Before.Omitted == store.Regenerable:
 		item.stop(Skip, explain(v.obstacle))
 	case v.obstacle != nil:
@@ -300,7 +311,7 @@ func (p *Plan) inPlace(item *Item) bool {
 	}
 	owned := p.user.UID == 0 || int(item.now.UID) == p.user.UID
 	now := item.now.State
-	now.Staged = 0 // byte for byte
+	now.Gist = 0 // byte for byte
 	return owned && item.want.Exists() && now.SameContent(item.want)
 }
 

@@ -159,6 +159,9 @@ func (p *Plan) Show(w io.Writer, full bool) {
 		fmt.Fprintf(w, "An earlier version of %s is kept. To go back to the start of the session: agentwatch undo %s\n",
 			paths(n), p.WholeSession)
 	}
+	if name := term.Escape(p.fileToMoveAside()); name != "" {
+		fmt.Fprintf(w, "To get back the earlier %s even so, rename yours to %s and undo this again.\n", name, name+mineSuffix)
+	}
 }
 
 // countEarlierVersions counts the paths whose copy is lacking, but which the
