@@ -146,7 +146,8 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.journal.Result(held.span, before, "")
 		stale = true
 	} else if held == nil || held.step != s {
-		stale = t.blind(s, path) || c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
+		unread := t.beingRead[path].Merge(t.dirty[path])
+		stale = t.blind(s, path) || c.Time.Before(t.began) || s.passedOver(unread) || unsavedBefore(c, unread)
 	}
 	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
 	if held != nil && held.step == s {
@@ -158,6 +159,11 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 // blind reports whether path may have changed unnoticed. Where inotify is no help, only a checkpoint vouches for a copy.
 func (t *tracker) blind(s *step, path string) bool {
 	return s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
+}
+
+// passedOver reports whether the step's checkpoint left activity unread, as it does a busy file's.
+func (s *step) passedOver(activity dirwatch.Activity) bool {
+	return !activity.First.IsZero() && activity.First.Before(s.ready)
 }
 
 // unsavedBefore reports whether activity shows a write that came before c.

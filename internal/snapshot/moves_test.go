@@ -38,3 +38,13 @@ func TestACopyIsKeptThoughItsReadIsForgotten(t *testing.T) {
 	w.undoPartly(latest, "thesis  (moved here from ")
 	w.holds(map[string]string{"thesis": "thesis\n", "new": ""})
 }
+
+func TestAMoveThatIsOnlyLikelyIsNotStatedAsFact(t *testing.T) {
+	w := newWorld(t, "echo data > ../input").begin()
+	converting := w.start("convert")
+	w.recorder.Read(converting, time.Now(), w.path("../input"))
+	w.as(converting, "wc ../input > count")
+	w.recorder.Finished(converting)
+	w.run("rm ../input")
+	w.undoPartly(latest, "count  (may have been moved here from "+w.home+"/input")
+}

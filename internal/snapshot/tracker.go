@@ -241,17 +241,18 @@ func (t *tracker) takeDue(urgent bool) map[string]dirwatch.Activity {
 func (t *tracker) mustWait(path string, activity dirwatch.Activity, urgent bool) bool {
 	known := t.index.get(path)
 	pause := time.Duration(known.Size/copyRate) * time.Second
+	justCopied := time.Since(time.Unix(0, known.ModTime)).Abs() < pause
 	switch claim := t.claims[path]; {
 	case claim != nil && claim.step.finished:
 		return false
 	case activity.Writing && urgent:
-		return time.Since(activity.First) < pause
+		return justCopied
 	case activity.Writing:
 		return time.Since(activity.First) < max(pause, openFileDelay)
 	case urgent || activity.Replaced || activity.Written.IsZero():
 		return false
 	}
-	return time.Since(time.Unix(0, known.ModTime)).Abs() < pause
+	return justCopied
 }
 
 // sync waits for the monitor, unless that is waiting in Close.

@@ -58,6 +58,8 @@ type Span struct {
 	Stale bool `json:"stale,omitzero"`
 	// MovedFrom is where the result came from, if there is no snapshot of that place.
 	MovedFrom Text `json:"moved_from,omitzero"`
+	// Guessed means that undo has inferred MovedFrom from timing alone.
+	Guessed bool `json:"-"`
 }
 
 type result struct {

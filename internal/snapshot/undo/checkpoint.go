@@ -9,6 +9,22 @@ import (
 	"agentwatch/internal/snapshot/store"
 )
 
+// adoptCheckpoint adopts what has happened to a SQLite database since, if that was only a checkpoint.
+func (p *Plan) adoptCheckpoint(db database.Database, logPath string) {
+	since := p.changesSince(db.Files)
+	if since == nil {
+		return
+	}
+	main, log := since[db.Path], since[logPath]
+	if p.onlyCheckpointed(main, log) {
+		p.adopt(since)
+	} else if p.changes(logPath) && !p.changes(db.Path) && !main.After.SameContent(main.Before) {
+		// What the entries wrote to the log may be in here by now, with someone else's work.
+		p.items[db.Path] = &Item{Path: db.Path, want: main.Before, changedSince: true}
+		p.items[db.Path].fail(errChanged)
+	}
+}
+
 // onlyCheckpointed reports whether a SQLite database's files have changed, but hold the same pages as before.
 func (p *Plan) onlyCheckpointed(main, log *store.Span) bool {
 	sameAttributes := main.Before.Mode == main.After.Mode && main.Before.UID == main.After.UID && main.Before.GID == main.After.GID

@@ -158,6 +158,7 @@ func markByTiming(writes []write, sources []store.Source) {
 				to = len(writes) // it was renamed, so it may be any later one
 			} else {
 				writes[i].mark(source)
+				writes[i].result.Guessed = !writes[i].keptTimeOf(source)
 			}
 		}
 		writes = slices.Delete(writes, from, to)

@@ -260,7 +260,11 @@ func explain(obstacle *store.Span) string {
 }
 
 func movedHere(move *store.Span) string {
-	return fmt.Sprintf("moved here from %s, which has no snapshot", move.MovedFrom)
+	note := fmt.Sprintf("moved here from %s, which has no snapshot", move.MovedFrom)
+	if move.Guessed {
+		return "may have been " + note
+	}
+	return note
 }
 
 func (p *Plan) plan(item *Item, v verdict) {

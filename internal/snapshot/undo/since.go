@@ -22,18 +22,21 @@ func (p *Plan) adoptHarmlessChanges() {
 		if !found {
 			db = database.Database{Path: path, Files: []string{path}}
 		}
-		if db.Files == nil || seen[db.Path] || !slices.ContainsFunc(p.spans[path], matters) {
+		if db.Files == nil || seen[db.Path] || !p.changes(path) {
 			continue
 		}
 		seen[db.Path] = true
 		if p.movedAside(db.Files) {
 			p.adopt(p.changesSince(db.Files))
 		} else if log, isSQLite := db.Log(); isSQLite {
-			if changes := p.changesSince(db.Files); changes != nil && p.onlyCheckpointed(changes[db.Path], changes[log]) {
-				p.adopt(changes)
-			}
+			p.adoptCheckpoint(db, log)
 		}
 	}
+}
+
+// changes reports whether the entries, taken together, changed path.
+func (p *Plan) changes(path string) bool {
+	return len(p.spans[path]) > 0 && netChange(p.spans[path]).matters()
 }
 
 func (p *Plan) adopt(changes map[string]*store.Span) {
