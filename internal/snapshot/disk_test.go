@@ -43,9 +43,11 @@ func TestAnUndoOnAFullDiskCanBeTriedAgain(t *testing.T) {
 		w.run("rm -r 0*")
 		w.end()
 		after, release := w.tree(), w.fillDisk(free)
-		if _, err := w.try(latest); err == nil {
+		_, err := w.try(latest)
+		if err == nil {
 			t.Fatalf("undo worked with %d bytes free", free)
 		}
+		contains(t, err.Error(), "nothing was changed")
 		w.expect(after)
 		release()
 		w.expectSoundHistory(1)

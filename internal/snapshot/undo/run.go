@@ -30,7 +30,9 @@ func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
 	}
 	p.discardDamaged()
 	id, err := p.Apply()
-	if err != nil {
+	if err != nil && id == "" {
+		return fmt.Errorf("nothing was changed, as the undo cannot be recorded: %w", err)
+	} else if err != nil {
 		return fmt.Errorf("record the undo: %w", err)
 	}
 	_, stopped := p.linesOf(slices.DeleteFunc(slices.Clone(planned), (*Item).active))
