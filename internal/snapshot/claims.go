@@ -29,6 +29,11 @@ type claim struct {
 	read      bool // the span has a result
 }
 
+// closedBy reports whether activity has a close that came after the step's latest open.
+func (c *claim) closedBy(activity dirwatch.Activity) bool {
+	return activity.Closed.After(c.opened.Add(-clockSlack))
+}
+
 // move is a rename, whose step claims whatever is found under its destination.
 type move struct {
 	step      *step
@@ -141,7 +146,8 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		t.journal.Result(held.span, before, "")
 		stale = true
 	} else if held == nil || held.step != s {
-		stale = t.blind(s, path) || c.Time.Before(t.began) || unsavedBefore(c, t.beingRead[path].Merge(t.dirty[path]))
+		unread := t.beingRead[path].Merge(t.dirty[path])
+		stale = t.blind(s, path) || c.Time.Before(t.began) || s.passedOver(unread) || unsavedBefore(c, unread)
 	}
 	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
 	if held != nil && held.step == s {
@@ -153,6 +159,11 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 // blind reports whether path may have changed unnoticed. Where inotify is no help, only a checkpoint vouches for a copy.
 func (t *tracker) blind(s *step, path string) bool {
 	return s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
+}
+
+// passedOver reports whether the step's checkpoint left activity unread, as it does a busy file's.
+func (s *step) passedOver(activity dirwatch.Activity) bool {
+	return !activity.First.IsZero() && activity.First.Before(s.ready)
 }
 
 // unsavedBefore reports whether activity shows a write that came before c.

@@ -158,6 +158,7 @@ func markByTiming(writes []write, sources []store.Source) {
 				to = len(writes) // it was renamed, so it may be any later one
 			} else {
 				writes[i].mark(source)
+				writes[i].result.Guessed = !writes[i].keptTimeOf(source)
 			}
 		}
 		writes = slices.Delete(writes, from, to)
@@ -202,7 +203,7 @@ func (p *Plan) setAside(item *Item, move *store.Span) {
 func (p *Plan) freePath(path string) string {
 	free := path
 	taken := func() bool {
-		return p.items[free] != nil || slices.Contains(p.namesIn(filepath.Dir(free)), filepath.Base(free))
+		return p.items[free] != nil || p.isListed(free)
 	}
 	for n := 2; taken(); n++ {
 		free = fmt.Sprint(path, "-", n)
