@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/safefile"
 )
 
 // A folder is an open directory that the agent may control. Its methods take
@@ -16,8 +18,6 @@ type folder struct {
 	fd   int
 	path string
 }
-
-const maxSymlinks = 40
 
 // openFolder opens a directory, following only those symbolic links that the
 // watched user cannot have made.
@@ -30,26 +30,36 @@ func openFolder(path string) (folder, error) {
 		path = cwd + "/" + path
 	}
 	at, err := folder{fd: unix.AT_FDCWD}.enter("/")
-	for names, links := strings.Split(path, "/"), 0; err == nil && len(names) > 0; names = names[1:] {
-		if names[0] == "" {
+	if err != nil {
+		return folder{}, err
+	}
+	walk := safefile.NewWalk(strings.TrimPrefix(path, "/"))
+	for name := range walk.Names() {
+		if name == "" {
 			continue
 		}
-		parent := at
-		at, err = parent.enter(names[0])
-		if errors.Is(err, unix.ENOTDIR) && links < maxSymlinks {
-			var target string
-			if target, err = parent.trustedLink(names[0]); err == nil {
-				from := "."
-				if filepath.IsAbs(target) {
-					from = "/"
-				}
-				at, err = parent.enter(from)
-				names, links = append(strings.Split("/"+target, "/"), names[1:]...), links+1
-			}
+		next, err := at.advance(walk, name)
+		at.close()
+		if err != nil {
+			return folder{}, err
 		}
-		parent.close()
+		at = next
 	}
-	return at, err
+	return at, nil
+}
+
+// advance opens the directory that walk is in after name. After a link that is f again.
+func (f folder) advance(walk *safefile.Walk, name string) (folder, error) {
+	next, err := f.enter(name)
+	if !errors.Is(err, unix.ENOTDIR) || !walk.CanFollow() {
+		return next, err
+	}
+	target, err := f.trustedLink(name)
+	if err != nil {
+		return folder{}, err
+	}
+	walk.Follow(target)
+	return f.enter(".")
 }
 
 // makeFolder makes a directory that all can search, so that people find their own logs.
@@ -73,10 +83,7 @@ func makeFolder(path string) (folder, error) {
 }
 
 func (f folder) enter(name string) (folder, error) {
-	path := name
-	if name != "/" {
-		path = f.join(name)
-	}
+	path := safefile.Step(f.path, name)
 	fd, err := unix.Openat(f.fd, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return folder{}, fmt.Errorf("%s: %w", path, err)
@@ -91,7 +98,8 @@ func (f folder) trustedLink(name string) (string, error) {
 	}
 	trusted := func(uid uint32) bool { return uid == 0 || int(uid) == os.Geteuid() }
 	dir, err := f.stat(".")
-	if err != nil || !trusted(link.Uid) || !trusted(dir.Uid) || dir.Mode&0o022 != 0 && dir.Mode&unix.S_ISVTX == 0 {
+	othersCanReplace := dir.Mode&0o022 != 0 && dir.Mode&unix.S_ISVTX == 0
+	if err != nil || !trusted(link.Uid) || !trusted(dir.Uid) || othersCanReplace {
 		return "", fmt.Errorf("%s is a symbolic link that the agent could have planted", f.join(name))
 	}
 	target := make([]byte, unix.PathMax)

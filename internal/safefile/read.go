@@ -10,16 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	maxFileBytes = 1 << 20
-	maxLinks     = 40
-)
+const maxFileBytes = 1 << 20
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d KiB", maxFileBytes>>10)
 
@@ -37,11 +33,11 @@ func trace(path string) (*route, error) {
 		return nil, err
 	}
 	r := &route{path: "/"}
-	for ahead := strings.Split(path, "/"); len(ahead) > 0; {
-		next := filepath.Join(r.path, ahead[0])
-		ahead = ahead[1:]
+	walk := NewWalk(path)
+	for name := range walk.Names() {
+		next := Step(r.path, name)
 		info, err := os.Lstat(next)
-		if errors.Is(err, fs.ErrNotExist) && len(ahead) == 0 {
+		if errors.Is(err, fs.ErrNotExist) && walk.atEnd() {
 			r.path, r.missing = next, true
 			return r, nil
 		} else if err != nil {
@@ -56,13 +52,10 @@ func trace(path string) (*route, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(r.links()) > maxLinks {
+		if !walk.CanFollow() {
 			return nil, syscall.ELOOP
 		}
-		if filepath.IsAbs(target) {
-			r.path = "/"
-		}
-		ahead = append(strings.Split("./"+target, "/"), ahead...)
+		walk.Follow(target)
 	}
 	// Checked before any open, because opening a device can itself have an effect.
 	return r, checkRegular(r.steps[len(r.steps)-1])
@@ -72,16 +65,17 @@ func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
 
 func owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
-func (r *route) links() []fs.FileInfo {
-	return slices.DeleteFunc(slices.Clone(r.steps), func(step fs.FileInfo) bool { return !isLink(step) })
-}
-
 // checkLinks refuses to lend root's rights to whoever made a link: theirs must
 // end at something of their own.
 func (r *route) checkLinks(end fs.FileInfo) error {
-	for _, link := range r.links() {
-		if maker := owner(link); os.Geteuid() == 0 && maker != 0 && maker != owner(end) {
-			return fmt.Errorf("not following the link %s, which user %d made to a file of another user's", link.Name(), maker)
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	for _, step := range r.steps {
+		maker := owner(step)
+		if isLink(step) && maker != 0 && maker != owner(end) {
+			return fmt.Errorf("not following the link %s, which user %d made to a file of another user's",
+				step.Name(), maker)
 		}
 	}
 	return nil
@@ -93,7 +87,8 @@ func (f *File) ChangeableBy(uid int) bool {
 	return slices.ContainsFunc(f.steps, func(step fs.FileInfo) bool {
 		sticky := step.IsDir() && step.Mode()&fs.ModeSticky != 0
 		shared := step.Mode()&0o022 != 0 && !isLink(step) && !sticky
-		return shared || uid != 0 && owner(step) == uid
+		owned := uid != 0 && owner(step) == uid
+		return shared || owned
 	})
 }
 

@@ -45,7 +45,14 @@ func Update(path string, change func(*Target) error) error {
 	if err := lock(dir); err != nil {
 		return err
 	}
-	t := &Target{dir: dir, path: r.path, name: filepath.Base(r.path), mode: 0o644, Owner: os.Geteuid(), group: os.Getegid()}
+	t := &Target{
+		dir:   dir,
+		path:  r.path,
+		name:  filepath.Base(r.path),
+		mode:  0o644,
+		Owner: os.Geteuid(),
+		group: os.Getegid(),
+	}
 	if err := t.readOld(r); err != nil {
 		return err
 	}
@@ -86,25 +93,33 @@ func (t *Target) BackUp() (string, error) {
 	return t.path + suffix, t.write(t.name+suffix, t.Old)
 }
 
+// write does not use renameio, which cannot start from the descriptor of a
+// directory that was opened without links, and does not sync the directory.
 func (t *Target) write(name string, data []byte) error {
 	if len(data) > maxFileBytes {
 		return errTooLarge
 	}
-	dir, temporary := int(t.dir.Fd()), ".agentwatch-"+rand.Text()
+	dir := int(t.dir.Fd())
+	temporary := ".agentwatch-" + rand.Text()
 	fd, err := unix.Openat(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
-	f := os.NewFile(uintptr(fd), t.path)
-	_, err = f.Write(data)
-	if err == nil && os.Geteuid() == 0 {
-		err = f.Chown(t.Owner, t.group)
-	}
-	if err = errors.Join(err, f.Chmod(t.mode), f.Sync(), f.Close()); err == nil {
+	err = t.fillAndClose(os.NewFile(uintptr(fd), t.path), data)
+	if err == nil {
 		err = unix.Renameat(dir, temporary, dir, name)
 	}
 	if err != nil {
 		return errors.Join(err, unix.Unlinkat(dir, temporary, 0))
 	}
 	return t.dir.Sync()
+}
+
+// fillAndClose gives a new file its data, and the owner and mode of the target.
+func (t *Target) fillAndClose(f *os.File, data []byte) error {
+	_, err := f.Write(data)
+	if err == nil && os.Geteuid() == 0 {
+		err = f.Chown(t.Owner, t.group)
+	}
+	return errors.Join(err, f.Chmod(t.mode), f.Sync(), f.Close())
 }
