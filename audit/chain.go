@@ -13,6 +13,7 @@ import (
 // that has the previous line's Hash in the place of its own.
 type Hash [16]byte
 
+// String returns h in hexadecimal.
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // MarshalText returns h in hexadecimal.
@@ -65,8 +66,11 @@ func seal(line []byte, previous Hash) Hash {
 func chainOf(line []byte) (h Hash, ok bool) {
 	line, ok = bytes.CutSuffix(line, []byte(chainClose))
 	split := len(line) - hashDigits
-	ok = ok && split > 0 && bytes.HasSuffix(line[:split], []byte(chainOpen)) && h.UnmarshalText(line[split:]) == nil
-	return h, ok
+	if !ok || split <= 0 || !bytes.HasSuffix(line[:split], []byte(chainOpen)) {
+		return Hash{}, false
+	}
+	err := h.UnmarshalText(line[split:])
+	return h, err == nil
 }
 
 const idDigits = 12

@@ -27,7 +27,8 @@ func Clear(path string, uid int) (removed uint64, err error) {
 	defer dir.close()
 	file, err := dir.openOwn(name, unix.O_RDWR|unix.O_APPEND)
 	if errors.Is(err, errForeign) {
-		return 0, errors.New("it is not a log that this user wrote; a session's log needs sudo, and the hook's does not")
+		return 0, errors.New("it is not a log that this user wrote; " +
+			"a session's log needs sudo, and the hook's does not")
 	} else if err != nil {
 		return 0, err
 	}
@@ -67,10 +68,11 @@ func Clear(path string, uid int) (removed uint64, err error) {
 // returns the last session in them.
 func tally(dir folder, segments []*segment, trace *Record) (session string, err error) {
 	for _, s := range segments {
-		if s.file, err = dir.openOwn(s.name, unix.O_RDONLY); err != nil {
+		s.file, err = dir.openOwn(s.name, unix.O_RDONLY)
+		if err != nil {
 			return "", fmt.Errorf("%s: %w", s.name, err)
 		}
-		err = s.measure(true)
+		err = s.countRecords()
 		s.release()
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return "", fmt.Errorf("%s: %w", s.name, err)

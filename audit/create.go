@@ -41,10 +41,12 @@ func Create(options Options) (*Writer, error) {
 	}
 	w := &Writer{options: options, session: randomName(), ids: newIDSource()}
 	if err := w.open(); err != nil {
-		return nil, fmt.Errorf("cannot write the log %s: %w; %s", cmp.Or(options.Path, "in "+options.Dir), err, advice(err))
+		where := cmp.Or(options.Path, "in "+options.Dir)
+		return nil, fmt.Errorf("cannot write the log %s: %w; %s", where, err, advice(err))
 	}
 	if err := share(w.active.file, options.Reader); err != nil {
-		options.Warn(fmt.Errorf("only root can read %s, since its file system has no access control lists (%w); review it with sudo", w.path(), err))
+		options.Warn(fmt.Errorf("only root can read %s, since its file system has no access control lists (%w); "+
+			"review it with sudo", w.path(), err))
 	}
 	w.buffer = make([]byte, 0, bufferSize+bufferSize/8)
 	w.timer = time.AfterFunc(time.Hour, w.tick)
@@ -77,7 +79,8 @@ func (w *Writer) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = w.openActive(); err != nil {
+	err = w.openActive()
+	if err != nil {
 		w.dir.close()
 	}
 	return err
@@ -105,7 +108,8 @@ func (w *Writer) openActive() error {
 	}
 	rotated := segmentsAmong(names, w.name)
 	w.active = &segment{name: w.name, number: 1, changed: time.Now()}
-	switch stat, err := w.dir.stat(w.name); {
+	stat, err := w.dir.stat(w.name)
+	switch {
 	case err != nil:
 	case stat.Mode&unix.S_IFMT == unix.S_IFLNK:
 		return errors.New("it is a symbolic link")
@@ -153,22 +157,32 @@ func (w *Writer) resume(rotated []*segment) (err error) {
 	if err := lock(file); err != nil {
 		return err
 	}
-	if w.head, w.active.size, err = prepareToAppend(file); err != nil {
+	w.head, w.active.size, err = prepareToAppend(file)
+	if err != nil {
 		return err
 	}
 	w.active.file, w.active.last = file, w.head
 	for _, s := range rotated {
 		w.active.number = s.number + 1
-		if s.file, err = w.dir.openOwn(s.name, unix.O_RDONLY); err != nil {
+		s.file, err = w.dir.openOwn(s.name, unix.O_RDONLY)
+		if err != nil {
 			return fmt.Errorf("segment %s: %w", s.name, err)
 		}
-		err = s.measure(w.options.Limits.capped())
+		err = w.measure(s)
 		w.keep(s)
 		if err != nil {
 			return fmt.Errorf("segment %s: %w", s.name, err)
 		}
 	}
-	return w.active.measure(w.options.Limits.capped())
+	return w.measure(w.active)
+}
+
+// measure learns of a segment from an earlier session. Only a cap needs its records read.
+func (w *Writer) measure(s *segment) error {
+	if err := s.stat(); err != nil || !w.options.Limits.capped() {
+		return err
+	}
+	return s.countRecords()
 }
 
 // prepareToAppend returns the head and size of a log, after ending a line that
@@ -185,7 +199,8 @@ func prepareToAppend(file *os.File) (head Hash, size int64, err error) {
 			return Hash{}, 0, err
 		}
 		// A log may consist of one torn line.
-		found := int64(len(tail)) == size && bytes.HasPrefix(tail, []byte(`{"v":1,"id":"`)) && !bytes.Contains(tail, []byte("\n"))
+		wholeFile := int64(len(tail)) == size
+		found := wholeFile && bytes.HasPrefix(tail, []byte(`{"v":1,"id":"`)) && !bytes.Contains(tail, []byte("\n"))
 		for line := range bytes.Lines(tail) {
 			if chain, ok := chainOf(bytes.TrimSpace(line)); ok {
 				head, found = chain, true

@@ -126,7 +126,9 @@ func appendSetup(b []byte, s *Setup) []byte {
 	b = appendText(append(b, `{"version":`...), s.Version)
 	b = appendText(append(b, `,"host":`...), s.Host)
 	b = appendText(append(b, `,"mode":`...), s.Mode)
-	b = appendList(append(b, `,"roots":`...), s.Roots, func(b []byte, pid int) []byte { return appendNumber(b, "", pid) })
+	b = appendList(append(b, `,"roots":`...), s.Roots, func(b []byte, pid int) []byte {
+		return appendNumber(b, "", pid)
+	})
 	b = appendList(append(b, `,"workspaces":`...), s.Workspaces, appendText)
 	b = appendText(append(b, `,"home":`...), s.Home)
 	return append(b, '}')

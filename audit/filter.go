@@ -46,9 +46,14 @@ func (f *Filter) Match(r *Record) bool {
 		among(f.Statuses, r.Status) && among(f.Types, r.Type) && among(f.Operations, r.Operation) &&
 		(f.Rule == "" || r.Rule == f.Rule || strings.HasPrefix(r.Rule, f.Rule+".")) &&
 		(f.Action == 0 || r.Action == f.Action) &&
-		(len(f.PIDs)+len(f.Programs) == 0 || slices.Contains(f.PIDs, r.PID) || slices.ContainsFunc(f.Programs, r.runs)) &&
+		f.matchesProcess(r) &&
 		(len(f.Paths) == 0 || slices.ContainsFunc(f.Paths, r.touches)) &&
 		(f.Text == "" || r.mentions(strings.ToLower(f.Text)))
+}
+
+func (f *Filter) matchesProcess(r *Record) bool {
+	anyProcess := len(f.PIDs)+len(f.Programs) == 0
+	return anyProcess || slices.Contains(f.PIDs, r.PID) || slices.ContainsFunc(f.Programs, r.runs)
 }
 
 func among[T comparable](wanted []T, value T) bool {
@@ -56,18 +61,26 @@ func among[T comparable](wanted []T, value T) bool {
 }
 
 func (r *Record) runs(program string) bool {
-	return r.Exe == program || path.Base(r.Exe) == program || len(r.Argv) > 0 && path.Base(r.Argv[0]) == program
+	calledAs := len(r.Argv) > 0 && path.Base(r.Argv[0]) == program
+	return calledAs || r.Exe == program || path.Base(r.Exe) == program
 }
 
 func (r *Record) touches(pattern string) bool {
-	return (r.Type == File || r.Type == Network) && (within(r.Target, pattern) || r.From != "" && within(r.From, pattern))
+	if r.Type != File && r.Type != Network {
+		return false
+	}
+	return matchesPath(r.Target, pattern) || (r.From != "" && matchesPath(r.From, pattern))
 }
 
-func within(file, pattern string) bool {
+// matchesPath reports whether pattern, an item of Filter.Paths, takes in file.
+func matchesPath(file, pattern string) bool {
 	pattern = strings.TrimSuffix(pattern, "/")
 	absolute := pattern == "" || pattern[0] == '/'
 	// A name may hold the characters of a glob, as app/[id]/page.tsx does.
-	if absolute && strings.HasPrefix(file+"/", pattern+"/") || !absolute && strings.Contains(file+"/", "/"+pattern+"/") {
+	if absolute && strings.HasPrefix(file+"/", pattern+"/") {
+		return true
+	}
+	if !absolute && strings.Contains(file+"/", "/"+pattern+"/") {
 		return true
 	}
 	if !strings.ContainsAny(pattern, "*?[{") {
@@ -81,5 +94,7 @@ func within(file, pattern string) bool {
 
 func (r *Record) mentions(lower string) bool {
 	texts := [...]string{r.Target, r.Line, r.From, r.Rule, r.Reason, r.Error, r.ID}
-	return slices.ContainsFunc(texts[:], func(text string) bool { return strings.Contains(strings.ToLower(text), lower) })
+	return slices.ContainsFunc(texts[:], func(text string) bool {
+		return strings.Contains(strings.ToLower(text), lower)
+	})
 }

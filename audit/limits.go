@@ -63,14 +63,15 @@ func (w *Writer) prune() {
 	}
 	var size, entries int64
 	for _, s := range w.rotated {
-		size, entries = size+s.size, entries+s.entries
+		size += s.size
+		entries += s.entries
 	}
 	if w.options.Path == "" {
 		w.pruneSessions(size)
 	}
 	// The start record may be among what goes, so the trace repeats its Setup.
 	trace := Record{Type: Gap, Operation: Removed, Setup: w.setup}
-	doomed := 0
+	expired := 0
 	for _, s := range w.rotated {
 		reason := limits.exceeded(size, entries, s.changed)
 		if reason == "" {
@@ -78,22 +79,25 @@ func (w *Writer) prune() {
 		}
 		trace.Reason, trace.Anchor = reason, s.last
 		trace.Count += s.history
-		size, entries, doomed = size-s.size, entries-s.entries, doomed+1
+		size -= s.size
+		entries -= s.entries
+		expired++
 	}
-	if doomed == 0 {
+	if expired == 0 {
 		return
 	}
 	trace.Target = fmt.Sprintf("%d earlier records of this log", trace.Count)
-	if !w.leave(&trace) {
+	traced := w.writeTrace(&trace)
+	if !traced {
 		return
 	}
-	for _, s := range w.rotated[:doomed] {
+	for _, s := range w.rotated[:expired] {
 		s.release()
 		if err := w.dir.remove(s.name); err != nil {
 			w.options.Warn(fmt.Errorf("cannot remove %s: %w", w.dir.join(s.name), err))
 		}
 	}
-	w.rotated = slices.Delete(w.rotated, 0, doomed)
+	w.rotated = slices.Delete(w.rotated, 0, expired)
 }
 
 // pruneSessions removes finished sessions from the default directory, where
@@ -103,8 +107,10 @@ func (w *Writer) pruneSessions(size int64) {
 	if err != nil {
 		w.options.Warn(fmt.Errorf("cannot apply the cap to earlier sessions: %w", err))
 	}
+	reader := cmp.Or(w.options.Reader, os.Geteuid())
 	logs = slices.DeleteFunc(logs, func(log Log) bool {
-		return log.Running || log.Path == w.path() || !sessionName.MatchString(filepath.Base(log.Path)) || log.Reader != cmp.Or(w.options.Reader, os.Geteuid())
+		inUse := log.Running || log.Path == w.path()
+		return inUse || log.Reader != reader || !sessionName.MatchString(filepath.Base(log.Path))
 	})
 	for _, log := range logs {
 		size += log.Size
@@ -113,7 +119,11 @@ func (w *Writer) pruneSessions(size int64) {
 	limits.MaxEntries = 0
 	for _, log := range logs {
 		reason := limits.exceeded(size, 0, log.Changed)
-		if reason == "" || !w.leave(&Record{Type: Gap, Operation: Removed, Target: log.Path, Reason: reason}) {
+		if reason == "" {
+			continue
+		}
+		traced := w.writeTrace(&Record{Type: Gap, Operation: Removed, Target: log.Path, Reason: reason})
+		if !traced {
 			continue
 		}
 		if err := log.remove(); err != nil {
@@ -123,8 +133,8 @@ func (w *Writer) pruneSessions(size int64) {
 	}
 }
 
-// leave writes the trace of a removal, and reports whether it reached the file.
-func (w *Writer) leave(trace *Record) bool {
+// writeTrace writes the trace of a removal, and reports whether it reached the file.
+func (w *Writer) writeTrace(trace *Record) bool {
 	w.put(trace)
 	w.flush()
 	return w.active.last == trace.Chain

@@ -47,7 +47,8 @@ func (l *lineReader) next(finished bool) ([]byte, error) {
 	for {
 		line, err := l.in.ReadSlice('\n')
 		if err != nil || len(l.partial) > 0 {
-			if l.tooLong = l.tooLong || len(l.partial)+len(line) > maxLine; !l.tooLong {
+			l.tooLong = l.tooLong || len(l.partial)+len(line) > maxLine
+			if !l.tooLong {
 				l.partial = append(l.partial, line...)
 			}
 			line = l.partial
@@ -64,7 +65,8 @@ func (l *lineReader) next(finished bool) ([]byte, error) {
 			l.tooLong = false
 			return nil, errLongLine
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		if len(line) > 0 {
 			return line, nil
 		}
 	}

@@ -18,6 +18,7 @@ type Place struct {
 	Line int    `json:"line,omitempty"`
 }
 
+// String returns the place as a message names it.
 func (p Place) String() string {
 	if p.Line == 0 {
 		return p.File
@@ -31,6 +32,7 @@ type Fault struct {
 	Problem string `json:"problem"`
 }
 
+// Error returns the place and then the problem.
 func (f Fault) Error() string { return f.String() + ": " + f.Problem }
 
 // A Reader streams a log's segments and active file as one, in constant memory.
@@ -62,7 +64,7 @@ type Reader struct {
 // Open opens the log whose active file is path.
 func Open(path string) (*Reader, error) {
 	r := &Reader{path: path}
-	if err := r.survey(); err != nil {
+	if err := r.findFiles(); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -76,19 +78,23 @@ func (r *Reader) SkipRotated() bool {
 	return skipped
 }
 
-// survey finds the files still to be read, looking again if the log rotates meanwhile.
-func (r *Reader) survey() error {
+// findFiles finds the files still to be read, looking again if the log rotates meanwhile.
+func (r *Reader) findFiles() error {
 	for patience := time.Now().Add(2 * restoreInterval); ; time.Sleep(time.Millisecond) {
 		active, err := os.Open(r.path)
-		r.active, r.running, r.rotated = active, err == nil && isLocked(active), r.segmentsLeft()
+		r.active = active
+		r.running = err == nil && isLocked(active)
+		r.rotated = r.segmentsLeft()
 		if err == nil && !r.moved(active) {
 			break
 		}
 		active.Close()
-		if err == nil || errors.Is(err, fs.ErrNotExist) && r.between() && time.Now().Before(patience) {
+		missing := errors.Is(err, fs.ErrNotExist)
+		worthWaiting := missing && r.beingReplaced() && time.Now().Before(patience)
+		if err == nil || worthWaiting {
 			continue
 		}
-		if len(r.rotated) > 0 && errors.Is(err, fs.ErrNotExist) {
+		if missing && len(r.rotated) > 0 {
 			break
 		}
 		return err
@@ -112,9 +118,9 @@ func (r *Reader) moved(file *os.File) bool {
 	return errOpened == nil && opened.Mode().IsRegular() && (errNamed != nil || !os.SameFile(opened, named))
 }
 
-// between reports whether the active file is missing only for a moment, which a
+// beingReplaced reports whether the active file is missing only for a moment, which a
 // session shows by still holding its newest segment.
-func (r *Reader) between() bool {
+func (r *Reader) beingReplaced() bool {
 	names, _ := namesIn(filepath.Dir(r.path))
 	segments := segmentsAmong(names, filepath.Base(r.path))
 	if slices.Contains(names, filepath.Base(r.path)) {
@@ -162,7 +168,8 @@ func (r *Reader) Next() (*Record, error) {
 			}
 		}
 		last := r.file == r.active && !r.replaced
-		line, err := r.lines.next(!last || !r.Follow && !r.running)
+		mayGrow := last && (r.Follow || r.running)
+		line, err := r.lines.next(!mayGrow)
 		switch {
 		case errors.Is(err, io.EOF) && last:
 			return nil, io.EOF
@@ -210,7 +217,8 @@ func (r *Reader) openNext() (err error) {
 		}
 		r.rotated, r.number = r.rotated[1:], s.number
 		path := r.beside(s.name)
-		if r.file, err = openRegular(path); errors.Is(err, fs.ErrNotExist) && !s.compressed() {
+		r.file, err = openRegular(path)
+		if errors.Is(err, fs.ErrNotExist) && !s.compressed() {
 			r.file, err = openRegular(path + gzipExtension)
 		}
 		if err != nil {
@@ -224,7 +232,8 @@ func (r *Reader) openNext() (err error) {
 		r.file = r.active
 	}
 	r.first = Hash{}
-	if r.lines, err = newLineReader(meter{r.file, &r.read}); err != nil {
+	r.lines, err = newLineReader(progressMeter{r.file, &r.read})
+	if err != nil {
 		r.lines = noLines()
 		return &Fault{r.Place(), "cannot read this file: " + cause(err).Error()}
 	}
@@ -246,8 +255,9 @@ func (r *Reader) closeFile() error {
 	if r.file != r.active {
 		return nil
 	}
-	r.replaced, r.seen, r.seenLines = false, r.first, lines.number
-	return r.survey()
+	r.replaced = false
+	r.seen, r.seenLines = r.first, lines.number
+	return r.findFiles()
 }
 
 // Refresh lets Next go on after io.EOF. It reports whether, once Next has
@@ -261,7 +271,7 @@ func (r *Reader) Refresh() bool {
 	r.running = isLocked(r.active)
 	if r.moved(r.active) {
 		_, err := os.Stat(r.path)
-		r.replaced = err == nil || r.between()
+		r.replaced = err == nil || r.beingReplaced()
 		return r.replaced || r.running
 	}
 	offset, err := r.active.Seek(0, io.SeekCurrent)
@@ -294,12 +304,13 @@ func (r *Reader) Close() {
 	r.active.Close()
 }
 
-type meter struct {
+// A progressMeter adds what is read of a file to the total behind Progress.
+type progressMeter struct {
 	file  *os.File
 	total *int64
 }
 
-func (m meter) Read(p []byte) (int, error) {
+func (m progressMeter) Read(p []byte) (int, error) {
 	n, err := m.file.Read(p)
 	*m.total += int64(n) * density(m.file.Name())
 	return n, err

@@ -55,7 +55,11 @@ const (
 
 // Operations lists every operation.
 var Operations = []Operation{
-	Exec, Exit, Read, Write, Lookup, Delete, Rename, Truncate, Link, Symlink, Mkdir, Chmod, Chown, Connect, Start, Stop, Lost, Removed,
+	Exec, Exit,
+	Read, Write, Lookup, Delete, Rename, Truncate, Link, Symlink, Mkdir, Chmod, Chown,
+	Connect,
+	Start, Stop,
+	Lost, Removed,
 }
 
 // Level is how much harm an action can do.
@@ -157,7 +161,11 @@ type Record struct {
 
 // Flagged reports whether a rule objected to what r records, with no exemption.
 func (r *Record) Flagged() bool {
-	return r.Type != Gap && r.Operation != Exit && (r.Alert || r.Status != Allowed && r.Status != Allowlisted && r.Status != "")
+	if r.Type == Gap || r.Operation == Exit {
+		return false
+	}
+	passed := r.Status == Allowed || r.Status == Allowlisted || r.Status == ""
+	return r.Alert || !passed
 }
 
 // Changes reports whether r is an attempt to change a file.

@@ -14,16 +14,25 @@ import (
 // the Writer do nothing but copy it.
 const restoreInterval = time.Second
 
-// restore puts back any file of the log that was deleted or moved, from the
+// restore is restoreNow, except that it only looks until nextRestore has come.
+func (w *Writer) restore() bool {
+	if time.Now().Before(w.nextRestore) {
+		return w.inPlace()
+	}
+	return w.restoreNow()
+}
+
+func (w *Writer) inPlace() bool {
+	missing := func(s *segment) bool { return s.file != nil && !w.dir.holds(s.name, s.file) }
+	return !missing(w.active) && !slices.ContainsFunc(w.rotated, missing)
+}
+
+// restoreNow puts back any file of the log that was deleted or moved, from the
 // Writer's open descriptors. If its place is gone or taken, the whole log moves
 // to the default directory. It reports whether the log is now in place.
-func (w *Writer) restore(now bool) bool {
-	missing := func(s *segment) bool { return s.file != nil && !w.dir.holds(s.name, s.file) }
-	if !missing(w.active) && !slices.ContainsFunc(w.rotated, missing) {
+func (w *Writer) restoreNow() bool {
+	if w.inPlace() {
 		return true
-	}
-	if !now && time.Now().Before(w.nextRestore) {
-		return false
 	}
 	lost := w.path()
 	dir, err := openFolder(w.dir.path)
@@ -32,7 +41,8 @@ func (w *Writer) restore(now bool) bool {
 	}
 	if err != nil {
 		var name string
-		if dir, name, err = w.defaultPlace(); err == nil {
+		dir, name, err = w.defaultPlace()
+		if err == nil {
 			err = w.copyTo(dir, name)
 		}
 	}
@@ -60,11 +70,13 @@ func (w *Writer) copyTo(dir folder, name string) (err error) {
 		}
 	}()
 	for _, s := range append(slices.Clip(w.rotated), w.active) {
-		duplicate, final := &segment{name: temporaryName()}, name+strings.TrimPrefix(s.name, w.name)
+		final := name + strings.TrimPrefix(s.name, w.name)
 		if s.file == nil || dir.holds(final, s.file) {
 			continue
 		}
-		if duplicate.file, err = dir.create(duplicate.name, w.options.Reader); err != nil {
+		duplicate := &segment{name: temporaryName()}
+		duplicate.file, err = dir.create(duplicate.name, w.options.Reader)
+		if err != nil {
 			return err
 		}
 		copies[s] = duplicate
@@ -82,6 +94,7 @@ func (w *Writer) copyTo(dir folder, name string) (err error) {
 		s.name, s.file = duplicate.name, duplicate.file
 	}
 	w.dir.close()
-	w.dir, w.name, w.space = dir, name, space{}
+	w.dir, w.name = dir, name
+	w.space = space{}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -21,10 +22,11 @@ func (w *Writer) keep(s *segment) {
 }
 
 func (w *Writer) rotationDue() bool {
-	limits, size := &w.options.Limits, w.active.size+int64(len(w.buffer))
-	due := size >= limits.segmentSize() ||
-		limits.MaxEntries > 0 && w.active.entries >= limits.segmentEntries() ||
-		limits.MaxAge > 0 && size > 0 && time.Since(w.active.changed) > limits.MaxAge/segmentsPerCap
+	limits := &w.options.Limits
+	size := w.active.size + int64(len(w.buffer))
+	tooMany := limits.MaxEntries > 0 && w.active.entries >= limits.segmentEntries()
+	tooOld := limits.MaxAge > 0 && size > 0 && time.Since(w.active.changed) > limits.MaxAge/segmentsPerCap
+	due := size >= limits.segmentSize() || tooMany || tooOld
 	// On a full disk, the reserve belongs to the active file.
 	return due && !w.space.low && time.Now().After(w.nextRotation)
 }
@@ -32,7 +34,8 @@ func (w *Writer) rotationDue() bool {
 // rotate gives the active file a number, and starts another in its place.
 func (w *Writer) rotate() {
 	w.flush()
-	if !w.restore(false) {
+	inPlace := w.restore()
+	if !inPlace {
 		w.nextRotation = w.nextRestore
 		return
 	}
@@ -40,8 +43,9 @@ func (w *Writer) rotate() {
 	name := segmentName(w.name, old.number)
 	file, err := w.dir.create(temporary, w.options.Reader)
 	if err == nil {
-		if err = w.exchange(temporary, name); err != nil {
-			_, _ = file.Close(), w.dir.remove(temporary)
+		err = w.exchange(temporary, name)
+		if err != nil {
+			w.discard(file, temporary)
 		}
 	}
 	if err != nil {
@@ -75,6 +79,12 @@ func (w *Writer) exchange(next, retired string) error {
 
 func temporaryName() string { return ".agentwatch-" + randomName() }
 
+// discard removes a temporary file that came to nothing.
+func (w *Writer) discard(file *os.File, name string) {
+	_ = file.Close()
+	_ = w.dir.remove(name)
+}
+
 // compressAll compresses rotated segments until none is left or one fails. It
 // holds the lock except while it copies.
 func (w *Writer) compressAll() {
@@ -96,7 +106,8 @@ func (w *Writer) compressAll() {
 }
 
 func (w *Writer) compress(s *segment, zipper *gzip.Writer) error {
-	original, source, temporary := s.file, s.contents(), temporaryName()
+	original, source := s.file, s.contents()
+	temporary := temporaryName()
 	file, err := w.dir.create(temporary, w.options.Reader)
 	if err != nil {
 		return err
@@ -117,7 +128,7 @@ func (w *Writer) compress(s *segment, zipper *gzip.Writer) error {
 		err = w.dir.rename(temporary, s.name+gzipExtension)
 	}
 	if err != nil || superseded {
-		_, _ = file.Close(), w.dir.remove(temporary)
+		w.discard(file, temporary)
 		if superseded {
 			return nil
 		}
@@ -126,13 +137,14 @@ func (w *Writer) compress(s *segment, zipper *gzip.Writer) error {
 	_ = w.dir.remove(s.name) // readers cope with finding both
 	s.release()
 	s.name, s.file = s.name+gzipExtension, file
-	return s.measure(false)
+	return s.stat()
 }
 
 // yieldToFlood waits while records arrive so fast that logging them may need
 // every core, unless the disk needs the space.
 func (w *Writer) yieldToFlood() {
-	for w.flooded.Swap(false) {
+	for w.flooded.Load() {
+		w.flooded.Store(false)
 		w.mu.Lock()
 		urgent := w.closed || w.space.low
 		w.mu.Unlock()

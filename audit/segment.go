@@ -31,7 +31,7 @@ type segment struct {
 	entries int64
 	history uint64 // entries, with each trace counted as the records it replaced
 	last    Hash
-	session string // of the last record, if measured
+	session string // of the last record, once counted
 }
 
 func segmentName(log string, number int) string {
@@ -65,11 +65,13 @@ func segmentsAmong(names []string, log string) (segments []*segment) {
 func (s *segment) compressed() bool { return strings.HasSuffix(s.name, gzipExtension) }
 
 func (s *segment) count(r *Record) {
-	s.entries, s.history = s.entries+1, s.history+r.weight()
+	s.entries++
+	s.history += r.weight()
 }
 
 func (s *segment) uncount(r *Record) {
-	s.entries, s.history = s.entries-1, s.history-r.weight()
+	s.entries--
+	s.history -= r.weight()
 }
 
 // isTrace reports whether r stands for records that were removed from its own log.
@@ -85,22 +87,25 @@ func (r *Record) weight() uint64 {
 // contents reads the file as it is stored, from its start.
 func (s *segment) contents() io.Reader { return io.NewSectionReader(s.file, 0, math.MaxInt64) }
 
-// measure learns the size and age of a segment from an earlier session and, if
-// thorough, what a cap must know to remove it.
-func (s *segment) measure(thorough bool) error {
+// stat learns the segment's size and age from its file.
+func (s *segment) stat() error {
 	info, err := s.file.Stat()
 	if err != nil {
 		return err
 	}
 	s.size, s.changed = info.Size(), info.ModTime()
-	if !thorough {
-		return nil
-	}
+	return nil
+}
+
+// countRecords reads the segment, to learn what the trace of its removal must say.
+func (s *segment) countRecords() error {
+	const finished = true
 	lines, err := newLineReader(s.contents())
 	for err == nil {
 		var line []byte
+		line, err = lines.next(finished)
 		var r Record
-		if line, err = lines.next(true); err == nil && decode(line, &r) == nil {
+		if err == nil && decode(line, &r) == nil {
 			s.count(&r)
 			s.last, s.session = r.Chain, r.Session
 		}

@@ -37,13 +37,17 @@ type space struct {
 func (w *Writer) hasRoom(r *Record) bool {
 	end := w.active.size + int64(len(w.buffer))
 	if w.space.low || end+reserve > w.space.allocated {
-		w.allocate(end, r.Type == Session || r.Type == Command && end+floorForAlerts > w.space.allocated)
+		commandAtRisk := r.Type == Command && end+floorForAlerts > w.space.allocated
+		urgent := r.Type == Session || commandAtRisk
+		if urgent || !time.Now().Before(w.space.retryAt) {
+			w.allocate(end)
+		}
 	}
 	left := w.space.allocated - end
 	switch {
 	case !w.space.low || r.Type == Session || w.loss.final:
 		return true
-	case r.Type != File && r.Type != Network || r.Level != Safe:
+	case (r.Type != File && r.Type != Network) || r.Level != Safe:
 		return left >= floorForAlerts
 	case r.Operation == Read || r.Operation == Lookup:
 		return false
@@ -53,10 +57,7 @@ func (w *Writer) hasRoom(r *Record) bool {
 }
 
 // allocate tries to keep the reserve ahead of end, and sees how full the disk is.
-func (w *Writer) allocate(end int64, urgent bool) {
-	if !urgent && time.Now().Before(w.space.retryAt) {
-		return
-	}
+func (w *Writer) allocate(end int64) {
 	fd, had := int(w.active.file.Fd()), w.space.allocated
 	var cause error
 	if end+reserve > had {
@@ -64,21 +65,31 @@ func (w *Writer) allocate(end int64, urgent bool) {
 	}
 	if cause != nil {
 		// The last of the disk may still hold commands and alerts.
-		for ahead := int64(reserve); ahead >= floorForAlerts && w.extend(fd, end+ahead) != nil; {
-			ahead /= 2
+		for ahead := int64(reserve); ahead >= floorForAlerts; ahead /= 2 {
+			if err := w.extend(fd, end+ahead); err == nil {
+				break
+			}
 		}
 	}
-	var disk unix.Statfs_t
-	if cause == nil && unix.Fstatfs(fd, &disk) == nil && disk.Bsize > 0 && disk.Bavail < min(lowWater/uint64(disk.Bsize), disk.Blocks/20) {
+	if cause == nil && isNearlyFull(fd) {
 		cause = errNearlyFull
 	}
-	if w.space.low = cause != nil; !w.space.low {
+	w.space.low = cause != nil
+	if !w.space.low {
 		return
 	}
-	w.complain(cause)
+	w.warnOfLoss(cause)
 	if w.space.allocated == had {
 		w.space.retryAt = time.Now().Add(retryInterval)
 	}
+}
+
+func isNearlyFull(fd int) bool {
+	var disk unix.Statfs_t
+	if err := unix.Fstatfs(fd, &disk); err != nil || disk.Bsize <= 0 {
+		return false
+	}
+	return disk.Bavail < min(lowWater/uint64(disk.Bsize), disk.Blocks/20)
 }
 
 // extend asks only for whole pages that it lacks: when tmpfs fails, or is
@@ -88,7 +99,8 @@ func (w *Writer) extend(fd int, to int64) error {
 	for step := to; w.space.allocated < to; {
 		from := max(w.space.allocated, w.active.size)
 		next := (min(from+step, to) + page - 1) / page * page
-		switch err := unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, from, next-from); {
+		err := unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, from, next-from)
+		switch {
 		case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
 			return err
 		case errors.Is(err, unix.EINTR):
@@ -133,10 +145,23 @@ func (l *loss) add(r *Record) {
 	}
 }
 
-// reportLoss writes a gap record if one is owed. Unless it is final, it waits
-// for gapInterval to pass since the last.
-func (w *Writer) reportLoss(final bool) {
-	if !w.loss.pending() || !final && time.Now().Before(w.loss.reportAt) {
+// reportLossIfDue is reportLoss, at most once in gapInterval.
+func (w *Writer) reportLossIfDue() {
+	if !time.Now().Before(w.loss.reportAt) {
+		w.reportLoss()
+	}
+}
+
+// reportFinalLoss is reportLoss at the edge of a session, where it may use the last of the reserve.
+func (w *Writer) reportFinalLoss() {
+	w.loss.final = true
+	w.reportLoss()
+	w.loss.final = false
+}
+
+// reportLoss writes a gap record if one is owed.
+func (w *Writer) reportLoss() {
+	if !w.loss.pending() {
 		return
 	}
 	gap := Record{
@@ -144,16 +169,17 @@ func (w *Writer) reportLoss(final bool) {
 		Target: fmt.Sprintf("%d records not written: %v", w.loss.unreported, w.loss.cause),
 		Reason: w.loss.cause.Error(), Detail: diskGap, Count: w.loss.unreported,
 	}
-	w.loss.unreported, w.loss.final, w.loss.reportAt = 0, final, time.Now().Add(gapInterval)
+	w.loss.unreported = 0
+	w.loss.reportAt = time.Now().Add(gapInterval)
 	w.put(&gap)
-	w.loss.final = false
 }
 
-func (w *Writer) complain(cause error) {
+func (w *Writer) warnOfLoss(cause error) {
 	worse := errors.Is(w.loss.cause, errNearlyFull) && !errors.Is(cause, errNearlyFull)
 	w.loss.cause = cause
 	if now := time.Now(); worse || now.After(w.loss.warnAt) {
 		w.loss.warnAt = now.Add(warningInterval)
-		w.options.Warn(fmt.Errorf("%s is losing records, safe reads first: %w; free some space on its disk", w.path(), cause))
+		w.options.Warn(fmt.Errorf("%s is losing records, safe reads first: %w; free some space on its disk",
+			w.path(), cause))
 	}
 }

@@ -38,7 +38,10 @@ func plainPrefix(s string) (n int) {
 // lies in the first that is not plain.
 func specialBytes(word uint64) uint64 {
 	const each = 0x0101010101010101
-	control, quote, backslash, beyondASCII := word-' '*each, (word^'"'*each)-each, (word^'\\'*each)-each, word|(word+each)
+	control := word - ' '*each
+	quote := (word ^ '"'*each) - each
+	backslash := (word ^ '\\'*each) - each
+	beyondASCII := word | (word + each)
 	return (control | quote | backslash | beyondASCII) & (0x80 * each)
 }
 

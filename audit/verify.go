@@ -95,10 +95,14 @@ func (v *Verifier) Add(r *Record) {
 	if r.Session != v.session {
 		v.endSession()
 	}
-	v.open = r.opensSession() || v.open && r.Operation != Stop
-	v.stopped, v.met = r.Operation == Stop, v.met || chain == v.Expect
+	v.open = r.opensSession() || (v.open && r.Operation != Stop)
+	v.stopped = r.Operation == Stop
+	v.met = v.met || chain == v.Expect
+	v.explained = false
 	v.found.Records++
-	v.found.Head, v.previous, v.previousID, v.session, v.explained = chain, place, r.ID, r.Session, false
+	v.found.Head = chain
+	v.previous, v.previousID = place, r.ID
+	v.session = r.Session
 	v.lastSegment = v.reader.number
 }
 
@@ -133,7 +137,8 @@ func (v *Verifier) breakAt(place Place, r *Record) {
 
 func (v *Verifier) endSession() {
 	if v.open {
-		v.fail(v.previous, "session %s has no stop record and is not running: agentwatch was killed, or the end was removed", v.session)
+		v.fail(v.previous, "session %s has no stop record and is not running: "+
+			"agentwatch was killed, or the end was removed", v.session)
 	}
 	v.open = false
 }
@@ -142,7 +147,8 @@ func (v *Verifier) endSession() {
 func (v *Verifier) Finish() Integrity {
 	v.found.Running = v.reader.Running()
 	if v.unanchored != nil {
-		problem := "the chain does not begin here: this record was changed, or earlier ones were removed without a trace"
+		problem := "the chain does not begin here: " +
+			"this record was changed, or earlier ones were removed without a trace"
 		if v.found.AfterHead > 0 {
 			problem = "earlier records are gone, and the head vouches for no trace of their removal"
 		} else if _, number, ok := splitSegmentName(v.firstPlace.File); ok && number > 1 {
@@ -159,7 +165,8 @@ func (v *Verifier) Finish() Integrity {
 		}
 	}
 	if v.Expect != (Hash{}) && !v.met {
-		v.fail(Place{File: v.reader.path}, "no record has the head %s: the log was rewritten or cut short, or is another one", v.Expect)
+		v.fail(Place{File: v.reader.path},
+			"no record has the head %s: the log was rewritten or cut short, or is another one", v.Expect)
 	}
 	return v.found
 }

@@ -15,9 +15,11 @@ const (
 	flushDelay = 100 * time.Millisecond
 )
 
-// A Writer appends one session to a log. Trouble with the disk never reaches
-// the caller as an error or a wait: it goes to Options.Warn, and what it costs
-// is counted in a gap record.
+// A Writer appends one session to a log. It is safe for concurrent use.
+//
+// Trouble with the disk is not an error of Write: it goes to Options.Warn, and
+// what it costs is counted in a gap record. A Writer never waits for space to be
+// freed, but it writes on the caller's goroutine, so a disk that hangs stops the caller.
 type Writer struct {
 	options Options
 	session string
@@ -93,7 +95,7 @@ func (w *Writer) Write(r *Record) {
 			w.rotate()
 		}
 		if w.loss.pending() {
-			w.reportLoss(false)
+			w.reportLossIfDue()
 		}
 		w.put(r)
 	}
@@ -101,7 +103,7 @@ func (w *Writer) Write(r *Record) {
 
 func (w *Writer) writeBoundary(r *Record) {
 	w.flush()
-	w.reportLoss(true)
+	w.reportFinalLoss()
 	if r.Operation == Stop {
 		w.prune()
 	}
@@ -136,7 +138,8 @@ func (w *Writer) put(r *Record) {
 }
 
 func (r *Record) stamp(id, session string) {
-	r.V, r.ID, r.Session = Version, id, session
+	r.V = Version
+	r.ID, r.Session = id, session
 	if r.Timestamp.IsZero() {
 		r.Timestamp = time.Now()
 	}
@@ -161,9 +164,9 @@ func (w *Writer) tick() {
 	if w.closed {
 		return
 	}
-	w.reportLoss(false)
+	w.reportLossIfDue()
 	w.flush()
-	displaced := !w.restore(false)
+	displaced := !w.restore()
 	w.armed = false
 	if displaced || w.loss.pending() {
 		w.arm(flushDelay)
@@ -213,7 +216,7 @@ func (w *Writer) recoverFrom(cause error, n int) {
 		w.active.uncount(&r)
 		w.loss.add(&r)
 	}
-	w.complain(cause)
+	w.warnOfLoss(cause)
 	w.arm(flushDelay)
 }
 
@@ -227,11 +230,11 @@ func (w *Writer) Close() error {
 		return os.ErrClosed
 	}
 	w.flush()
-	w.reportLoss(true)
+	w.reportFinalLoss()
 	w.flush()
 	w.closed = true
 	w.timer.Stop()
-	w.restore(true)
+	w.restoreNow()
 	w.mu.Unlock()
 
 	w.compressor.Wait()

@@ -23,7 +23,8 @@ func promptCommand() *cli.Command {
 			if !xterm.IsTerminal(int(os.Stdin.Fd())) {
 				return errors.New("prompt needs a terminal; without one, use pending, approve and deny")
 			}
-			ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			endings := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+			ctx, stop := signal.NotifyContext(c.Context, endings...)
 			defer stop()
 			return prompt.Client{}.Attend(ctx, os.Stdin)
 		},
@@ -64,13 +65,17 @@ func approveCommand() *cli.Command {
 		Usage:     "let a waiting action go ahead",
 		ArgsUsage: "ID",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "scope", Value: string(prompt.Once), Usage: "how long the approval lasts: `SCOPE` is once, session or always"},
+			&cli.StringFlag{
+				Name:  "scope",
+				Value: string(prompt.Once),
+				Usage: "how long the approval lasts: `SCOPE` is once, session or always",
+			},
 		},
 		Before: answering(1),
 		Action: func(c *cli.Context) error {
 			scope := prompt.Choice(c.String("scope"))
 			if !scope.Allows() {
-				return usageError(c, fmt.Errorf("--scope is once, session or always, not %q", scope), false)
+				return badUsage(c, fmt.Errorf("--scope is once, session or always, not %q", scope))
 			}
 			return answerQuestion(c, scope)
 		},
@@ -107,9 +112,9 @@ func answering(ids int) cli.BeforeFunc {
 	return func(c *cli.Context) error {
 		switch {
 		case c.NArg() < ids:
-			return usageError(c, errors.New("name a question by its id, which agentwatch pending shows"), false)
+			return badUsage(c, errors.New("name a question by its id, which agentwatch pending shows"))
 		case c.NArg() > ids:
-			return usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(ids)), false)
+			return badUsage(c, fmt.Errorf("unexpected argument %q", c.Args().Get(ids)))
 		case os.Geteuid() != 0 && os.Getenv(prompt.DirVariable) == "":
 			return fmt.Errorf("only root may see and answer questions; run sudo %s", c.Command.HelpName)
 		}

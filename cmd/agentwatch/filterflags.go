@@ -26,10 +26,22 @@ func filterFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "type", Usage: "only of `TYPE`: " + listed(audit.Types)},
 		&cli.StringSliceFlag{Name: "operation", Usage: "only `OPERATION`, such as exec, read, write or delete"},
 		&cli.StringFlag{Name: "rule", Usage: "only matches of `RULE`, or of a family such as delete"},
-		&cli.StringSliceFlag{Name: "process", Aliases: []string{"pid"}, Usage: "only by the process with this `PID`, or this program name"},
+		&cli.StringSliceFlag{
+			Name:    "process",
+			Aliases: []string{"pid"},
+			Usage:   "only by the process with this `PID`, or this program name",
+		},
 		&cli.IntFlag{Name: "action", Usage: "only within top-level command number `N`", DefaultText: "all"},
-		&cli.StringSliceFlag{Name: "path", Usage: "only files at or under `PATH`, which may be a glob", TakesFile: true},
-		&cli.StringFlag{Name: "grep", Aliases: []string{"text"}, Usage: "only records that mention `TEXT`, in any case"},
+		&cli.StringSliceFlag{
+			Name:      "path",
+			Usage:     "only files at or under `PATH`, which may be a glob",
+			TakesFile: true,
+		},
+		&cli.StringFlag{
+			Name:    "grep",
+			Aliases: []string{"text"},
+			Usage:   "only records that mention `TEXT`, in any case",
+		},
 	}
 }
 

@@ -23,7 +23,12 @@ func logCommand() *cli.Command {
 			switchFlag("tree", "arrange by process"),
 			switchFlag("json", "print records as JSON Lines"),
 			switchFlag("follow", "keep reading until the session ends", "f"),
-			&cli.UintFlag{Name: "last", Aliases: []string{"n"}, Usage: "show only the last `N` lines", DefaultText: "all"},
+			&cli.UintFlag{
+				Name:        "last",
+				Aliases:     []string{"n"},
+				Usage:       "show only the last `N` lines",
+				DefaultText: "all",
+			},
 			switchFlag("sessions", "list past sessions", "list"),
 		}, filterFlags()),
 		HideHelpCommand: true,
@@ -71,7 +76,8 @@ func viewOf(c *cli.Context, printer *review.Printer) (review.View, error) {
 	}
 	switch {
 	case c.Bool("tree") && (c.Bool("json") || c.Bool("follow") || last >= 0):
-		return nil, cli.Exit("--tree does not go with --json, --follow or --last; narrow it with --since, or use report --format json", 2)
+		return nil, cli.Exit("--tree does not go with --json, --follow or --last; "+
+			"narrow it with --since, or use report --format json", 2)
 	case c.Bool("tree"):
 		return review.TreeView(printer, filter, c.Bool("all")), nil
 	case c.Bool("json"):

@@ -29,10 +29,12 @@ func main() {
 
 func newApp() *cli.App {
 	return &cli.App{
-		Name:                      "agentwatch",
-		Usage:                     "watch an AI coding agent from the kernel",
-		Version:                   buildVersion(),
-		UsageText:                 "sudo agentwatch --pid $(pgrep claude) [options]\nsudo agentwatch run [options] -- claude\nagentwatch COMMAND [options]",
+		Name:    "agentwatch",
+		Usage:   "watch an AI coding agent from the kernel",
+		Version: buildVersion(),
+		UsageText: "sudo agentwatch --pid $(pgrep claude) [options]\n" +
+			"sudo agentwatch run [options] -- claude\n" +
+			"agentwatch COMMAND [options]",
 		Flags:                     append(rootFlags(), sessionFlags()...),
 		Action:                    attach,
 		OnUsageError:              usageError,
@@ -92,6 +94,10 @@ func quietUsageErrors(commands []*cli.Command) {
 	}
 }
 
-func usageError(c *cli.Context, err error, _ bool) error {
+// usageError is a cli.OnUsageErrorFunc.
+func usageError(c *cli.Context, err error, _ bool) error { return badUsage(c, err) }
+
+// badUsage returns err with a pointer to the command's help, and exit status 2.
+func badUsage(c *cli.Context, err error) error {
 	return cli.Exit(fmt.Sprintf("%v; see %s --help", err, c.Command.HelpName), 2)
 }

@@ -22,7 +22,8 @@ func limitMemory() {
 	}
 	metrics.Read(samples)
 	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	live, total, heap := bytes(0), bytes(1), bytes(2)+bytes(3)+bytes(4)
+	live, total := bytes(0), bytes(1)
+	heap := bytes(2) + bytes(3) + bytes(4)
 	overhead := total - heap
 	debug.SetMemoryLimit(max(usualMemory, overhead+live+live/2))
 

@@ -24,27 +24,38 @@ func policyCommand() *cli.Command {
 				Name: "show", Usage: "list the entries in force", Action: showPolicy,
 				Flags: []cli.Flag{
 					policyFileFlag(), toggle("json", "print them as one policy file"),
-					&cli.StringFlag{Name: "workspace", Usage: "the project's `DIR`", DefaultText: "the repository around the current one"},
+					&cli.StringFlag{
+						Name:        "workspace",
+						Usage:       "the project's `DIR`",
+						DefaultText: "the repository around the current one",
+					},
 				},
 			},
 			policyEdit("allow-command", "'COMMAND'", "stop flagging a command; * is a wildcard", allowCommand,
 				exact(), toggle("critical", "allow this one exact command, though it is critical")),
 			policyEdit("allow-path", "PATH", "stop flagging writes to a path and what is beneath it", allowPath,
-				exact(), toggle("read", "allow reading it"), toggle("write", "allow writing it, which is the default"), toggle("delete", "allow deleting it")),
+				exact(),
+				toggle("read", "allow reading it"),
+				toggle("write", "allow writing it, which is the default"),
+				toggle("delete", "allow deleting it")),
 			policyEdit("protect-read", "PATTERN", "flag reads of a path", addPath(rules.ProtectRead)),
-			policyEdit("unprotect-read", "PATTERN", "undo protect-read", func(c *cli.Context, e policy.Editor) error { return e.Unprotect(c.Args().First()) }),
+			policyEdit("unprotect-read", "PATTERN", "undo protect-read", unprotectRead),
 			policyEdit("protect-write", "PATTERN", "flag changes to a path", addPath(rules.ProtectWrite)),
 			policyEdit("flag-command", "'REGEXP'", "flag commands in which a regular expression is found", flagCommand),
 			policyEdit("set-level", "RULE LEVEL", "make a rule safe, warning, dangerous or critical", setLevel),
-			policyEdit("remove", "'TEXT'", "remove the entries for a command, path or rule", func(c *cli.Context, e policy.Editor) error { return e.Remove(c.Args().First()) }),
-			policyEdit("import", "FILE", "add the entries of a file from agentwatch, Catui, safe-guard or Grok", importPolicy),
-			policyEdit("reset", "", "remove every entry, keeping a copy of the file", func(_ *cli.Context, e policy.Editor) error { return e.Reset() }),
+			policyEdit("remove", "'TEXT'", "remove the entries for a command, path or rule", removeEntries),
+			policyEdit("import", "FILE", "add the entries of a file from agentwatch, Catui, safe-guard or Grok",
+				importPolicy),
+			policyEdit("reset", "", "remove every entry, keeping a copy of the file", resetPolicy),
 		},
 	}
 }
 
+// An editFunc makes the change that one subcommand of policy stands for.
+type editFunc func(*cli.Context, policy.Editor) error
+
 // policyEdit returns a command that takes exactly the arguments that args names.
-func policyEdit(name, args, usage string, edit func(*cli.Context, policy.Editor) error, flags ...cli.Flag) *cli.Command {
+func policyEdit(name, args, usage string, edit editFunc, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, ArgsUsage: args, Usage: usage, Flags: append(flags, policyFileFlag()), HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
@@ -55,14 +66,15 @@ func policyEdit(name, args, usage string, edit func(*cli.Context, policy.Editor)
 			if err != nil {
 				return err
 			}
-			return edit(c, policy.Editor{Path: cmp.Or(inheritedString(c, "policy"), policy.SystemFile), Home: home, Out: c.App.Writer})
+			path := cmp.Or(inheritedString(c, "policy"), policy.SystemFile)
+			return edit(c, policy.Editor{Path: path, Home: home, Out: c.App.Writer})
 		},
 	}
 }
 
 func showPolicy(c *cli.Context) error {
 	if c.Args().Present() {
-		return usageError(c, fmt.Errorf("unknown command %q", c.Args().First()), false)
+		return badUsage(c, fmt.Errorf("unknown command %q", c.Args().First()))
 	}
 	live, err := loadPolicyHere(c)
 	if err != nil {
@@ -95,11 +107,21 @@ func allowPath(c *cli.Context, editor policy.Editor) error {
 	return addPath(effects...)(c, editor)
 }
 
-func addPath(effects ...rules.Effect) func(*cli.Context, policy.Editor) error {
+func addPath(effects ...rules.Effect) editFunc {
 	return func(c *cli.Context, editor policy.Editor) error {
 		return editor.AddPath(c.Args().First(), c.Bool("exact"), effects...)
 	}
 }
+
+func unprotectRead(c *cli.Context, editor policy.Editor) error {
+	return editor.Unprotect(c.Args().First())
+}
+
+func removeEntries(c *cli.Context, editor policy.Editor) error {
+	return editor.Remove(c.Args().First())
+}
+
+func resetPolicy(_ *cli.Context, editor policy.Editor) error { return editor.Reset() }
 
 func flagCommand(c *cli.Context, editor policy.Editor) error {
 	return editor.Add(rules.Entry{Effect: rules.FlagCommand, Text: c.Args().First()})

@@ -23,10 +23,17 @@ func reportCommand() *cli.Command {
 		ArgsUsage: "[FILE]",
 		Flags: slices.Concat(sourceFlags(), []cli.Flag{
 			&cli.StringFlag{
-				Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`, or - for standard output", TakesFile: true,
+				Name:        "output",
+				Aliases:     []string{"o"},
+				Usage:       "write to `FILE`, or - for standard output",
+				TakesFile:   true,
 				DefaultText: defaultReport + ", or - for json",
 			},
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: html or json", DefaultText: "json for a .json file, else html"},
+			&cli.StringFlag{
+				Name:        "format",
+				Usage:       "write `FORMAT`: html or json",
+				DefaultText: "json for a .json file, else html",
+			},
 		}, filterFlags()),
 		HideHelpCommand: true,
 		Action:          writeReport,
@@ -41,11 +48,12 @@ func writeReport(c *cli.Context) error {
 		return err
 	}
 	output := c.String("output")
-	asJSON := format == "json" || format == "" && filepath.Ext(output) == ".json"
+	asJSON := format == "json" || (format == "" && filepath.Ext(output) == ".json")
 	if asJSON {
 		output = cmp.Or(output, "-")
 	}
-	if output = cmp.Or(output, defaultReport); output != "-" {
+	output = cmp.Or(output, defaultReport)
+	if output != "-" {
 		if err := report.CheckOutput(output); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -42,9 +43,4 @@ func snapshotOptions(c *cli.Context) (options snapshot.Options, wanted bool, err
 }
 
 // storeDir treats an empty AGENTWATCH_STORE as unset.
-func storeDir(c *cli.Context) string {
-	if dir := c.String("store"); dir != "" {
-		return dir
-	}
-	return snapshot.DefaultDir
-}
+func storeDir(c *cli.Context) string { return cmp.Or(c.String("store"), snapshot.DefaultDir) }

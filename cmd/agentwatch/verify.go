@@ -18,7 +18,10 @@ func verifyCommand() *cli.Command {
 		ArgsUsage:   "[FILE]",
 		Description: "Exits 0 if the chain holds, 1 if it does not, and 2 if the log cannot be read.",
 		Flags: append(sourceFlags(),
-			&cli.StringFlag{Name: "head", Usage: "also require the `HASH` that the session printed and sent to syslog at its end"},
+			&cli.StringFlag{
+				Name:  "head",
+				Usage: "also require the `HASH` that the session printed and sent to syslog at its end",
+			},
 			switchFlag("json", "print one JSON object"),
 		),
 		HideHelpCommand: true,
@@ -40,7 +43,9 @@ func verifyLog(c *cli.Context) error {
 	}
 	defer scanner.Reader.Close()
 	// A chain is one whole, whatever sessions it holds, and its faults are the result.
-	scanner.Session, scanner.Faults, scanner.Verifier = "", nil, audit.NewVerifier(scanner.Reader)
+	scanner.Session = ""
+	scanner.Faults = nil
+	scanner.Verifier = audit.NewVerifier(scanner.Reader)
 	scanner.Verifier.Expect = head
 	if err := scanner.Scan(nil); err != nil {
 		return cli.Exit(err.Error(), 2)
@@ -69,9 +74,11 @@ func printIntegrity(out io.Writer, path string, found *audit.Integrity) {
 		fmt.Fprintln(out, "Its session is still running.")
 	}
 	if found.AfterHead > 0 {
-		fmt.Fprintf(out, "The head that you gave does not vouch for the last %s.\n", units.Count(found.AfterHead, "record"))
+		fmt.Fprintf(out, "The head that you gave does not vouch for the last %s.\n",
+			units.Count(found.AfterHead, "record"))
 	}
 	if found.Removed > 0 {
-		fmt.Fprintf(out, "A cap or agentwatch clear removed %s, and left a trace.\n", units.Count(found.Removed, "earlier record"))
+		fmt.Fprintf(out, "A cap or agentwatch clear removed %s, and left a trace.\n",
+			units.Count(found.Removed, "earlier record"))
 	}
 }

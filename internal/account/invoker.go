@@ -108,7 +108,8 @@ func lookUp(uid int) (Account, error) {
 		invoker.setenv("LOGNAME", entry.Username)
 	}
 	var err error
-	if invoker.GID, err = strconv.Atoi(gid); err != nil {
+	invoker.GID, err = strconv.Atoi(gid)
+	if err != nil {
 		return Account{}, fmt.Errorf("cannot find the group of user %d, who is not in /etc/passwd", uid)
 	}
 	return invoker, nil

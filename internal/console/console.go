@@ -2,6 +2,7 @@
 package console
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -46,12 +47,13 @@ func New(out *os.File) *Console {
 		TimeFormat: time.TimeOnly,
 		NoColor:    !xterm.IsTerminal(int(out.Fd())) || os.Getenv("NO_COLOR") != "",
 	}
-	c.log = slog.New(tint.NewTextHandler(queue{c, false}, options))
-	c.urgent = slog.New(tint.NewTextHandler(queue{c, true}, options))
+	c.log = slog.New(tint.NewTextHandler(queue{Console: c}, options))
+	c.urgent = slog.New(tint.NewTextHandler(queue{Console: c, urgent: true}, options))
 	go c.print()
 	return c
 }
 
+// A queue takes a logger's lines for the Console. Urgent ones pass Hold, and have twice the room.
 type queue struct {
 	*Console
 	urgent bool
@@ -60,9 +62,12 @@ type queue struct {
 func (q queue) Write(line []byte) (int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch copied := append([]byte(nil), line...); {
+	copied := bytes.Clone(line)
+	crowded := len(q.held)+len(q.lines) >= maxWaiting
+	hasSpareRoom := q.urgent && len(q.lines) < cap(q.lines)
+	switch {
 	case q.closed:
-	case len(q.held)+len(q.lines) >= maxWaiting && (!q.urgent || len(q.lines) == cap(q.lines)):
+	case crowded && !hasSpareRoom:
 		q.dropped++
 	case q.holding && !q.urgent:
 		q.held = append(q.held, copied)
@@ -144,7 +149,8 @@ func (c *Console) Alert(r *audit.Record) {
 	if r.Level == audit.Critical {
 		print = c.log.Error
 	}
-	print(fmt.Sprintf("%s%s: %s %s: %s", r.Level, outcome, verb, subject(r), clean(r.Reason)), "rule", r.Rule, "pid", r.PID)
+	text := fmt.Sprintf("%s%s: %s %s: %s", r.Level, outcome, verb, subject(r), clean(r.Reason))
+	print(text, "rule", r.Rule, "pid", r.PID)
 }
 
 func subject(r *audit.Record) string {

@@ -66,7 +66,8 @@ func Open(options Options) (*Forwarder, error) {
 	f.queues = append(f.queues, f.syslog)
 	if options.WebhookFile != "" {
 		var err error
-		if options.Webhook, err = readWebhook(options.WebhookFile); err != nil {
+		options.Webhook, err = readWebhook(options.WebhookFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +77,8 @@ func Open(options Options) (*Forwarder, error) {
 			return nil, err
 		}
 		q := newQueue("the webhook", hook, options.Warn)
-		f.alerts, f.queues = append(f.alerts, q), append(f.queues, q)
+		f.alerts = append(f.alerts, q)
+		f.queues = append(f.queues, q)
 	}
 	var ctx context.Context
 	ctx, f.cancel = context.WithCancel(context.Background())
@@ -89,7 +91,8 @@ func Open(options Options) (*Forwarder, error) {
 // Send forwards r if it is an alert or reports a loss, and ignores it
 // otherwise. It never blocks, and does not keep r.
 func (f *Forwarder) Send(r *audit.Record) {
-	if len(f.alerts) == 0 || !r.Alert && r.Operation != audit.Lost {
+	noteworthy := r.Alert || r.Operation == audit.Lost
+	if len(f.alerts) == 0 || !noteworthy {
 		return
 	}
 	clean := *r
@@ -128,7 +131,8 @@ func (f *Forwarder) Close() (err error) {
 		if q.lost == 0 {
 			continue
 		}
-		if lost := fmt.Errorf("%d alerts did not reach %s, and are in the log only", q.lost, q.name); err == nil {
+		lost := fmt.Errorf("%d alerts did not reach %s, and are in the log only", q.lost, q.name)
+		if err == nil {
 			err = lost
 		} else {
 			err = fmt.Errorf("%w; %w", err, lost)

@@ -52,7 +52,8 @@ func (s *syslog) deliver(_ context.Context, messages []message, dropped int) (in
 		return 1, err
 	}
 	m := &messages[0]
-	_, err = fmt.Fprintf(conn, "<%d>%s agentwatch[%d]: %s\n", authpriv|severity(m.Level), time.Now().Format(time.Stamp), os.Getpid(), m.pairs(dropped))
+	_, err = fmt.Fprintf(conn, "<%d>%s agentwatch[%d]: %s\n",
+		authpriv|severity(m.Level), time.Now().Format(time.Stamp), os.Getpid(), m.pairs(dropped))
 	return 1, err
 }
 
@@ -76,7 +77,8 @@ func (m *message) pairs(dropped int) string {
 	if m.isHead() {
 		fmt.Fprintf(&out, "stop session=%s head=%s log=%q", m.Session, m.Head, m.Target)
 	} else {
-		fmt.Fprintf(&out, "alert session=%s id=%s level=%s status=%s rule=%q pid=%d uid=%d operation=%s target=%q reason=%q",
+		fmt.Fprintf(&out, "alert session=%s id=%s level=%s status=%s rule=%q "+
+			"pid=%d uid=%d operation=%s target=%q reason=%q",
 			m.Session, m.ID, m.Level, m.Status, m.Rule, m.PID, m.UID, m.Operation, m.Target, m.Reason)
 	}
 	if m.Line != "" {

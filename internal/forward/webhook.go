@@ -29,7 +29,7 @@ type webhook struct {
 
 func newWebhook(address string) (*webhook, error) {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return nil, errors.New("the webhook is not a URL; give one that starts with https:// or http://")
 	}
 	return &webhook{url: address, client: http.Client{
@@ -90,11 +90,12 @@ func (w *webhook) post(ctx context.Context, body []byte) error {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "ˋ")
 
 func slackText(messages []message, dropped int) string {
+	escape := slackEscaper.Replace
 	var lines []string
 	for _, m := range messages {
 		lines = append(lines, fmt.Sprintf("agentwatch on %s: *%s* (%s) %s `%s`\n`%s` session %s",
-			slackEscaper.Replace(m.Host), m.Level, m.Status, m.Operation, slackEscaper.Replace(cmp.Or(m.Line, m.Target)),
-			slackEscaper.Replace(cmp.Or(m.Reason, m.Rule, "no reason given")), m.Session))
+			escape(m.Host), m.Level, m.Status, m.Operation, escape(cmp.Or(m.Line, m.Target)),
+			escape(cmp.Or(m.Reason, m.Rule, "no reason given")), m.Session))
 	}
 	if dropped > 0 {
 		lines = append(lines, fmt.Sprintf("%d more alerts could not be sent, and are in the log only.", dropped))

@@ -23,7 +23,8 @@ func readWebhook(path string) (string, error) {
 	}
 	owner := int(info.Sys().(*syscall.Stat_t).Uid)
 	if owner != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
-		return "", fmt.Errorf("other users can read or change %[1]s; run: sudo chown root %[1]s && sudo chmod 600 %[1]s", path)
+		return "", fmt.Errorf("other users can read or change %[1]s; "+
+			"run: sudo chown root %[1]s && sudo chmod 600 %[1]s", path)
 	}
 	content, err := io.ReadAll(io.LimitReader(file, longestURL))
 	if err != nil {

@@ -44,10 +44,12 @@ type Error struct {
 	Err          error
 }
 
+// Error returns the place and then the fault.
 func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err)
 }
 
+// Unwrap returns the fault without its place.
 func (e *Error) Unwrap() error { return e.Err }
 
 // Fault returns err with the place where v stands.

@@ -36,8 +36,11 @@ func Is(argv []string) bool { return len(argv) > 1 && argv[0] == launcherName }
 // with the status that a shell would give.
 func Exec(command []string) int {
 	link := os.NewFile(linkFD, "link")
-	if _, err := io.ReadFull(link, make([]byte, 1)); err != nil || link.Close() != nil {
+	if _, err := io.ReadFull(link, make([]byte, 1)); err != nil {
 		return 1 // the monitor failed, and has said why
+	}
+	if err := link.Close(); err != nil {
+		return 1
 	}
 	path, err := exec.LookPath(command[0])
 	if err == nil || errors.Is(err, exec.ErrDot) {

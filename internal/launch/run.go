@@ -112,7 +112,8 @@ func (l *launch) startMonitor() (err error) {
 		return err
 	}
 	var link *os.File
-	if l.monitorLink, link, err = newLink(); err != nil {
+	l.monitorLink, link, err = newLink()
+	if err != nil {
 		return err
 	}
 	defer link.Close()
@@ -132,7 +133,8 @@ func (l *launch) startMonitor() (err error) {
 func (l *launch) waitForCommand() {
 	for {
 		var status unix.WaitStatus
-		switch _, err := unix.Wait4(l.command.Pid, &status, unix.WUNTRACED, nil); {
+		_, err := unix.Wait4(l.command.Pid, &status, unix.WUNTRACED, nil)
+		switch {
 		case errors.Is(err, unix.EINTR):
 		case status.Stopped():
 			if _, hasTerminal := foregroundGroup(); hasTerminal {
@@ -156,12 +158,15 @@ func (l *launch) supervise() (status int) {
 	for running, watching := true, true; running || watching; {
 		select {
 		case status = <-l.exited:
-			if running = false; grace != nil {
+			running = false
+			if grace != nil {
 				grace = time.After(0)
 			}
 		case err := <-l.unwatched:
-			if watching = false; running && err != nil {
-				fmt.Fprintf(os.Stderr, "agentwatch: the monitor ended (%v), and the command is no longer watched\r\n", err)
+			watching = false
+			if running && err != nil {
+				fmt.Fprintf(os.Stderr,
+					"agentwatch: the monitor ended (%v), and the command is no longer watched\r\n", err)
 			}
 		case <-grace:
 			l.monitorLink.Close()
@@ -181,7 +186,8 @@ func (l *launch) supervise() (status int) {
 				grace = time.After(0)
 			} else if !typed {
 				_ = l.command.Signal(sig)
-				grace, status = time.After(terminationGrace), 128+int(sig.(syscall.Signal))
+				grace = time.After(terminationGrace)
+				status = 128 + int(sig.(syscall.Signal))
 			}
 		}
 	}

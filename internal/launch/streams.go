@@ -19,8 +19,10 @@ func lendStreams(uid int) (takeBack func()) {
 		switch {
 		case isAnonymousPipe(fd):
 			sharePipe(fd, stat.Mode)
-		case isSudoTerminal(fd, &stat) && unix.Fchown(fd, uid, -1) == nil:
-			terminals = append(terminals, fd)
+		case isSudoTerminal(fd, &stat):
+			if err := unix.Fchown(fd, uid, -1); err == nil {
+				terminals = append(terminals, fd)
+			}
 		}
 	}
 	return func() {

@@ -66,7 +66,8 @@ func Complete(app *cli.App, values map[string][]string, words []string) []Entry 
 func flagTakingValue(command *cli.Command, word string) cli.Flag {
 	for _, flag := range command.Flags {
 		documented, ok := flag.(cli.DocGenerationFlag)
-		if ok && documented.TakesValue() && slices.ContainsFunc(flag.Names(), func(name string) bool { return dashed(name) == word }) {
+		named := slices.ContainsFunc(flag.Names(), func(name string) bool { return dashed(name) == word })
+		if named && ok && documented.TakesValue() {
 			return flag
 		}
 	}

@@ -90,7 +90,15 @@ func flagEntry(flag cli.Flag) Entry {
 }
 
 // These keep their ASCII shapes, so that an example can be pasted into a shell.
-var roffEscapes = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "~", `\(ti`, "\n.", "\n\\&.")
+var roffEscapes = strings.NewReplacer(
+	`\`, `\e`,
+	"-", `\-`,
+	"'", `\(aq`,
+	`"`, `\(dq`,
+	"`", `\(ga`,
+	"~", `\(ti`,
+	"\n.", "\n\\&.",
+)
 
 // roff makes text literal. A line that starts with a dot would be a request.
 func roff(text string) string { return roffEscapes.Replace("\n" + strings.TrimRight(text, "\n"))[1:] }

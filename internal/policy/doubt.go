@@ -26,11 +26,13 @@ func doubtAbout(e rules.Entry) error {
 	case e.Effect == rules.FlagCommand && strings.Contains(e.Text, "\b"):
 		return fmt.Errorf(`%+q holds a backspace; in JSON, the edge of a word is written \\b`, shown)
 	case strings.ContainsFunc(e.Text, isInvisible):
-		return fmt.Errorf("%+q holds an invisible character, and matches only text that has it too; type it again", shown)
+		return fmt.Errorf("%+q holds an invisible character, and matches only text that has it too; "+
+			"type it again", shown)
 	case !e.Effect.TakesPath() || first == "$HOME" || first == "${HOME}":
 		return nil
 	case unexpanded.MatchString(first):
-		return fmt.Errorf("%s is taken as a plain name, since only ~ and $HOME are expanded; write the path in full", quote(first))
+		return fmt.Errorf("%s is taken as a plain name, since only ~ and $HOME are expanded; "+
+			"write the path in full", quote(first))
 	case windowsPath.MatchString(first):
 		return fmt.Errorf("%s is taken as a plain name; write it as Linux does, as in /mnt/c/Users", quote(e.Text))
 	}

@@ -26,7 +26,8 @@ func Read(path string) (entries []rules.Entry, notices []error, err error) {
 		return nil, nil, inFile(path, err)
 	}
 	if d.logCap > 0 {
-		d.notices = append(d.notices, fmt.Errorf("%q is not imported, since it removes records; add it by hand if you want that", logCapKey))
+		notice := fmt.Errorf("%q is not imported, since it removes records; add it by hand if you want that", logCapKey)
+		d.notices = append(d.notices, notice)
 	}
 	for _, notice := range d.notices {
 		notices = append(notices, inFile(path, notice))
@@ -94,7 +95,8 @@ func reset(path string) (backup string, err error) {
 		if err != nil {
 			return err
 		}
-		if backup, err = t.BackUp(); err != nil {
+		backup, err = t.BackUp()
+		if err != nil {
 			return err
 		}
 		return t.Replace(data)
@@ -118,7 +120,8 @@ func edit(path string, change func(d *document, owner int) error) error {
 			return err
 		}
 		// Never save what the next session could not read.
-		if d, err = parse(data); err != nil || slices.Equal(before, d.entries()) {
+		saved, err := parse(data)
+		if err != nil || slices.Equal(before, saved.entries()) {
 			return err
 		}
 		return t.Replace(data)

@@ -27,7 +27,8 @@ func (e Editor) say(format, text string) { fmt.Fprintf(e.Out, format+"\n", term.
 // Add saves entries.
 func (e Editor) Add(entries ...rules.Entry) error {
 	if i := slices.IndexFunc(entries, rules.Entry.Loosens); i >= 0 && filepath.Base(e.Path) == WorkspaceFile {
-		return fmt.Errorf("cannot add %s to %s, which may only tighten because the agent can write it", quote(entries[i].String()), e.Path)
+		return fmt.Errorf("cannot add %s to %s, which may only tighten because the agent can write it",
+			quote(entries[i].String()), e.Path)
 	}
 	added, err := add(e.Path, entries...)
 	if err != nil {
@@ -64,7 +65,8 @@ func (e Editor) AddPath(typed string, exact bool, effects ...rules.Effect) error
 func spellings(path string) ([]string, error) {
 	if first, _, _ := strings.Cut(path, "/"); first == "." || first == ".." {
 		var err error
-		if path, err = filepath.Abs(path); err != nil {
+		path, err = filepath.Abs(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +95,9 @@ func (e Editor) remove(typed, hint string, of func(rules.Effect) bool) error {
 		return err
 	}
 	texts = append(texts, typed)
-	removed, err := remove(e.Path, func(entry rules.Entry) bool { return of(entry.Effect) && slices.Contains(texts, entry.Text) })
+	removed, err := remove(e.Path, func(entry rules.Entry) bool {
+		return of(entry.Effect) && slices.Contains(texts, entry.Text)
+	})
 	if err != nil {
 		return e.withHint(err)
 	}

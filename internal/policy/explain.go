@@ -23,11 +23,13 @@ func (e Editor) explainLimits(entry rules.Entry) {
 	}
 	switch verdict := e.verdictDespite(entry); {
 	case verdict == rules.Block && entry.Effect == rules.AllowCommand:
-		e.say("Still blocked, because it is critical: %s\nRoot can allow one exact command with allow-command --critical.", entry.Text)
+		e.say("Still blocked, because it is critical: %s\n"+
+			"Root can allow one exact command with allow-command --critical.", entry.Text)
 	case verdict == rules.Block:
 		e.say("Still blocked, because it is critical, which no path entry lifts: %s", entry.Text)
 	case verdict == rules.Ask && entry.Effect == rules.AllowCommand:
-		e.say("Still flagged: %s\nA bare name only answers strict mode's question. To allow it as a command, add --exact.", entry.Text)
+		e.say("Still flagged: %s\n"+
+			"A bare name only answers strict mode's question. To allow it as a command, add --exact.", entry.Text)
 	}
 }
 

@@ -120,7 +120,8 @@ func (d *document) checkVersion() error {
 		return err
 	}
 	if version, _ := strconv.ParseFloat(member.Text, 64); version != Version {
-		return member.Fault(fmt.Errorf("format version %s is unknown; this agentwatch reads version %d", member.Text, Version))
+		return member.Fault(fmt.Errorf("format version %s is unknown; this agentwatch reads version %d",
+			member.Text, Version))
 	}
 	return nil
 }
@@ -174,8 +175,9 @@ func (d *document) readCatui(section *jsondoc.Value) error {
 			return unknownKey(member, append(keysOf(catuiLists), settings...))
 		case member.Key == "enabled" && member.Text == "false":
 			d.notices = append(d.notices, member.Fault(errors.New(`"enabled" has no effect: the rules are always on`)))
-		case member.Key == "mode" || member.Key == "enableInterception" && member.Text == "true":
-			d.notices = append(d.notices, member.Fault(fmt.Errorf("%q has no effect: choose what is stopped with --mode", member.Key)))
+		case member.Key == "mode", member.Key == "enableInterception" && member.Text == "true":
+			notice := fmt.Errorf("%q has no effect: choose what is stopped with --mode", member.Key)
+			d.notices = append(d.notices, member.Fault(notice))
 		}
 	}
 	return nil
@@ -193,12 +195,14 @@ func (d *document) readList(member *jsondoc.Value, l list) error {
 		if only != nil && only.Kind == jsondoc.String && l.effects[0] == rules.AllowCommand {
 			keys++
 		}
-		text, exact := value, value.Get(exactKey) != nil && len(value.Children) == keys
+		text := value
+		exact := value.Get(exactKey) != nil && len(value.Children) == keys
 		if exact {
 			text = value.Get(exactKey)
 		}
 		if text.Kind != jsondoc.String {
-			return value.Fault(fmt.Errorf(`an item of %q must be a string or {"exact": a string}, not %s`, l.key, text.Kind))
+			return value.Fault(fmt.Errorf(`an item of %q must be a string or {"exact": a string}, not %s`,
+				l.key, text.Kind))
 		}
 		for _, effect := range l.effects {
 			entry := rules.Entry{Effect: effect, Text: text.Text, Exact: exact}
@@ -243,7 +247,8 @@ func (d *document) readLogCap(member *jsondoc.Value) (err error) {
 	if member.Kind == jsondoc.Null {
 		return nil
 	}
-	if d.logCap, err = strconv.ParseInt(member.Text, 10, 64); err != nil || d.logCap < 0 || member.Kind != jsondoc.Number {
+	d.logCap, err = strconv.ParseInt(member.Text, 10, 64)
+	if err != nil || d.logCap < 0 || member.Kind != jsondoc.Number {
 		return member.Fault(fmt.Errorf("%q must be a whole number of records, or 0 for no cap", logCapKey))
 	}
 	return nil

@@ -58,7 +58,8 @@ func Load(from Sources) (*Live, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.loaded, l.notices = true, append(l.notices, notices...)
+		s.loaded = true
+		l.notices = append(l.notices, notices...)
 	}
 	return l, nil
 }
@@ -154,7 +155,12 @@ func Judge(file string, project Project, home string, logs ...string) (*rules.Ju
 	if err != nil {
 		return nil, nil, err
 	}
-	places := rules.Places{Home: home, Workspaces: project.Workspaces, Monitor: slices.Clone(logs), Evidence: project.Evidence}
+	places := rules.Places{
+		Home:       home,
+		Workspaces: project.Workspaces,
+		Monitor:    slices.Clone(logs),
+		Evidence:   project.Evidence,
+	}
 	if file != "" && file != os.DevNull {
 		places.Monitor = append(places.Monitor, l.Files()[0])
 	}

@@ -79,15 +79,19 @@ func (s *source) remember(notices []error) {
 }
 
 func (s *source) reload() ([]error, error) {
-	if s.stamp = stampOf(s.path); time.Since(time.Unix(s.stamp.changed.Unix())).Abs() < settleTime {
+	s.stamp = stampOf(s.path)
+	age := time.Since(time.Unix(s.stamp.changed.Unix()))
+	if age.Abs() < settleTime {
 		s.stamp = stamp{}
 	}
 	previous := s.data
 	s.data = nil
 	f, err := safefile.Read(s.path)
-	switch absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
-	case s.path == os.DevNull || absent && !s.named:
-		if s.reported = nil; !s.tightensOnly {
+	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	switch {
+	case s.path == os.DevNull, absent && !s.named:
+		s.reported = nil
+		if !s.tightensOnly {
 			s.entries = nil
 		}
 		return nil, nil
@@ -129,11 +133,12 @@ func (s *source) adopt(f *safefile.File) ([]error, error) {
 		notices = append(notices, ignored(critical, "root does not own the file")...)
 	}
 	// A root agent can write any file; for the system's own, the rules have to stop it.
-	exposed := f.ChangeableBy(s.watched) || s.watched == 0 && s.named
+	exposed := f.ChangeableBy(s.watched) || (s.watched == 0 && s.named)
 	// What the main file holds at the start was chosen by whoever started the session.
-	if s.tightensOnly || exposed && s.loaded {
+	if s.tightensOnly || (exposed && s.loaded) {
 		var loosening []rules.Entry
-		if entries, loosening = tighten(s.entries, entries); len(entries) > len(s.entries) && len(entries) > maxUntrustedEntries {
+		entries, loosening = tighten(s.entries, entries)
+		if len(entries) > len(s.entries) && len(entries) > maxUntrustedEntries {
 			return nil, fmt.Errorf("a file that the agent can write may add at most %d entries", maxUntrustedEntries)
 		}
 		notices = append(notices, ignored(loosening, "a file that the agent can write may only tighten")...)
@@ -141,11 +146,13 @@ func (s *source) adopt(f *safefile.File) ([]error, error) {
 	switch {
 	case d.logCap == s.logCap:
 	case s.loaded || s.tightensOnly: // a cap would let the agent push its own deeds out of the log
-		notices = append(notices, fmt.Errorf("ignoring %q, which counts only in the main policy as a session starts", logCapKey))
+		notice := fmt.Errorf("ignoring %q, which counts only in the main policy as a session starts", logCapKey)
+		notices = append(notices, notice)
 	default:
 		s.logCap = d.logCap
 	}
-	s.entries, s.tightensOnly = entries, s.tightensOnly || exposed
+	s.entries = entries
+	s.tightensOnly = s.tightensOnly || exposed
 	return notices, nil
 }
 

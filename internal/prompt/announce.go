@@ -20,8 +20,8 @@ const announceEvery = 3 * time.Second
 
 // An announcer draws a person's attention to questions that no terminal shows.
 type announcer struct {
-	poked chan struct{}
-	stop  context.CancelFunc
+	arrived chan struct{}
+	stop    context.CancelFunc
 }
 
 func startAnnouncer(bell io.Writer, desktop *desktop, unseen func() ([]Pending, int)) *announcer {
@@ -33,7 +33,7 @@ func startAnnouncer(bell io.Writer, desktop *desktop, unseen func() ([]Pending, 
 			select {
 			case <-ctx.Done():
 				return
-			case <-a.poked:
+			case <-a.arrived:
 			}
 			questions, waiting := unseen()
 			if waiting == 0 {
@@ -51,10 +51,10 @@ func startAnnouncer(bell io.Writer, desktop *desktop, unseen func() ([]Pending, 
 	return a
 }
 
-// poke says that a question has arrived.
-func (a *announcer) poke() {
+// announce says that a question has arrived.
+func (a *announcer) announce() {
 	select {
-	case a.poked <- struct{}{}:
+	case a.arrived <- struct{}{}:
 	default:
 	}
 }

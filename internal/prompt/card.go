@@ -58,7 +58,7 @@ func (p *Pending) Describe(columns int) string {
 // text has a margin, so none can pass for a label, a heading or the input line.
 func describe(p *Pending, s screen) string {
 	fields := cardFields(&p.Question, max(s.columns-labelWidth-len(" | ")-1, 10))
-	share(fields, s.rows-1)
+	allotRows(fields, s.rows-1)
 
 	style := yellow
 	if p.Level > rules.Warning {
@@ -101,8 +101,8 @@ func cardFields(q *Question, width int) []field {
 	return fields
 }
 
-// share gives each field three rows, enough for both its ends, and the rest to the first that need them.
-func share(fields []field, rows int) {
+// allotRows gives each field three rows, enough for both its ends, and the rest to the first that need them.
+func allotRows(fields []field, rows int) {
 	for i := range fields {
 		fields[i].room = min(len(fields[i].rows), 3)
 		rows -= fields[i].room

@@ -16,7 +16,7 @@ const (
 )
 
 // A console shares a terminal between questions and log lines. Callers only
-// leave word for its goroutine, so the terminal's state never holds them up.
+// update its goroutine's inbox, so the terminal's state never holds them up.
 type console struct {
 	tty    *tty
 	decide func(id string, choice Choice) // called once per showing; must lead to conclude
@@ -52,9 +52,9 @@ func openConsole(terminal *os.File, decide func(id string, choice Choice)) (*con
 	return c, nil
 }
 
-func (c *console) leave(word func(*inbox)) {
+func (c *console) update(change func(*inbox)) {
 	c.mu.Lock()
-	word(&c.inbox)
+	change(&c.inbox)
 	c.mu.Unlock()
 	select {
 	case c.wake <- struct{}{}:
@@ -64,12 +64,12 @@ func (c *console) leave(word func(*inbox)) {
 
 // show names the question to ask, nil for none, and how many wait including it.
 func (c *console) show(question *Pending, waiting int) {
-	c.leave(func(in *inbox) { in.question, in.waiting = question, waiting })
+	c.update(func(in *inbox) { in.question, in.waiting = question, waiting })
 }
 
 // conclude says how a question ended.
 func (c *console) conclude(id, outcome string) {
-	c.leave(func(in *inbox) {
+	c.update(func(in *inbox) {
 		if id == c.shown {
 			in.outcome = outcome
 		}
@@ -81,7 +81,7 @@ func (c *console) conclude(id, outcome string) {
 
 // print queues whole lines for when no question is on the screen, unless the console is closed.
 func (c *console) print(lines []byte) (accepted bool) {
-	c.leave(func(in *inbox) {
+	c.update(func(in *inbox) {
 		accepted = !in.closed
 		switch {
 		case in.closed:
@@ -95,7 +95,7 @@ func (c *console) print(lines []byte) (accepted bool) {
 }
 
 func (c *console) close() {
-	c.leave(func(in *inbox) { in.question, in.closed = nil, true })
+	c.update(func(in *inbox) { in.question, in.closed = nil, true })
 	<-c.done
 	c.tty.close()
 }
@@ -114,12 +114,14 @@ func (c *console) run() {
 			time.Sleep(tick)
 		}
 	}
-	for giveUp := time.Now().Add(time.Second); len(c.unsent) > 0 && time.Now().Before(giveUp); c.step() {
+	giveUp := time.Now().Add(time.Second)
+	for len(c.unsent) > 0 && time.Now().Before(giveUp) {
 		time.Sleep(tick)
+		c.step()
 	}
 }
 
-// step brings the screen up to date as far as the terminal lets it, and returns the word it acted on.
+// step brings the screen up to date as far as the terminal lets it, and returns the inbox it acted on.
 func (c *console) step() inbox {
 	c.mu.Lock()
 	in := c.inbox
@@ -135,7 +137,7 @@ func (c *console) step() inbox {
 	c.send("")
 	if c.dialog == nil && len(c.unsent) == 0 {
 		c.send(c.takeLines())
-		if asking && c.tty.takeKeys() == nil {
+		if asking {
 			c.beginDialog(in.question)
 		}
 	}
@@ -151,8 +153,12 @@ func (c *console) step() inbox {
 	return in
 }
 
+// beginDialog shows a question, unless the keyboard cannot be taken.
 func (c *console) beginDialog(question *Pending) {
-	c.leave(func(in *inbox) { c.shown, in.outcome = question.ID, "" })
+	if err := c.tty.takeKeys(); err != nil {
+		return
+	}
+	c.update(func(in *inbox) { c.shown, in.outcome = question.ID, "" })
 	c.dialog = &dialog{question: question, quietSince: time.Now()}
 	c.send("\a" + card(question, c.tty.screen()))
 }
@@ -161,7 +167,7 @@ func (c *console) endDialog(in inbox) {
 	outcome := in.outcome
 	switch {
 	case outcome != "":
-	case in.closed || in.question != nil && in.question.ID == c.dialog.question.ID:
+	case in.closed, in.question != nil && in.question.ID == c.dialog.question.ID:
 		outcome = "still waiting; sudo agentwatch prompt asks it again"
 	default:
 		outcome = "no longer waiting"

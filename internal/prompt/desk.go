@@ -50,12 +50,13 @@ type Desk struct {
 	close     func() error
 
 	mu     sync.Mutex
-	queue  []*ticket // oldest first
+	queue  []*waiter // oldest first
 	asked  int
 	closed bool
 }
 
-type ticket struct {
+// A waiter is a call of Ask that waits for its answer.
+type waiter struct {
 	Pending
 	answer chan Answer // has room for the one answer
 }
@@ -67,7 +68,8 @@ func Open(options Options) (*Desk, error) {
 	d.close = sync.OnceValue(d.shutDown)
 
 	var err error
-	if d.control, err = listen(d); err != nil {
+	d.control, err = listen(d)
+	if err != nil {
 		return nil, fmt.Errorf("cannot create the control socket: %w", err)
 	}
 	if options.Terminal != nil {
@@ -90,17 +92,17 @@ func Open(options Options) (*Desk, error) {
 // Ask queues q and blocks until it is answered, times out, is withdrawn by
 // cancelling ctx, or the desk closes. All but a person's yes deny.
 func (d *Desk) Ask(ctx context.Context, q Question) Answer {
-	t := d.enqueue(q)
-	if t == nil {
+	w := d.enqueue(q)
+	if w == nil {
 		return Answer{Deny, ByShutdown}
 	}
 	var expired <-chan time.Time
 	if d.options.Timeout > 0 {
-		expired = time.After(time.Until(t.Deadline))
+		expired = time.After(time.Until(w.Deadline))
 	}
 	var by string
 	select {
-	case answer := <-t.answer:
+	case answer := <-w.answer:
 		return answer
 	case <-expired:
 		by = ByTimeout
@@ -108,8 +110,8 @@ func (d *Desk) Ask(ctx context.Context, q Question) Answer {
 		by = ByWithdrawal
 	}
 	// If a person got there first, they were told that their answer counts.
-	_ = d.settle(t.ID, Answer{Deny, by})
-	return <-t.answer
+	_ = d.settle(w.ID, Answer{Deny, by})
+	return <-w.answer
 }
 
 // Console returns the writer to use in place of w. If w is the desk's terminal,
@@ -143,31 +145,36 @@ func (d *Desk) shutDown() error {
 }
 
 // enqueue returns nil if the desk is closed.
-func (d *Desk) enqueue(q Question) *ticket {
+func (d *Desk) enqueue(q Question) *waiter {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
 		return nil
 	}
 	d.asked++
-	t := &ticket{
-		Pending{ID: d.control.tag + strconv.Itoa(d.asked), Session: d.options.Session, Question: q, Asked: cmp.Or(q.Held, time.Now())},
-		make(chan Answer, 1),
+	w := &waiter{
+		Pending: Pending{
+			ID:       d.control.tag + strconv.Itoa(d.asked),
+			Session:  d.options.Session,
+			Question: q,
+			Asked:    cmp.Or(q.Held, time.Now()),
+		},
+		answer: make(chan Answer, 1),
 	}
 	if d.options.Timeout > 0 {
-		t.Deadline = t.Asked.Add(d.options.Timeout)
+		w.Deadline = w.Asked.Add(d.options.Timeout)
 	}
-	d.queue = append(d.queue, t)
+	d.queue = append(d.queue, w)
 	d.showOldest()
-	d.announcer.poke()
-	return t
+	d.announcer.announce()
+	return w
 }
 
 // settle gives a question its answer, unless it has one.
 func (d *Desk) settle(id string, answer Answer) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	i := slices.IndexFunc(d.queue, func(t *ticket) bool { return t.ID == id })
+	i := slices.IndexFunc(d.queue, func(w *waiter) bool { return w.ID == id })
 	if i < 0 {
 		return notWaiting(id)
 	}
@@ -184,11 +191,11 @@ func notWaiting(id string) error {
 
 // remove needs d.mu.
 func (d *Desk) remove(i int, answer Answer) {
-	t := d.queue[i]
+	w := d.queue[i]
 	d.queue = slices.Delete(d.queue, i, i+1)
-	t.answer <- answer
+	w.answer <- answer
 	if d.console != nil {
-		d.console.conclude(t.ID, answer.String())
+		d.console.conclude(w.ID, answer.String())
 	}
 	d.showOldest()
 }
@@ -208,8 +215,8 @@ func (d *Desk) showOldest() {
 func (d *Desk) oldest(limit int) (questions []Pending, waiting int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, t := range d.queue[:max(0, min(limit, len(d.queue)))] {
-		questions = append(questions, t.Pending)
+	for _, w := range d.queue[:max(0, min(limit, len(d.queue)))] {
+		questions = append(questions, w.Pending)
 	}
 	return questions, len(d.queue)
 }

@@ -58,7 +58,8 @@ func (d *dialog) step(m moment) (output string, choice Choice) {
 	case len(d.typed) == 0 && string(m.keys) == "v" && m.drawn:
 		whole := m.screen
 		whole.rows = unlimited
-		d.inputLine, d.listening, d.quietSince = "", false, m.now
+		d.inputLine = ""
+		d.listening, d.quietSince = false, m.now
 		return eraseLine + card(d.question, whole), ""
 	default:
 		choice = d.press(m.keys)

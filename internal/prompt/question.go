@@ -95,6 +95,7 @@ const (
 	ByWithdrawal = "withdrawn"
 )
 
+// String says how the question ended, as in "denied by ada (terminal)".
 func (a Answer) String() string {
 	switch a.By {
 	case ByTimeout:

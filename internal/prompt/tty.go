@@ -23,7 +23,8 @@ func openTTY(f *os.File) (*tty, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a terminal", f.Name())
 	}
-	fd, err := unix.Open(fmt.Sprintf("/proc/self/fd/%d", f.Fd()), unix.O_RDWR|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	path := fmt.Sprintf("/proc/self/fd/%d", f.Fd())
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the terminal: %w", err)
 	}
@@ -54,7 +55,7 @@ func (t *tty) is(f *os.File) bool {
 func (t *tty) foreground() bool {
 	group, err := unix.IoctlGetUint32(t.fd, unix.TIOCGPGRP)
 	// Job control applies only to the controlling terminal.
-	return errors.Is(err, unix.ENOTTY) || err == nil && int(group) == unix.Getpgrp()
+	return errors.Is(err, unix.ENOTTY) || (err == nil && int(group) == unix.Getpgrp())
 }
 
 func (t *tty) hungUp() bool {
@@ -80,7 +81,9 @@ func (t *tty) takeKeys() error {
 		t.cooked = new(*mode)
 	}
 	mode.Lflag = mode.Lflag&^(unix.ICANON|unix.ECHO) | unix.ISIG
-	mode.Cc[unix.VMIN], mode.Cc[unix.VTIME], mode.Cc[unix.VSUSP] = 1, 0, 0
+	mode.Cc[unix.VMIN] = 1
+	mode.Cc[unix.VTIME] = 0
+	mode.Cc[unix.VSUSP] = 0
 	return unix.IoctlSetTermios(t.fd, unix.TCSETS, mode)
 }
 

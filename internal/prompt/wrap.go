@@ -38,7 +38,8 @@ func wrap(text string, width int) []string {
 func rowEnd(text string, width int) int {
 	cells, afterSpace := 0, 0
 	for i, r := range text {
-		if cells += cellsOf(r); cells > width {
+		cells += cellsOf(r)
+		if cells > width {
 			if afterSpace > 0 {
 				return afterSpace
 			}

@@ -12,9 +12,12 @@ var fileTools = []string{"rm", "rmdir", "shred", "mv", "cp", "ln", "chmod", "cho
 
 // otherTools are the other programs that a person must see named, wherever that is.
 var otherTools = []string{
-	"sh", "bash", "zsh", "dash", "eval", "exec", "env", "xargs", "sudo", "doas", "su", "python", "python3", "node", "perl", "ruby",
-	"git", "gh", "curl", "wget", "ssh", "scp", "rsync", "nc", "find", "sed", "tee", "tar", "dd", "mkfs", "truncate", "unlink",
-	"kill", "pkill", "killall", "reboot", "shutdown", "systemctl", "crontab", "docker", "kubectl", "terraform", "aws", "npm", "pip",
+	"sh", "bash", "zsh", "dash", "eval", "exec", "env", "xargs", "sudo", "doas", "su",
+	"python", "python3", "node", "perl", "ruby",
+	"git", "gh", "curl", "wget", "ssh", "scp", "rsync", "nc",
+	"find", "sed", "tee", "tar", "dd", "mkfs", "truncate", "unlink",
+	"kill", "pkill", "killall", "reboot", "shutdown", "systemctl", "crontab",
+	"docker", "kubectl", "terraform", "aws", "npm", "pip",
 }
 
 // isCommand reports whether value names a well-known program, alone or with a
@@ -37,9 +40,9 @@ var settingWords = []string{"set", "setenv", "env:set", "config", "machine"}
 // Any of them may name a program, since wrappers are many.
 type command struct {
 	previous string
-	// The habits of the programs named so far, by whether they wait for their after.
-	waiting, active habitSet
-	operands        int // since a habit last became active
+	// The conventions of the programs named so far, by whether they wait for their after.
+	waiting, active conventionSet
+	operands        int // since a convention last became active
 
 	begun, onlyFiles, setting bool
 	secretNamed               bool // and its value is still to come
@@ -49,8 +52,10 @@ type command struct {
 // or -1. That is its very end if a secret could have been attached there.
 func (c *command) secretIn(arg string) int {
 	previous, name := c.previous, arg[strings.LastIndexByte(arg, '/')+1:]
-	if c.previous = arg; !c.begun {
-		c.begun, c.onlyFiles = true, slices.Contains(fileTools, name)
+	c.previous = arg
+	if !c.begun {
+		c.begun = true
+		c.onlyFiles = slices.Contains(fileTools, name)
 	}
 	if isCommand(arg) {
 		c.giveWayTo(arg, name)
@@ -60,16 +65,14 @@ func (c *command) secretIn(arg string) int {
 		return -1
 	}
 	// An operand has an argument before it, where a redirection's file has none.
-	isFlag := arg[0] == '-'
-	isOperand := !isFlag && previous != ""
-	// htpasswd's -n stands for its file.
-	if isOperand || isShortFlags(arg) && c.active&habitsOf["htpasswd"] != 0 && strings.Contains(arg, "n") {
+	isOperand := arg[0] != '-' && previous != ""
+	if isOperand || c.standsForOperand(arg) {
 		c.operands++
 	}
-	if start := c.byHabit(previous, arg, isOperand); start >= 0 {
+	if start := c.byConvention(previous, arg, isOperand); start >= 0 {
 		return start
 	}
-	if !isFlag && (strings.HasPrefix(previous, "-") || c.setting) && namesSecret(previous) || previous == "--key" && looksRandom(arg) {
+	if c.followsSecretName(previous, arg) {
 		c.previous = ""
 		return 0
 	}
@@ -80,6 +83,20 @@ func (c *command) secretIn(arg string) int {
 		c.learn(arg, name)
 	}
 	return -1
+}
+
+// standsForOperand reports whether arg holds htpasswd's -n, which stands for its file.
+func (c *command) standsForOperand(arg string) bool {
+	return isShortFlags(arg) && c.active&conventionsOf["htpasswd"] != 0 && strings.Contains(arg, "n")
+}
+
+// followsSecretName reports whether previous is a flag or a setting that makes arg a secret.
+func (c *command) followsSecretName(previous, arg string) bool {
+	if previous == "--key" && looksRandom(arg) {
+		return true
+	}
+	takesValue := strings.HasPrefix(previous, "-") || c.setting
+	return takesValue && arg[0] != '-' && namesSecret(previous)
 }
 
 // byPair follows --name DB_PASSWORD --value x, and env[0].name=DB_PASSWORD env[0].value=x.
@@ -103,8 +120,8 @@ func (c *command) byPair(previous, arg string) int {
 // giveWayTo takes a well-known program for the real command, so that naming
 // another before it, as in "env -u mkpasswd rm -r ~", hides none of its operands.
 func (c *command) giveWayTo(arg, name string) {
-	for i := range habits {
-		if habits[i].flags == "" {
+	for i := range conventions {
+		if conventions[i].flags == "" {
 			c.active &^= 1 << i
 			c.waiting &^= 1 << i
 		}
@@ -112,26 +129,28 @@ func (c *command) giveWayTo(arg, name string) {
 	if !c.onlyFiles {
 		c.learn(arg, name)
 	}
-	c.onlyFiles = c.onlyFiles || c.active == 0 && slices.Contains(fileTools, name)
+	if c.active == 0 && slices.Contains(fileTools, name) {
+		c.onlyFiles = true
+	}
 }
 
-func (c *command) byHabit(previous, arg string, isOperand bool) int {
+func (c *command) byConvention(previous, arg string, isOperand bool) int {
 	for rest := c.active; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(uint64(rest))
-		h := &habits[i]
-		start := h.valueIn(previous, arg)
-		if h.flags == "" && isOperand && c.operands > h.spared && (!h.onlyRandom || looksIssued(arg)) {
+		way := &conventions[i]
+		start := way.valueIn(previous, arg)
+		if way.flags == "" && isOperand && c.operands > way.plainOperands && (!way.onlyRandom || looksIssued(arg)) {
 			start = 0
 		}
 		switch {
 		case start < 0:
-		case h.separator == "":
-			if h.flags != "" && start < len(arg) {
+		case way.separator == "":
+			if way.flags != "" && start < len(arg) {
 				c.active &^= 1 << i // sshpass goes on to ssh, whose -p is a port
 			}
 			return start
-		case strings.Contains(arg[start:], h.separator):
-			return start + strings.Index(arg[start:], h.separator) + len(h.separator)
+		case strings.Contains(arg[start:], way.separator):
+			return start + strings.Index(arg[start:], way.separator) + len(way.separator)
 		}
 	}
 	return -1
@@ -140,10 +159,13 @@ func (c *command) byHabit(previous, arg string, isOperand bool) int {
 // learn notes what an argument, whose last part is name, says of those to come.
 func (c *command) learn(arg, name string) {
 	c.setting = c.setting || slices.Contains(settingWords, arg)
-	c.waiting |= habitsOf[name] &^ c.active
+	c.waiting |= conventionsOf[name] &^ c.active
 	for rest := c.waiting; rest != 0; rest &= rest - 1 {
-		if i := bits.TrailingZeros64(uint64(rest)); habits[i].after == "" || habits[i].after == arg {
-			c.waiting, c.active, c.operands = c.waiting&^(1<<i), c.active|1<<i, 0
+		i := bits.TrailingZeros64(uint64(rest))
+		if conventions[i].after == "" || conventions[i].after == arg {
+			c.waiting &^= 1 << i
+			c.active |= 1 << i
+			c.operands = 0
 		}
 	}
 }

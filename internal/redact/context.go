@@ -21,15 +21,23 @@ func (s *scanner) afterWord(start, end int) {
 	}
 	// The name may be quoted, as in JSON, and spaced, as in a program.
 	sign := skip(s.text, skip(s.text, end, `\"']`), " \t")
-	if sign < len(s.text) && (s.text[sign] == '=' || s.text[sign] == ':') {
+	switch {
+	case sign < len(s.text) && (s.text[sign] == '=' || s.text[sign] == ':'):
 		s.assignment(start, end, sign)
-	} else if rest[0] == ' ' && introducesSQLPassword(s.text[:end]) && strings.Contains(s.text[end:skip(s.text, end+1, `\"'`)], "'") {
+	case rest[0] != ' ':
+	case s.precedesSQLPassword(end):
 		s.hideValue(end+1, "")
-	} else if rest[0] == ' ' && strings.EqualFold(word, "bearer") {
-		if from, to := s.value(end+1, ","); to-from >= shortestToken || strings.ContainsAny(s.text[from:to], "0123456789") {
+	case strings.EqualFold(word, "bearer"):
+		from, to := s.value(end+1, ",")
+		if to-from >= shortestToken || strings.ContainsAny(s.text[from:to], digits) {
 			s.hideValue(end+1, ",")
 		}
 	}
+}
+
+// precedesSQLPassword reports whether the space at text[at] comes before a quoted password in SQL.
+func (s *scanner) precedesSQLPassword(at int) bool {
+	return introducesSQLPassword(s.text[:at]) && strings.Contains(s.text[at:skip(s.text, at+1, `\"'`)], "'")
 }
 
 // assignment hides the value after the = or : at sign, if text[start:end] names a secret.
@@ -44,9 +52,10 @@ func (s *scanner) assignment(start, end, sign int) {
 		s.keyField(name, at)
 		return
 	}
+	inExpansion := strings.HasSuffix(s.text[:start], "${")
 	switch {
 	case strings.HasPrefix(s.text[sign:], "=>"), strings.HasPrefix(s.text[sign:], ":="):
-		if before == '{' && strings.HasSuffix(s.text[:start], "${") {
+		if inExpansion {
 			s.hideValue(at+1, "}")
 		} else if value := skip(s.text, at+1, " \t"); skip(s.text, value, `\"'`) > value {
 			s.hideValue(value, "") // only if quoted, since > is also a redirection
@@ -55,7 +64,7 @@ func (s *scanner) assignment(start, end, sign int) {
 	case strings.HasPrefix(s.text[at:], "="):
 		return // a comparison
 	case s.text[sign] == ':':
-		if before == '/' || before == '{' && strings.HasSuffix(s.text[:start], "${") {
+		if before == '/' || inExpansion {
 			return // /etc/passwd: or ${TOKEN:-}
 		}
 		at = s.skipToNextLine(skip(s.text, at, " \t"))
@@ -139,7 +148,8 @@ func (s *scanner) userinfo(at int) {
 	// People leave any character unescaped in a password, but digits alone
 	// before a slash are a port.
 	first := strings.IndexByte(password, '@')
-	if port := skip(password, 0, "0123456789"); first < 0 || port > 0 && strings.IndexByte("/?#", password[port]) >= 0 {
+	port := skip(password, 0, digits)
+	if first < 0 || (port > 0 && strings.IndexByte("/?#", password[port]) >= 0) {
 		return
 	}
 	host, _, _ := strings.Cut(password[first:], "/")
@@ -147,7 +157,8 @@ func (s *scanner) userinfo(at int) {
 		host = password[first : first+len(host)+next+1] // that was no host
 	}
 	from := start + len(user) + 1
-	if to := from + first + strings.LastIndexByte(host, '@'); !isReference(s.text[from:to]) && !strings.Contains(s.text[from:to], "$(") {
+	to := from + first + strings.LastIndexByte(host, '@')
+	if secret := s.text[from:to]; !isReference(secret) && !strings.Contains(secret, "$(") {
 		s.hide(from, to)
 	}
 }

@@ -131,7 +131,8 @@ func (s *scanner) namedElement(at int) {
 func (s *scanner) nextField(at int) int {
 	for {
 		c, width := unescape(s.text[at:])
-		if !inGlue[c] && c != '<' || width == 0 {
+		separates := inGlue[c] || c == '<'
+		if !separates || width == 0 {
 			return at
 		}
 		at += width

@@ -29,7 +29,8 @@ var (
 	publicLabel  = regexp.MustCompile(`CERTIFICATE|PUBLIC|SIGNATURE`)
 
 	// These match the end of what comes before a run.
-	beforePublic = regexp.MustCompile(`(?i)(sha-?\d+|md5|\bh1|hash|digest|checksum|integrity|fingerprint|ssh-\w+|nistp\d+|@openssh\.com|public.?key)[-:= \x00"'\\]{1,12}$`)
+	beforePublic = regexp.MustCompile(`(?i)(sha-?\d+|md5|\bh1|hash|digest|checksum|integrity|fingerprint|` +
+		`ssh-\w+|nistp\d+|@openssh\.com|public.?key)[-:= \x00"'\\]{1,12}$`)
 	beforeEchoed = regexp.MustCompile(`(echo|printf)(\W+[nes])*\W+$`)
 )
 
@@ -68,7 +69,11 @@ func findKeys(text string) []span {
 func (f *keyFinder) find() {
 	for r := range inBase64.runs(f.text) {
 		isPunctuation := strings.Trim(r.letters, "+/") == ""
-		if r.start >= f.blockEnd && !isPunctuation && !f.readArmour(r) {
+		if r.start < f.blockEnd || isPunctuation {
+			continue
+		}
+		isArmour := f.readArmour(r)
+		if !isArmour {
 			f.read(r)
 			f.previous = r
 		}
@@ -139,7 +144,8 @@ func (f *keyFinder) continuesKey(r run) bool {
 	if len(r.letters) < shortestFragment && !f.endsWord(r) {
 		return false
 	}
-	return r.padding > 0 && f.endsBase64(r) || mayBeLine(withoutDirectory(r).letters)
+	padded := r.padding > 0 && f.endsBase64(r)
+	return padded || mayBeLine(withoutDirectory(r).letters)
 }
 
 // isKey reports whether r is part of a key, going by r and the words next to it.
@@ -156,7 +162,8 @@ func (f *keyFinder) isKey(r run) bool {
 	case r.padding > 0:
 		likely = f.endsBase64(r)
 	default:
-		likely = n >= shortestFragment && isRandom(r.letters) || f.isEchoed(r) || f.followsKey(r)
+		randomFragment := n >= shortestFragment && isRandom(r.letters)
+		likely = randomFragment || f.isEchoed(r) || f.followsKey(r)
 	}
 	return likely && !beforePublic.MatchString(f.before(r.start)) && !f.isToken(r) && !encodesOtherText(r.letters)
 }

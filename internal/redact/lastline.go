@@ -15,14 +15,20 @@ func (f *keyFinder) isLastLine(r run, gap string) bool {
 		return frame(rest) == "" && f.standsAlone(r) && (r.padding > 0 || mayBeLine(r.letters))
 	}
 	hasArguments := startsWithSpace(rest) && !startsWithSpace(gap)
-	return !hasArguments && (frame(rest) == frame(gap) || isPrivatePGP(label) && holdsOnlyChecksum(rest, gap))
+	if hasArguments {
+		return false
+	}
+	return frame(rest) == frame(gap) || (isPrivatePGP(label) && holdsOnlyChecksum(rest, gap))
 }
 
 // mayBeLine reports whether letters, which touch a key, are likelier its line than a
 // name. Whole groups of four get less of the doubt, unless they are all words.
 func mayBeLine(letters string) bool {
+	if !isName(letters) {
+		return true
+	}
 	mixesCases := inUpper.count(letters) > 0 && inLower.count(letters) > 0
-	return !isName(letters) || len(letters)%4 == 0 && mixesCases && readable(letters) < len(letters)
+	return len(letters)%4 == 0 && mixesCases && readable(letters) < len(letters)
 }
 
 // checksumLength is how many letters follow the = of the line that ends a PGP block.
@@ -75,7 +81,10 @@ func holdsOnlyChecksum(text, gap string) bool {
 
 // areAlike reports whether two gaps could each come between the lines of one key.
 func areAlike(gap, other string) bool {
-	return gap == other || max(len(gap), len(other)) <= longestGap && frame(gap) == frame(other)
+	if gap == other {
+		return true
+	}
+	return max(len(gap), len(other)) <= longestGap && frame(gap) == frame(other)
 }
 
 // frame returns what of a gap is the same around every line, such as echo and

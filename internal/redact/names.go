@@ -37,13 +37,16 @@ func isSecretName(name string) bool {
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
 	last := parts[len(parts)-1]
 	switch {
-	case parts[0] == "no" || parts[0] == "ask" || parts[0] == "with" || last == "nopasswd" || slices.Contains(aboutParts, last):
+	case parts[0] == "no", parts[0] == "ask", parts[0] == "with":
+		return false
+	case last == "nopasswd", slices.Contains(aboutParts, last):
 		return false
 	case slices.Contains(secretLastParts, last), last == "pwd" && name != "PWD":
 		return true
 	case len(parts) > 1 && last == "key":
 		kind := parts[len(parts)-2]
-		if slices.Contains(keyKinds, kind) || strings.HasSuffix(name, "_KEY") && !slices.Contains(publicKeyKinds, kind) {
+		isKeyVariable := strings.HasSuffix(name, "_KEY") && !slices.Contains(publicKeyKinds, kind)
+		if isKeyVariable || slices.Contains(keyKinds, kind) {
 			return true
 		}
 	}
@@ -51,10 +54,12 @@ func isSecretName(name string) bool {
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(secretParts, part) })
 }
 
-// hasStem rules out most names quickly. Each word above holds one of its stems.
+var stems = []string{"pass", "pw", "secret", "token", "key", "auth", "cookie", "credential", "jwt", "bearer", "psk"}
+
+// hasStem rules out most names quickly. Each word above holds one of the stems.
 func hasStem(name string) bool {
 	lower := strings.ToLower(name)
-	for _, stem := range [...]string{"pass", "pw", "secret", "token", "key", "auth", "cookie", "credential", "jwt", "bearer", "psk"} {
+	for _, stem := range stems {
 		if strings.Contains(lower, stem) {
 			return true
 		}
@@ -74,7 +79,8 @@ func isHeader(name string) bool {
 }
 
 func isScheme(word string) bool {
-	return slices.Contains([]string{"bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"}, strings.ToLower(word))
+	schemes := []string{"bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"}
+	return slices.Contains(schemes, strings.ToLower(word))
 }
 
 func introducesSQLPassword(before string) bool {

@@ -37,7 +37,8 @@ func switches(s string) (n int) {
 // isName reports whether letters, even beside a key, are more likely a command or a file.
 func isName(letters string) bool {
 	capitals := inUpper.count(letters)
-	return capitals == 0 && !strings.Contains(letters, "+") || capitals == len(letters) || readable(letters)*4 >= len(letters)*3
+	allSmall := capitals == 0 && !strings.Contains(letters, "+")
+	return allSmall || capitals == len(letters) || readable(letters)*4 >= len(letters)*3
 }
 
 // readable returns how many bytes of s are in words, numbers and digests.

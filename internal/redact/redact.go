@@ -77,8 +77,8 @@ func isWholeAssignment(program, previous, arg string) bool {
 	if value == "" || wordLength(name) < len(name) || !isSecretName(name) || isNoSecret(value) {
 		return false
 	}
-	return name[0] == '-' ||
-		slices.Contains([]string{"env", "make", "sudo"}, path.Base(program)) && previous != "-c" ||
+	takesAssignments := slices.Contains([]string{"env", "make", "sudo"}, path.Base(program)) && previous != "-c"
+	return name[0] == '-' || takesAssignments ||
 		slices.Contains([]string{"-e", "--env", "--build-arg", "--set", "-var", "--from-literal"}, previous)
 }
 

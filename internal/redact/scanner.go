@@ -41,7 +41,9 @@ func (s *scanner) run() []span {
 			end++
 		case at < s.hidden:
 		default:
-			if end-at >= shortestToken || end < len(text) && text[end] == '.' && len(text)-end > shortestToken {
+			// A short word may be the prefix of a token that goes on after a dot.
+			dotted := end < len(text) && text[end] == '.' && len(text)-end > shortestToken
+			if end-at >= shortestToken || dotted {
 				s.token(at, end)
 			}
 			if end < len(text) && text[end] != '/' && text[end] != '.' {
@@ -74,13 +76,22 @@ func (s *scanner) followShell(at int) {
 		s.hereString(at)
 	case endsFormat(s.text[:at], rest):
 		// The newline in printf's format ends no command.
-	case isOperator(c) || (c == '\n' || strings.HasPrefix(rest, `\n`)) && !strings.HasSuffix(s.text[:at], `\`):
+	case isOperator(c), endsLine(s.text[:at], rest):
 		s.command = command{}
 	case isBlank(c) || continuesLine(rest):
-	case at == 0 || strings.IndexByte(" \t\n;|&(`", s.text[at-1]) >= 0 || at > 1 && isSpelledBlank(s.text[at-2:]):
+	case at == 0, partsWords[s.text[at-1]], at > 1 && isSpelledBlank(s.text[at-2:]):
 		s.argument(at)
 	}
 }
+
+// endsLine reports whether rest begins with a newline, real or spelt, that is not escaped.
+func endsLine(before, rest string) bool {
+	isNewline := rest[0] == '\n' || strings.HasPrefix(rest, `\n`)
+	return isNewline && !strings.HasSuffix(before, `\`)
+}
+
+// partsWords holds the bytes after which a shell begins a word.
+var partsWords = alphabetOf(" \t\n;|&(`")
 
 // endsFormat reports whether rest begins in the \n of printf's '%s\n', or just after it.
 func endsFormat(before, rest string) bool {
@@ -95,14 +106,17 @@ func endsFormat(before, rest string) bool {
 // continuesLine reports whether s begins with a backslash that joins two lines.
 func continuesLine(s string) bool {
 	n := skip(s[:min(len(s), deepestEscape)], 0, `\`)
-	return n > 0 && strings.HasPrefix(s[n:], "\n") || n > 2 && n%2 == 1 && strings.HasPrefix(s[n:], "n")
+	beforeNewline := n > 0 && strings.HasPrefix(s[n:], "\n")
+	beforeSpeltNewline := n > 2 && n%2 == 1 && strings.HasPrefix(s[n:], "n")
+	return beforeNewline || beforeSpeltNewline
 }
 
 // hereString hides what the <<< at text[at] gives to a program that reads a password.
 func (s *scanner) hereString(at int) {
 	const longestCommand = 256
 	before := s.text[max(at-longestCommand, 0):at]
-	if s.command.previous = ""; readsPassword(before[strings.LastIndexAny(before, ";|&\n")+1:]) {
+	s.command.previous = ""
+	if readsPassword(before[strings.LastIndexAny(before, ";|&\n")+1:]) {
 		s.hideValue(skip(s.text, at+len("<<<"), " "), "")
 	}
 }
@@ -124,7 +138,9 @@ func (s *scanner) argument(start int) {
 	case offset > 0:
 		s.hide(from+offset, to)
 	case from > start && from < to:
-		if end := closing(s.window(from), s.text[start:from]); end > 0 && s.command.active|s.command.waiting != 0 && s.outerEnd == 0 {
+		end := closing(s.window(from), s.text[start:from])
+		expectsSecret := s.command.active|s.command.waiting != 0
+		if end > 0 && expectsSecret && s.outerEnd == 0 {
 			s.outer, s.outerEnd = s.command, from+end
 		}
 		if first, _, isScript := strings.Cut(s.text[from:to], " "); isScript {

@@ -19,20 +19,31 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{prefixes: []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, least: 16},         // GitHub
-	{prefixes: []string{"glpat-", "glrt-", "gldt-", "glptt-"}, least: 16, also: "."},               // GitLab
-	{prefixes: []string{"sk-ant-", "sk-proj-"}, least: 8},                                          // Anthropic, OpenAI
-	{prefixes: []string{"sk-", "xai-", "gsk_", "pplx-", "hf_", "r8_"}, least: 20, vague: true},     // other model hosts
-	{prefixes: []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"}, least: 10},      // Stripe
-	{prefixes: []string{"xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"}, least: 11}, // Slack
-	{prefixes: []string{"AKIA", "ASIA"}, least: 16, capitals: true},                                // AWS
-	{prefixes: []string{"AIza", "GOCSPX-"}, least: 20},                                             // Google
-	{prefixes: []string{"ya29.", "hvs.", "SG."}, least: 24, vague: true, also: "."},                // Google, Vault, SendGrid
-	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26, vague: true},        // package registries
+	// GitHub and GitLab
+	{prefixes: []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, least: 16},
+	{prefixes: []string{"glpat-", "glrt-", "gldt-", "glptt-"}, least: 16, also: "."},
+	// Anthropic and OpenAI, and other model hosts
+	{prefixes: []string{"sk-ant-", "sk-proj-"}, least: 8},
+	{prefixes: []string{"sk-", "xai-", "gsk_", "pplx-", "hf_", "r8_"}, least: 20, vague: true},
+	// Stripe and Slack
+	{prefixes: []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"}, least: 10},
+	{prefixes: []string{"xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"}, least: 11},
+	// AWS, Google, Vault and SendGrid
+	{prefixes: []string{"AKIA", "ASIA"}, least: 16, capitals: true},
+	{prefixes: []string{"AIza", "GOCSPX-"}, least: 20},
+	{prefixes: []string{"ya29.", "hvs.", "SG."}, least: 24, vague: true, also: "."},
+	// Package registries and other services
+	{prefixes: []string{"npm_", "pypi-", "rubygems_", "dckr_pat_"}, least: 26, vague: true},
 	{prefixes: []string{"dop_v1_", "shpat_", "lin_api_", "sbp_", "tskey-", "dapi"}, least: 24, vague: true},
+	// Keys of age, and JSON Web Tokens
 	{prefixes: []string{"AGE-SECRET-KEY-", "AGE-PLUGIN-"}, least: 24},
-	{prefixes: []string{"eyJ"}, least: 24, also: "."}, // JSON Web Tokens
-	{prefixes: []string{"hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"}, least: 16, also: "/:"},
+	{prefixes: []string{"eyJ"}, least: 24, also: "."},
+	// URLs that are their own password
+	{
+		prefixes: []string{"hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"},
+		least:    16,
+		also:     "/:",
+	},
 }
 
 // prefixesByStart indexes shapes by the first byte of their prefixes.
@@ -65,7 +76,8 @@ func (s *scanner) token(start, end int) {
 
 func afterLetterCode(before string) bool {
 	n := len(before)
-	return n >= 2 && (before[n-2] == '-' || before[n-2] == '`') || n >= 3 && before[n-3] == '%'
+	afterFlag := n >= 2 && (before[n-2] == '-' || before[n-2] == '`')
+	return afterFlag || (n >= 3 && before[n-3] == '%')
 }
 
 // length returns how much of s is the body of such a token, or 0.
@@ -74,7 +86,10 @@ func (k *shape) length(s string) int {
 	for n+1 < len(s) && strings.IndexByte(k.also, s[n]) >= 0 && inWord[s[n+1]] {
 		n += 1 + wordLength(s[n+1:])
 	}
-	if body := s[:n]; n < k.least || k.capitals && body[:k.least] != strings.ToUpper(body[:k.least]) || k.vague && isPhrase(body) {
+	switch body := s[:n]; {
+	case n < k.least,
+		k.capitals && body[:k.least] != strings.ToUpper(body[:k.least]),
+		k.vague && isPhrase(body):
 		return 0
 	}
 	return n
@@ -87,7 +102,8 @@ func isPhrase(s string) bool {
 		return false
 	}
 	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == '_' || r == '-' || r == '.' }) {
-		if len(word) >= shortestToken || len(word) >= 8 && strings.ContainsAny(word, "0123456789") {
+		numbered := len(word) >= 8 && strings.ContainsAny(word, digits)
+		if len(word) >= shortestToken || numbered {
 			return false
 		}
 	}

@@ -53,7 +53,7 @@ func (s *scanner) value(at int, stops string) (from, to int) {
 		c := s.text[to]
 		if c == '\\' && to+1 < len(s.text) && strings.IndexByte("\\\"'\nnt", s.text[to+1]) < 0 {
 			to++
-		} else if isBlank(c) || isOperator(c) || strings.IndexByte("\"'`\\<>()", c) >= 0 || strings.IndexByte(stops, c) >= 0 {
+		} else if needsQuotes[c] || strings.IndexByte(stops, c) >= 0 {
 			break
 		}
 	}
@@ -63,13 +63,17 @@ func (s *scanner) value(at int, stops string) (from, to int) {
 	return from, to
 }
 
+// needsQuotes holds the bytes that end a shell word, or begin a quotation in it.
+var needsQuotes = alphabetOf(" \t\n\r;|&\"'`\\<>()")
+
 func closing(body, opening string) int {
 	for at := 0; ; at++ {
 		found := strings.Index(body[at:], opening)
 		if found < 0 {
 			return -1
 		}
-		if at += found; opening != `"` || at == 0 || body[at-1] != '\\' {
+		at += found
+		if opening != `"` || at == 0 || body[at-1] != '\\' {
 			return at
 		}
 	}
@@ -108,10 +112,10 @@ func (s *scanner) hideUpTo(at int, quote byte) {
 	value, _, _ := strings.Cut(s.window(at), string(quote))
 	value = strings.TrimRight(value, `\`)
 	end := beforeCommand(value)
-	for end < len(value) && strings.HasPrefix(value[end:], "; ") && strings.HasPrefix(value[end+2+wordLength(value[end+2:]):], "=") {
-		// The next of several cookies.
-		if end += 2; strings.ContainsAny(value[end:], " $`\n") {
-			end += len(strings.TrimSuffix(value[end:end+strings.IndexAny(value[end:], " $`\n")], ";"))
+	for startsNextCookie(value[end:]) {
+		end += len("; ")
+		if n := strings.IndexAny(value[end:], " $`\n"); n >= 0 {
+			end += len(strings.TrimSuffix(value[end:end+n], ";"))
 		} else {
 			end = len(value)
 		}
@@ -119,6 +123,12 @@ func (s *scanner) hideUpTo(at int, quote byte) {
 	if !isNoSecret(value[:end]) && !isReference(value[:end]) {
 		s.hide(at, at+end)
 	}
+}
+
+// startsNextCookie reports whether s begins like "; name=".
+func startsNextCookie(s string) bool {
+	cookie, found := strings.CutPrefix(s, "; ")
+	return found && strings.HasPrefix(cookie[wordLength(cookie):], "=")
 }
 
 // isExpansion reports whether the value at text[from], whose quotes began at

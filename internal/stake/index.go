@@ -66,10 +66,12 @@ func (x *index) status(dir *userfs.Dir, name string, stat unix.Stat_t) status {
 	}
 	entry := x.entries[i]
 	sameSize := entry.Size == uint32(stat.Size)
-	sameTime := uint32(entry.Modified.Unix()) == uint32(stat.Mtim.Sec) && int64(entry.Modified.Nanosecond()) == stat.Mtim.Nsec
+	sameSecond := uint32(entry.Modified.Unix()) == uint32(stat.Mtim.Sec)
+	sameTime := sameSecond && int64(entry.Modified.Nanosecond()) == stat.Mtim.Nsec
 	// Git records a size of zero for a file that it means to look at again.
 	mayBeSame := sameSize || entry.Size == 0
-	if sameSize && sameTime || mayBeSame && holds(dir, name, entry) {
+	untouched := sameSize && sameTime
+	if untouched || (mayBeSame && holds(dir, name, entry)) {
 		return staged
 	}
 	return changed

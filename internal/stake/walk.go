@@ -141,7 +141,7 @@ func (w *walker) visitNames(path string, names []string) {
 
 // visit looks at a name in dir, whose work tree has this index, or nil.
 func (w *walker) visit(dir *userfs.Dir, name string, index *index) {
-	if w.ctx.Err() != nil || name == ".git" && w.scope != All {
+	if w.ctx.Err() != nil || (name == ".git" && w.scope != All) {
 		return
 	}
 	stat, err := dir.Stat(name)

@@ -61,7 +61,8 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 	}
 	for _, layout := range []string{time.TimeOnly, "15:04"} {
 		if clock, err := time.Parse(layout, s); err == nil {
-			t := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
+			t := time.Date(now.Year(), now.Month(), now.Day(),
+				clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
 			if t.After(now) {
 				t = t.AddDate(0, 0, -1)
 			}

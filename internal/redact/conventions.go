@@ -2,18 +2,18 @@ package redact
 
 import "strings"
 
-// A habit is a way in which some programs take a secret that no name gives away.
+// A convention is a way in which some programs take a secret that no name gives away.
 // Its lists are of words with spaces between.
-type habit struct {
+type convention struct {
 	programs string
 	// after is an argument that must come first, such as a subcommand.
 	after string
 	// flags have the secret as their value. Without any, it is every operand
-	// but the first few, which are spared.
-	flags   string
-	spacing spacing
-	spared  int
-	// onlyRandom spares what does not look like a token.
+	// but the first plainOperands.
+	flags         string
+	spacing       spacing
+	plainOperands int
+	// onlyRandom leaves alone what does not look like a token.
 	onlyRandom bool
 	// separator ends a name that comes in front of the secret.
 	separator string
@@ -28,9 +28,11 @@ const (
 	apart
 )
 
-var habits = [...]habit{
-	{programs: "sshpass login twine useradd usermod cqlsh mongo mongosh mongodump mongorestore mongoexport mongoimport", flags: "-p"},
-	{programs: "mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump mariadb-admin 7z 7za rar unrar", flags: "-p", spacing: attached},
+var conventions = [...]convention{
+	{programs: "sshpass login twine useradd usermod cqlsh " +
+		"mongo mongosh mongodump mongorestore mongoexport mongoimport", flags: "-p"},
+	{programs: "mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump mariadb-admin " +
+		"7z 7za rar unrar", flags: "-p", spacing: attached},
 	{programs: "zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub ssh-keygen", flags: "-P"},
 	{programs: "ssh-keygen", flags: "-N"},
 	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", flags: "-w"},
@@ -48,10 +50,10 @@ var habits = [...]habit{
 	{programs: "cargo", after: "login"},
 	{programs: "wandb", after: "login"},
 	{programs: "snyk", after: "auth"},
-	{programs: "cf", after: "auth", spared: 1},
-	{programs: "bw", after: "login", spared: 1},
+	{programs: "cf", after: "auth", plainOperands: 1},
+	{programs: "bw", after: "login", plainOperands: 1},
 	{programs: "bw", after: "unlock"},
-	{programs: "mc", after: "set", spared: 3},
+	{programs: "mc", after: "set", plainOperands: 3},
 	{programs: "rclone", after: "obscure"},
 	{programs: "login signin auth authenticate set-token add-token poetry composer", onlyRandom: true},
 
@@ -63,8 +65,9 @@ var habits = [...]habit{
 	{programs: "curl", flags: "-b", separator: "="},
 
 	// Programs that set or hash a password.
-	{programs: "htpasswd mosquitto_passwd", spared: 2},
-	{programs: "wpa_passphrase add_user change_password authenticate_user", spared: 1}, // the last three are rabbitmqctl's
+	{programs: "htpasswd mosquitto_passwd", plainOperands: 2},
+	// The last three of these are rabbitmqctl's.
+	{programs: "wpa_passphrase add_user change_password authenticate_user", plainOperands: 1},
 	{programs: "mkpasswd"},
 	{programs: "openssl", after: "passwd"},
 
@@ -72,38 +75,38 @@ var habits = [...]habit{
 	{programs: "secret", after: "set", flags: "-b --body --value"}, // gh, az
 	{programs: "secret", flags: "--from-literal", separator: "="},  // kubectl
 	{programs: "secrets", after: "set", separator: "="},            // fly, doppler, supabase
-	{programs: "user-secrets", after: "set", spared: 1},            // dotnet
+	{programs: "user-secrets", after: "set", plainOperands: 1},     // dotnet
 	{programs: "put-parameter", flags: "--value"},                  // aws
 	{programs: "vault", after: "put", separator: "="},
 	{programs: "pulumi", after: "--secret"},
 }
 
-// A habitSet has a bit for each of habits.
-type habitSet uint64
+// A conventionSet has a bit for each of conventions.
+type conventionSet uint64
 
-const _ habitSet = 1<<len(habits) - 1 // or it has too few
+const _ conventionSet = 1<<len(conventions) - 1 // or it has too few
 
-var habitsOf = func() map[string]habitSet {
-	sets := map[string]habitSet{}
-	for i, h := range habits {
-		for program := range strings.FieldsSeq(h.programs) {
+var conventionsOf = func() map[string]conventionSet {
+	sets := map[string]conventionSet{}
+	for i, way := range conventions {
+		for program := range strings.FieldsSeq(way.programs) {
 			sets[program] |= 1 << i
 		}
 	}
 	return sets
 }()
 
-// valueIn returns where the value of one of h's flags begins in arg, or -1.
-func (h *habit) valueIn(previous, arg string) int {
-	for flag := range strings.FieldsSeq(h.flags) {
+// valueIn returns where the value of one of way's flags begins in arg, or -1.
+func (way *convention) valueIn(previous, arg string) int {
+	for flag := range strings.FieldsSeq(way.flags) {
 		dashed := flag[0] == '-'
 		short := dashed && len(flag) == 2
 		switch {
-		case previous == flag && h.spacing != attached && (dashed || arg[0] != '-'),
-			short && h.separator != "" && isShortFlags(previous) && strings.HasSuffix(previous, flag[1:]):
+		case previous == flag && way.spacing != attached && (dashed || arg[0] != '-'),
+			short && way.separator != "" && isShortFlags(previous) && strings.HasSuffix(previous, flag[1:]):
 			return 0
 		case !dashed || !strings.HasPrefix(arg, flag):
-		case short && h.spacing != apart:
+		case short && way.spacing != apart:
 			return len(flag)
 		case strings.HasPrefix(arg[len(flag):], "="):
 			return len(flag) + 1
@@ -117,8 +120,10 @@ func isShortFlags(arg string) bool { return len(arg) > 1 && arg[0] == '-' && arg
 
 // passwordReaders mark the commands that take a secret on their input.
 var passwordReaders = []string{
-	"sudo -S", "--password-stdin", "--with-token", "--with-api-key", "--passphrase-fd", "chpasswd", "passwd --stdin", "htpasswd -i",
-	"secret set", "secret put", "secret create", "secrets create", "secrets versions add", "vercel env add", "cargo login",
+	"sudo -S", "--password-stdin", "--with-token", "--with-api-key", "--passphrase-fd",
+	"chpasswd", "passwd --stdin", "htpasswd -i",
+	"secret set", "secret put", "secret create", "secrets create", "secrets versions add",
+	"vercel env add", "cargo login",
 }
 
 func readsPassword(command string) bool {
