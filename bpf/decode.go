@@ -110,7 +110,7 @@ func justEmptied(opened time.Time, since uint64) bool {
 	return since != 0 && opened.Unix()-int64(since) <= 1
 }
 
-func decodeConnect(header Header, place Place) *Connect {
+func decodeConnect(header Header, place PathRef) *Connect {
 	address := []byte(place.Name + "\x00\x00")
 	family, body := binary.NativeEndian.Uint16(address), address[2:]
 	event := &Connect{Header: header}
@@ -140,14 +140,14 @@ func (e *probesEvent) has(flag probesEventFlag) bool { return probesEventFlag(e.
 
 func (p *probesPlace) size() int { return int(p.Real) + int(p.Seen) + int(p.Name) }
 
-func (p *probesPlace) decode(text []byte) Place {
+func (p *probesPlace) decode(text []byte) PathRef {
 	all := string(text[:p.size()])
 	next := func(size uint16) string {
 		field := all[:max(size, 1)-1]
 		all = all[size:]
 		return field
 	}
-	place := Place{
+	place := PathRef{
 		Inside: next(p.Real), Dir: next(p.Seen), Name: next(p.Name),
 		MountNamespace: p.MountNs,
 		Cut:            probesPlaceFlag(p.Flags)&probesPlaceFlagPLACE_CUT != 0,

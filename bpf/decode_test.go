@@ -39,8 +39,8 @@ func TestDecodeRename(t *testing.T) {
 	event, err := new(decoder).decode(renameSample(t))
 	want := &File{
 		Header: Header{Errno: unix.EXDEV}, Op: Rename,
-		Target: Place{Dir: "/a", Name: "new"},
-		Source: Place{Name: "b", MountNamespace: 9, Device: 5, Inside: "/top"},
+		Target: PathRef{Dir: "/a", Name: "new"},
+		Source: PathRef{Name: "b", MountNamespace: 9, Device: 5, Inside: "/top"},
 	}
 	if err != nil || !reflect.DeepEqual(event, want) {
 		t.Errorf("got %+v, %v; want %+v", event, err, want)
@@ -82,7 +82,7 @@ func TestDecodeConnect(t *testing.T) {
 		"\x01\x00x.sock":              "/cwdx.sock",
 		"\x02":                        "family 2",
 	} {
-		got := decodeConnect(Header{}, Place{Dir: "/cwd", Name: address})
+		got := decodeConnect(Header{}, PathRef{Dir: "/cwd", Name: address})
 		if text := got.Address + got.Socket.Dir + got.Socket.Name; text != want {
 			t.Errorf("%q: got %s, want %s", address, text, want)
 		}

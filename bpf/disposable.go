@@ -107,15 +107,15 @@ func (d *Disposable) arrive(moved []exception, from, to string) {
 	}
 }
 
-// list replaces the directories. Home is not disposable unless it is among them.
-func (d *Disposable) list(workspaces [][]string, home string) error {
+// list replaces the directories.
+func (d *Disposable) list(workspaces []Workspace) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	before := d.listed
 	d.listed = map[prefix]bool{}
-	for workspace, dirs := range workspaces {
-		d.listed[beneath(workspace, fitting(home))] = false
-		for _, dir := range dirs {
+	for workspace, w := range workspaces {
+		d.listed[beneath(workspace, fitting(w.Home))] = false
+		for _, dir := range w.Disposable {
 			d.listed[beneath(workspace, dir)] = true
 		}
 	}

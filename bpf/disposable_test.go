@@ -98,13 +98,13 @@ func TestDisposable(t *testing.T) {
 		}, []string{"/a/f"}, []string{long + "/old", "/a/d" + long + "/two/f"}},
 		{"listing again keeps exceptions", func(d *Disposable) {
 			many(d.Exclude, "/a/link%d")
-			_ = d.list([][]string{{"/a", "/c"}}, "/tmp/home") // the model never fails
+			_ = d.list([]Workspace{{[]string{"/a", "/c"}, "/tmp/home"}}) // the model never fails
 		}, []string{"/c/f"}, []string{"/tmp/f", "/a/link23/f"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			kernel := modelTrie{}
 			d := &Disposable{trie: kernel, limit: limit}
-			if err := d.list([][]string{{"/a", "/tmp"}, {"/b", "/tmp"}}, "/tmp/home"); err != nil {
+			if err := d.list([]Workspace{{[]string{"/a", "/tmp"}, "/tmp/home"}, {[]string{"/b", "/tmp"}, "/tmp/home"}}); err != nil {
 				t.Fatal(err)
 			}
 			c.do(d)

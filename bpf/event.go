@@ -33,7 +33,7 @@ type Fork struct {
 // Exec is a new program, or an attempt to start one.
 type Exec struct {
 	Header
-	Exe, Cwd Place
+	Exe, Cwd PathRef
 	Argv     []string
 	// Omitted counts the bytes missing from the middle of Argv.
 	Omitted int
@@ -70,7 +70,7 @@ type File struct {
 	Header
 	Op Op
 	// Source is set for Rename and Link. For Symlink, its Name is the link's text.
-	Target, Source Place
+	Target, Source PathRef
 	// Flags are the call's O_, AT_ or RENAME_ flags.
 	Flags uint64
 	// Value is the new mode, owner or length, and Group the new group.
@@ -97,7 +97,7 @@ type Connect struct {
 	// Address is a host and port, or @ and an abstract name. It is empty for a
 	// socket in the filesystem, which is at Socket.
 	Address string
-	Socket  Place
+	Socket  PathRef
 	IP      bool
 }
 
@@ -114,8 +114,8 @@ type Unseen struct {
 	Through string
 }
 
-// A Place is a file as a system call named it.
-type Place struct {
+// A PathRef is a file as a system call named it.
+type PathRef struct {
 	// Dir is resolved, in the mount namespace that holds it. It is empty for
 	// the root. With no Name, it is the file itself.
 	Dir string

@@ -15,10 +15,13 @@ type Holding struct {
 	EveryProgram bool
 	// TopLevel also stops whatever a spared process starts.
 	TopLevel bool
-	// A process is stopped at every Leash-th deletion outside Disposable.
-	Leash int
-	// Disposable lists directories for each workspace number.
-	Disposable [][]string
+	// Workspaces are indexed by their numbers.
+	Workspaces []Workspace
+}
+
+// A Workspace says where a process may delete files without being stopped.
+type Workspace struct {
+	Disposable []string
 	// Home is not disposable unless listed, even inside a directory that is.
 	Home string
 }
@@ -30,11 +33,11 @@ func (p *Probes) Arm(h Holding) error {
 			return err
 		}
 	}
-	if err := p.Disposable.list(h.Disposable, h.Home); err != nil {
+	if err := p.Disposable.list(h.Workspaces); err != nil {
 		return err
 	}
 	return p.Holds.holding.put(0, probesHolding{
-		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel, Leash: uint32(h.Leash),
+		Armed: true, EveryProgram: h.EveryProgram, TopLevel: h.TopLevel,
 	})
 }
 

@@ -102,8 +102,6 @@ type probesHolding struct {
 	Armed        bool
 	EveryProgram bool
 	TopLevel     bool
-	_            [1]byte
-	Leash        uint32
 }
 
 type probesLoss uint32
@@ -123,9 +121,8 @@ type probesMember struct {
 	_         structs.HostLayout
 	StartTime uint64
 	Flags     uint32
-	Deletions uint32
 	Workspace uint16
-	_         [6]byte
+	_         [2]byte
 }
 
 type probesMemberFlag uint32
@@ -133,7 +130,7 @@ type probesMemberFlag uint32
 const (
 	probesMemberFlagMEMBER_SPARED      probesMemberFlag = 1
 	probesMemberFlagMEMBER_FRESH       probesMemberFlag = 2
-	probesMemberFlagMEMBER_UNLEASHED   probesMemberFlag = 4
+	probesMemberFlagMEMBER_MAY_DELETE  probesMemberFlag = 4
 	probesMemberFlagMEMBER_SAID_COMPAT probesMemberFlag = 8
 	probesMemberFlagMEMBER_SAID_URING  probesMemberFlag = 16
 )
@@ -202,8 +199,8 @@ const (
 	probesMapDisposable       = "disposable"
 	probesMapEvents           = "events"
 	probesMapHeld             = "held"
+	probesMapHiddenStops      = "hidden_stops"
 	probesMapHolding          = "holding"
-	probesMapHushed           = "hushed"
 	probesMapPrograms         = "programs"
 	probesMapScratches        = "scratches"
 	probesMapTree             = "tree"
@@ -303,15 +300,15 @@ type probesProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type probesMapSpecs struct {
-	Disposable *ebpf.MapSpec `ebpf:"disposable"`
-	Events     *ebpf.MapSpec `ebpf:"events"`
-	Held       *ebpf.MapSpec `ebpf:"held"`
-	Holding    *ebpf.MapSpec `ebpf:"holding"`
-	Hushed     *ebpf.MapSpec `ebpf:"hushed"`
-	Programs   *ebpf.MapSpec `ebpf:"programs"`
-	Scratches  *ebpf.MapSpec `ebpf:"scratches"`
-	Tree       *ebpf.MapSpec `ebpf:"tree"`
-	Visits     *ebpf.MapSpec `ebpf:"visits"`
+	Disposable  *ebpf.MapSpec `ebpf:"disposable"`
+	Events      *ebpf.MapSpec `ebpf:"events"`
+	Held        *ebpf.MapSpec `ebpf:"held"`
+	HiddenStops *ebpf.MapSpec `ebpf:"hidden_stops"`
+	Holding     *ebpf.MapSpec `ebpf:"holding"`
+	Programs    *ebpf.MapSpec `ebpf:"programs"`
+	Scratches   *ebpf.MapSpec `ebpf:"scratches"`
+	Tree        *ebpf.MapSpec `ebpf:"tree"`
+	Visits      *ebpf.MapSpec `ebpf:"visits"`
 }
 
 // probesVariableSpecs contains global variables before they are loaded into the kernel.
@@ -359,15 +356,15 @@ func (o *probesObjects) Close() error {
 //
 // It can be passed to loadProbesObjects or ebpf.CollectionSpec.LoadAndAssign.
 type probesMaps struct {
-	Disposable *ebpf.Map `ebpf:"disposable"`
-	Events     *ebpf.Map `ebpf:"events"`
-	Held       *ebpf.Map `ebpf:"held"`
-	Holding    *ebpf.Map `ebpf:"holding"`
-	Hushed     *ebpf.Map `ebpf:"hushed"`
-	Programs   *ebpf.Map `ebpf:"programs"`
-	Scratches  *ebpf.Map `ebpf:"scratches"`
-	Tree       *ebpf.Map `ebpf:"tree"`
-	Visits     *ebpf.Map `ebpf:"visits"`
+	Disposable  *ebpf.Map `ebpf:"disposable"`
+	Events      *ebpf.Map `ebpf:"events"`
+	Held        *ebpf.Map `ebpf:"held"`
+	HiddenStops *ebpf.Map `ebpf:"hidden_stops"`
+	Holding     *ebpf.Map `ebpf:"holding"`
+	Programs    *ebpf.Map `ebpf:"programs"`
+	Scratches   *ebpf.Map `ebpf:"scratches"`
+	Tree        *ebpf.Map `ebpf:"tree"`
+	Visits      *ebpf.Map `ebpf:"visits"`
 }
 
 func (m *probesMaps) Close() error {
@@ -375,8 +372,8 @@ func (m *probesMaps) Close() error {
 		m.Disposable,
 		m.Events,
 		m.Held,
+		m.HiddenStops,
 		m.Holding,
-		m.Hushed,
 		m.Programs,
 		m.Scratches,
 		m.Tree,

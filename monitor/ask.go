@@ -9,151 +9,143 @@ import (
 	"agentwatch/audit"
 	"agentwatch/internal/prompt"
 	"agentwatch/internal/redact"
-	"agentwatch/internal/shell"
 	"agentwatch/internal/term"
 	"agentwatch/rules"
 )
 
-// await keeps a process where it is until a person has made the ruling.
-func (m *Monitor) await(verdict *ruling, reused *incident) {
-	in := new(*reused)
-	m.catch(in)
-	in.process.waiting++
-	if in.head != nil {
-		m.pauseCommand(in, verdict)
+// await keeps a process where it is until a person has made the decision.
+func (s *Session) await(d *decision, reused *request) {
+	r := new(*reused)
+	r.hold.keep(r, d)
+	r.process.waiting++
+	d.waiting = append(d.waiting, r)
+	if len(d.waiting) == 1 {
+		s.ask(d, r)
 	}
-	verdict.waiting = append(verdict.waiting, in)
-	if verdict.withdraw != nil {
+}
+
+func (s *Session) ask(d *decision, r *request) {
+	ctx, cancel := context.WithCancel(context.Background())
+	d.withdraw = cancel
+	s.questions[d] = struct{}{}
+	if s.ending {
+		s.settle(d, prompt.Answer{Choice: prompt.Deny, By: prompt.ByShutdown})
 		return
 	}
 
-	ctx, cancel := context.WithCancel(context.Background())
-	verdict.withdraw, m.questions[verdict] = cancel, struct{}{}
-	if m.ending {
-		m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByShutdown})
-		return
+	question, stake := r.question(), stakeOf(r)
+	entry, canLast := s.lastingEntry(r)
+	if canLast {
+		question.Always = redact.Text(entry.String())
 	}
-	question, stake := m.question(in), stakeOf(in)
-	if m.Terminal == nil {
-		m.console.Say(fmt.Sprintf("asking whether to %s %s; answer with: sudo agentwatch prompt", question.Kind, term.Shorten(question.Target, 200)))
+	if s.config.Terminal == nil {
+		what := question.Kind + " " + term.Shorten(question.Target, 200)
+		s.out.console.Say(fmt.Sprintf("asking whether to %s; answer with: sudo agentwatch prompt", what))
 	}
 	go func() {
-		answer := m.askPerson(ctx, question, stake)
-		m.post(func() { m.settle(verdict, answer) })
+		answer := s.askPerson(ctx, question, stake)
+		if isLasting(answer) {
+			s.book.allow(entry, answer.Choice == prompt.Always)
+		}
+		s.post(func() { s.settle(d, answer) })
 	}()
 }
 
-func (m *Monitor) question(in *incident) prompt.Question {
-	f := in.finding
-	target := in.subject()
-	if in.record.Operation == audit.Rename {
-		target = in.record.From + " to " + target
-	} else if in.action.Kind == rules.Write {
-		target = rules.FinalName(target)
-	}
-	question := prompt.Question{
-		PID: in.process.pid, Kind: verb(in), Target: redact.Text(target),
-		Level: f.Level, Rule: f.Rule, Reason: redact.Text(f.Reasons()), Safer: f.Safer,
-		Cwd: redact.Text(in.process.cwd), Chain: in.process.chain(), Late: in.late(), Held: in.record.Timestamp,
-	}
-	if entry, ok := lastingEntry(in); ok {
-		question.Always = redact.Text(entry.String())
-	}
-	return question
+func isLasting(answer prompt.Answer) bool {
+	return answer.Choice == prompt.Session || answer.Choice == prompt.Always
 }
 
-// lastingEntry returns the entry that would allow this incident from now on, and nothing worse.
-func lastingEntry(in *incident) (rules.Entry, bool) {
-	if p := in.action.Process; in.finding.Rule == rules.NewProgramRule && posesAsSystemProgram(p) {
-		return rules.Entry{Effect: rules.AllowCommand, Text: shell.Join(byPath(p)), Exact: true}, true
+func (r *request) question() prompt.Question {
+	target := r.subject()
+	switch {
+	case r.record.Operation == audit.Rename:
+		target = r.record.From + " to " + target
+	case r.action.Kind == rules.Write:
+		target = rules.FinalName(target)
 	}
-	return rules.Narrowest(&in.action, in.finding), in.process.judge().CanRemember(&in.action, in.finding)
+	return prompt.Question{
+		PID:    r.process.pid,
+		Kind:   r.verb(),
+		Target: redact.Text(target),
+		Level:  r.finding.Level,
+		Rule:   r.finding.Rule,
+		Reason: redact.Text(r.finding.Reasons()),
+		Safer:  r.finding.Safer,
+		Cwd:    redact.Text(r.process.cwd),
+		Chain:  r.process.chain(),
+		Late:   !r.hold.before(),
+		Held:   r.record.Timestamp,
+	}
+}
+
+// lastingEntry returns the entry that would allow a request from now on, and nothing worse.
+func (s *Session) lastingEntry(r *request) (entry rules.Entry, ok bool) {
+	if r.finding.Rule == rules.NewProgramRule {
+		return s.newProgramEntry(r), true
+	}
+	return rules.Narrowest(&r.action, r.finding), r.process.judge().CanRemember(&r.action, r.finding)
 }
 
 // settle carries out an answer for everything that waited on it.
-func (m *Monitor) settle(verdict *ruling, answer prompt.Answer) {
-	if _, open := m.questions[verdict]; !open {
+func (s *Session) settle(d *decision, answer prompt.Answer) {
+	if !d.isOpen() {
 		return
 	}
-	delete(m.questions, verdict)
-	verdict.withdraw()
-	waiting := verdict.waiting
-	verdict.waiting, verdict.status, verdict.by, verdict.used = nil, audit.Blocked, answer.By, now()
+	delete(s.questions, d)
+	d.withdraw()
+	d.status, d.by, d.used = audit.Blocked, answer.By, s.host.now()
 	if answer.Choice.Allows() {
-		verdict.status = audit.Confirmed
+		d.status = audit.Confirmed
 	}
 	if answer.By == prompt.ByWithdrawal {
-		// Nobody ruled, so the next time is a new question.
-		verdict.finding = rules.Finding{}
+		d.finding = rules.Finding{} // nobody decided, so the next time is a new question
 	}
 
-	remembered := answer.Choice == prompt.Session || answer.Choice == prompt.Always
-	if remembered {
-		m.remember(waiting[0], answer.Choice == prompt.Always)
+	for _, r := range d.waiting {
+		r.process.waiting--
+		s.carryOut(r, d.status, d.by)
 	}
-	for _, in := range waiting {
-		in.process.waiting--
-		m.carryOut(in, verdict.status, verdict.by)
-	}
-	m.unpause(verdict)
-	if !answer.Choice.Allows() {
-		m.settleRefused(verdict)
-	}
-	if remembered {
-		m.settleAllowed(answer.By)
-	}
+	d.waiting = nil
+	d.unpause()
+	s.settleOthers(d, answer)
 	if answer.Choice == prompt.Kill {
-		m.console.Warn(errors.New("killing the whole tree, as " + answer.By + " asked"))
-		m.killTree()
+		s.out.console.Warn(errors.New("killing the whole tree, as " + answer.By + " asked"))
+		s.killTree()
 	}
 }
 
-func (m *Monitor) remember(in *incident, save bool) {
-	entry, _ := lastingEntry(in) // the answer was on offer
-	if err := m.policy.Allow(entry, save); err != nil {
-		m.console.Trouble(err)
-	} else if save {
-		m.console.Say(fmt.Sprintf("saved in %s: %s", m.policy.Files()[0], entry))
-	}
-	m.applyPolicy()
-}
-
-// settleAllowed answers the open questions that the policy now allows.
-func (m *Monitor) settleAllowed(by string) {
-	for verdict := range m.questions {
-		in := verdict.waiting[0]
-		allowed := !in.process.judge().Judge(&in.action).Flagged()
-		if in.finding.Rule == rules.NewProgramRule {
-			allowed = isKnownProgram(in)
-		}
-		if allowed {
-			m.settle(verdict, prompt.Answer{Choice: prompt.Once, By: by})
+// settleOthers gives an answer to the open questions that it holds for too.
+func (s *Session) settleOthers(answered *decision, answer prompt.Answer) {
+	for d := range s.questions {
+		switch r := d.waiting[0]; {
+		case answered.refusesKindOf(r):
+			s.settle(d, prompt.Answer{Choice: prompt.Deny, By: answer.By})
+		case isLasting(answer) && s.isAllowedNow(r):
+			s.settle(d, prompt.Answer{Choice: prompt.Once, By: answer.By})
 		}
 	}
 }
 
-// settleRefused answers the open questions that a refusal holds for too.
-func (m *Monitor) settleRefused(refusal *ruling) {
-	for verdict := range m.questions {
-		if refusal.refusesKindOf(verdict.waiting[0]) {
-			m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: refusal.by})
+func (s *Session) isAllowedNow(r *request) bool {
+	if r.finding.Rule == rules.NewProgramRule {
+		return s.isKnownProgram(r)
+	}
+	return !r.process.judge().Judge(&r.action).Flagged()
+}
+
+// withdrawQuestions drops those that no living process waits for.
+func (s *Session) withdrawQuestions() {
+	lives := func(p *process) bool { return !p.exited }
+	for d := range s.questions {
+		awaited := slices.ContainsFunc(d.waiting, func(r *request) bool { return lives(r.process) })
+		if !awaited && !slices.ContainsFunc(d.paused, lives) {
+			s.settle(d, prompt.Answer{Choice: prompt.Deny, By: prompt.ByWithdrawal})
 		}
 	}
 }
 
-// withdraw drops the questions that no living process waits for.
-func (m *Monitor) withdraw() {
-	lives := func(p *process) bool { return !m.gone(p) }
-	for verdict := range m.questions {
-		awaited := slices.ContainsFunc(verdict.waiting, func(in *incident) bool { return lives(in.process) })
-		if !awaited && !slices.ContainsFunc(verdict.paused, lives) {
-			m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: prompt.ByWithdrawal})
-		}
-	}
-}
-
-func (m *Monitor) denyQuestions(by string) {
-	for verdict := range m.questions {
-		m.settle(verdict, prompt.Answer{Choice: prompt.Deny, By: by})
+func (s *Session) denyQuestions(by string) {
+	for d := range s.questions {
+		s.settle(d, prompt.Answer{Choice: prompt.Deny, By: by})
 	}
 }

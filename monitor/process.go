@@ -3,16 +3,9 @@ package monitor
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"agentwatch/bpf"
-	"agentwatch/internal/gate"
-	"agentwatch/internal/launch"
 	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
@@ -20,227 +13,231 @@ import (
 // maxAncestry bounds the dead programs that a live one keeps in memory.
 const maxAncestry = 64
 
-// A process is a living member of the tree.
+// A processTree is a session's living processes.
+type processTree struct {
+	processes map[int]*process
+	liveRoots int
+	born      int // processes so far
+	commands  int // so far
+	// lastDecided is the latest command to end with a decision.
+	lastDecided *command
+	pipes       pipes
+	// created and replaced are the methods of origins, bound once for every action to share.
+	created, replaced func(path string) bool
+}
+
+// A process is a member of the tree.
 type process struct {
-	*rules.Process // its program; shared with its parent until it execs
-	pid, ppid      int
-	uid            int
-	cwd            string // as of its exec
-	command        string // Argv, quoted
-	editsAs        string // editor's answer, once asked
-	ancestry       int
-	order          int // of its birth
+	program
+	pid, ppid int
+	uid       int
+	order     int // of its birth
+	owner     *owner
+	command   *command
+	parent    *process // that forked it, until this one has exited
 
 	root bool
-	// spared marks a root or the agent, which is never stopped by signal or killed.
+	// spared marks a root or the agent, which is never stopped by a signal.
 	spared bool
-	// shared marks Codex's daemon and all below it, which outlive the session.
+	// shared marks an agent's shared daemon and all below it, which outlive the session.
 	shared bool
-	owner  *owner
-	action *action
-	parent *process // that forked it, until this one has exited
+	exited bool
 
-	// deleted is shared by a program's forks.
-	deleted *deletions
-	// announced lists the paths that its command was flagged for changing.
-	announced []string
-	// installing is set for a package manager and its helpers.
-	installing bool
-	// pausedFor lists the open questions about its command.
-	pausedFor []*ruling
-	// waiting counts its incidents that wait for an answer.
+	// waiting counts its requests that wait for an answer.
 	waiting int
+	// pausedFor lists the open questions about its command.
+	pausedFor []*decision
+	// postponed is an allowed exec that waits for those answers.
+	postponed *request
 	// restrained is set while it needs a thaw to go on.
 	restrained bool
-	// postponed is an allowed exec that waits for those answers.
-	postponed *incident
 	// refused is set once it has been told to die.
 	refused bool
 	// judgedOpens holds the threads whose next open is in the log already.
 	judgedOpens map[int]bool
 }
 
-// An action is a top-level command with all that it starts, or else what an
-// agent does in its own process. Each finding in it is raised once.
-type action struct {
+// A program is what a process runs. A fork inherits it, and an exec replaces it.
+type program struct {
+	*rules.Process
+	cwd      string // as of its exec
+	quoted   string // Argv, as a command line
+	editsAs  string // editor's answer, once asked
+	ancestry int    // how many programs lie above it
+	deleted  *deletions
+	// announced lists the paths that it was flagged for changing.
+	announced []string
+	// installing is set for a package manager and its helpers.
+	installing bool
+}
+
+// A command is a program that an agent starts, with all that it starts in turn.
+// The log calls it an action. What an agent does in its own process is one too.
+type command struct {
 	number    int // zero for an agent's own
-	outer     *action
-	live      int
+	outer     *command
+	live      int // its processes
 	ended     time.Time
 	lineShown bool
 	outside   burst // its deletions outside the workspace
-	rulings   []*ruling
+	decisions []*decision
 }
 
-// inspect describes a process from /proc, as far as it is still there.
-func inspect(pid int) *process {
-	p := &process{Process: new(rules.Process), pid: pid}
-	if proc, err := procfs.NewProc(pid); err == nil {
-		stat, _ := proc.Stat()
-		status, _ := proc.NewStatus()
-		p.ppid, p.uid = stat.PPID, int(status.UIDs[0])
-		p.Exe, _ = proc.Executable()
-		p.Exe = strings.TrimSuffix(p.Exe, " (deleted)")
-		// procfs reads only the first megabyte.
-		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); len(line) > 0 {
-			p.Argv = strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-		}
-		p.cwd, _ = proc.Cwd()
-		p.command = shell.Join(p.Argv)
-	}
-	return p
-}
+func (c *command) isAgentsOwn() bool { return c.number == 0 }
 
-// process returns the member with this PID, even if its fork was never seen.
-func (m *Monitor) process(pid int) *process {
-	if p := m.processes[pid]; p != nil {
-		return p
-	}
-	return m.learn(pid, nil)
-}
-
-// learn adds a process that is running already. A nil owner stands for its parent's.
-func (m *Monitor) learn(pid int, o *owner) *process {
-	p := inspect(pid)
-	p.owner = cmp.Or(o, m.ownerOf(p.ppid))
-	p.root, p.action = pid == p.owner.pid, new(action)
-	p.shared = !p.root && p.isSharedDaemon()
-	p.deleted = new(deletions)
-	if parent := m.processes[p.ppid]; parent != nil && !p.root {
-		p.Parent, p.ancestry, p.action = parent.Process, parent.ancestry+1, parent.action
-		p.shared = p.shared || parent.shared
-		p.parent = parent
-	}
-	if p.root {
-		m.liveRoots++
-	}
-	m.add(p)
-	m.identify(p)
-	m.place(p)
-	return p
-}
-
-// ownerOf falls back on the first root, for an orphan whose fork was never seen.
-func (m *Monitor) ownerOf(pid int) *owner {
-	if p := m.processes[pid]; p != nil {
-		return p.owner
-	}
-	return m.owners[0]
-}
-
-func (m *Monitor) add(p *process) {
-	m.born++
-	m.processes[p.pid], p.order = p, m.born
-	p.action.live++
-}
+func (p *process) session() *Session { return p.owner.project.session }
 
 // judge returns the rules as they apply in the process's project.
 func (p *process) judge() *rules.Judge { return p.owner.project.judge }
 
-// identify settles what a new program's name is worth, while its file is still where it was started from.
-func (m *Monitor) identify(p *process) {
-	p.SelfNamed = p.judge().SelfNamed(new(m.actionOf(p, rules.Exec, "")), m.handMade.contains)
-	p.installing = rules.IsInstaller(p.Process)
+func (p *process) String() string { return fmt.Sprintf("%s (%d)", p.name(), p.pid) }
+
+// inspect describes a running process, without adding it to the tree.
+func (s *Session) inspect(pid int) *process {
+	info := s.host.processes.Inspect(pid)
+	running := program{
+		Process: &rules.Process{Exe: info.Exe, Argv: info.Argv},
+		cwd:     info.Cwd,
+		quoted:  shell.Join(info.Argv),
+		deleted: new(deletions),
+	}
+	return &process{program: running, pid: pid, ppid: info.PPID, uid: info.UID}
 }
 
-// actionOf starts the description of something that a process does, for the rules.
-func (m *Monitor) actionOf(p *process, kind rules.Kind, path string) rules.Action {
-	return rules.Action{Kind: kind, Path: path, Cwd: p.cwd, Process: p.Process, Own: m.owns, Placed: m.put}
+// learn adds a process that is running already. A nil owner stands for its parent's.
+func (s *Session) learn(pid int, o *owner) *process {
+	p := s.inspect(pid)
+	p.owner = cmp.Or(o, s.ownerOf(p.ppid))
+	p.root = pid == p.owner.pid
+	p.command = new(command)
+	if p.root {
+		s.liveRoots++
+	} else if parent := s.processes[p.ppid]; parent != nil {
+		p.parent, p.command, p.shared = parent, parent.command, parent.shared
+		p.Parent, p.ancestry = parent.Process, parent.ancestry+1
+	}
+	p.shared = p.shared || (!p.root && p.isSharedDaemon())
+	s.add(p)
+	s.assignRole(p)
+	return p
 }
 
-// place decides whether a process's program is the agent, or starts a command.
-func (m *Monitor) place(p *process) (topLevel bool) {
-	// An agent may be started through anything, as by npx. Beneath one, though,
-	// only its direct offspring can be more of it: the rest is the model's.
-	named := p.IsAgent()
-	if named && p.action.number != 0 && !beneathAgent(p.Process) {
-		m.join(p, new(action))
+// ownerOf falls back on the first root, for an orphan whose fork was never seen.
+func (s *Session) ownerOf(pid int) *owner {
+	if p := s.processes[pid]; p != nil {
+		return p.owner
 	}
-	if p.Agent = p.root || named && p.action.number == 0; p.spared != p.Agent {
-		p.spared = p.Agent
-		m.probes.Tree.Spare(p.pid, p.spared)
-	}
-	p.shared = p.shared || p.Agent && !p.root && p.isSharedDaemon()
-	if p.Agent || p.action.number != 0 {
-		return false
-	}
-	m.actions++
-	m.join(p, &action{number: m.actions, outer: p.action})
-	return true
+	return s.owners[0]
 }
 
-// join moves a process to another action, or with nil to none.
-func (m *Monitor) join(p *process, next *action) {
-	if p.action.live--; p.action.live == 0 && p.action.number != 0 {
-		if len(p.action.rulings) > 0 {
-			p.action.ended, m.lastRuled = now(), p.action
+func (s *Session) add(p *process) {
+	s.born++
+	s.processes[p.pid], p.order = p, s.born
+	p.command.live++
+}
+
+func (s *Session) onFork(parent *process, e *bpf.Fork) {
+	for _, other := range s.host.sessions {
+		if stale := other.processes[e.Child]; stale != nil {
+			other.forget(stale)
 		}
-		if m.recorder != nil {
-			m.recorder.Finished(uint64(p.action.number))
-		}
 	}
-	if next != nil {
-		p.action = next
-		next.live++
-	}
-}
-
-func (m *Monitor) onFork(e *bpf.Fork) {
-	if stale := m.processes[e.Child]; stale != nil {
-		m.forget(stale)
-	}
-	parent := m.process(e.PID)
 	child := &process{
-		Process: parent.Process, pid: e.Child, ppid: e.PID, uid: e.UID, cwd: parent.cwd, command: parent.command,
-		ancestry: parent.ancestry, shared: parent.shared, owner: parent.owner, action: parent.action, parent: parent,
-		deleted: parent.deleted, announced: parent.announced, installing: parent.installing,
+		program: parent.program,
+		pid:     e.Child,
+		ppid:    e.PID,
+		uid:     e.UID,
+		owner:   parent.owner,
+		command: parent.command,
+		parent:  parent,
+		shared:  parent.shared,
 	}
-	m.add(child)
-	m.restrainChild(child)
+	s.add(child)
+	child.shareParentsFate()
 }
 
 // become replaces a process's program. What it ran before counts as its parent,
 // since a shell execs its last command.
-func (p *process) become(exe string, argv []string) {
-	next := &rules.Process{Exe: exe, Argv: argv, Starting: true}
+func (p *process) become(exe string, argv []string, cwd string) {
+	next := program{Process: &rules.Process{Exe: exe, Argv: argv, Starting: true}, cwd: cwd, deleted: new(deletions)}
 	if !p.root {
-		next.Parent = p.Process
-		if p.ancestry++; p.ancestry > maxAncestry {
-			for p.ancestry = 1; next.Parent.Parent != nil; {
-				next.Parent = next.Parent.Parent
-			}
-		}
+		next.Parent, next.ancestry = p.Process, p.ancestry+1
 	}
-	p.Process, p.command, p.editsAs, p.judgedOpens = next, shell.Join(argv), "", nil
-	p.deleted = new(deletions)
+	if next.ancestry > maxAncestry {
+		for next.Parent.Parent != nil {
+			next.Parent = next.Parent.Parent
+		}
+		next.ancestry = 1
+	}
+	p.program, p.judgedOpens = next, nil
 }
 
-func (m *Monitor) forget(p *process) {
-	delete(m.processes, p.pid)
-	m.join(p, nil)
-	p.parent = nil
+// assignRole settles, once for each program, whether it is the agent or part of a
+// command, and what its name is worth. It reports whether it starts a command.
+func (s *Session) assignRole(p *process) (topLevel bool) {
+	p.SelfNamed = p.judge().SelfNamed(new(s.actionOf(p, rules.Exec, "")), s.origins.HandMade)
+	p.installing = rules.IsInstaller(p.Process)
+
+	// An agent may be started through anything, as by npx. Beneath one, though,
+	// only its direct offspring can be more of it: the rest is the model's.
+	named := p.IsAgent()
+	if named && !p.command.isAgentsOwn() && !beneathAgent(p.Process) {
+		s.moveTo(p, new(command))
+	}
+	p.Agent = p.root || (named && p.command.isAgentsOwn())
+	if p.spared != p.Agent {
+		p.spared = p.Agent
+		s.host.tree.Spare(p.pid, p.spared)
+	}
+	if p.Agent && !p.root && p.isSharedDaemon() {
+		p.shared = true
+	}
+	if p.Agent || !p.command.isAgentsOwn() {
+		return false
+	}
+	s.commands++
+	s.moveTo(p, &command{number: s.commands, outer: p.command})
+	return true
+}
+
+func (s *Session) moveTo(p *process, next *command) {
+	s.leave(p.command)
+	p.command = next
+	next.live++
+}
+
+// leave notes that a command has one process fewer.
+func (s *Session) leave(c *command) {
+	c.live--
+	if c.live > 0 || c.isAgentsOwn() {
+		return
+	}
+	if len(c.decisions) > 0 {
+		c.ended, s.lastDecided = s.host.now(), c
+	}
+	if s.saver != nil {
+		s.saver.Finished(uint64(c.number))
+	}
+}
+
+func (s *Session) onExit(p *process, e *bpf.Exit) {
+	s.forget(p)
+	s.host.resolver.Exited(p.pid)
+	s.recordExit(p, e)
+}
+
+func (s *Session) forget(p *process) {
+	delete(s.processes, p.pid)
+	p.exited, p.parent = true, nil
+	s.leave(p.command)
 	if p.awaitsAnswer() {
-		m.withdraw()
+		s.withdrawQuestions()
 	}
-	if p.root {
-		if m.liveRoots--; m.liveRoots == 0 {
-			m.console.Release()
-		}
+	if !p.root {
+		return
 	}
-}
-
-// gone reports whether the process's exit has been seen.
-func (m *Monitor) gone(p *process) bool { return m.processes[p.pid] != p }
-
-// following says how the gate must follow a process to hold what it runs.
-func (m *Monitor) following(p *process) gate.Following {
-	switch {
-	case observesStops(p.Process):
-		return gate.Children
-	// A native root is left alone, since a sanitizer needs to trace itself.
-	case p.spared && (launch.Is(p.Argv) || slices.Contains(m.programs, programKey(p.Process))):
-		return gate.Execs
-	default:
-		return gate.Nothing
+	s.liveRoots--
+	if s.liveRoots == 0 {
+		s.out.console.Release()
 	}
 }

@@ -37,6 +37,12 @@ func isMachinery(p *rules.Process) bool {
 
 func (p *process) isFileTool() bool { return rules.IsFileTool(p.Argv) && isMachinery(p.Process) }
 
+// isHousekeeping reports whether p is something that an agent runs for itself.
+func (p *process) isHousekeeping() bool {
+	relaunched := p.Agent && beneathAgent(p.Process)
+	return relaunched || rules.Housekeeping(p.Process) || p.isFileTool()
+}
+
 // editor is how undo names a root that changes files itself, or "" for an agent.
 func (p *process) editor() string {
 	if p.editsAs == "" && !p.IsAgent() {

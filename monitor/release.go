@@ -5,21 +5,24 @@ import (
 
 	"agentwatch/audit"
 	"agentwatch/internal/gate"
-	"agentwatch/internal/realpath"
-	"agentwatch/internal/redact"
+	"agentwatch/internal/launch"
 	"agentwatch/rules"
 )
 
-// release lets an incident's process go ahead.
-func (m *Monitor) release(in *incident) {
-	switch {
-	case in.opening != nil:
-		in.opening.Answer(true)
-		m.resume(in.process)
-	case in.action.Kind == rules.Exec:
-		m.startProgram(in)
-	default:
-		m.resume(in.process)
+// Stopping a process, and letting it go on.
+
+func (p *process) gate() holder { return p.session().host.gate }
+
+// freeze stops a process in a way that SIGCONT cannot end.
+func (p *process) freeze() {
+	p.gate().Freeze(p.pid)
+	p.restrained = true
+}
+
+// kill writes a line to the process's stderr first, unless it is empty.
+func (p *process) kill(line string) {
+	if !p.refused && !p.exited {
+		p.refused = p.gate().Refuse(p.pid, line)
 	}
 }
 
@@ -27,78 +30,87 @@ func (m *Monitor) release(in *incident) {
 func (p *process) awaitsAnswer() bool { return p.waiting > 0 || len(p.pausedFor) > 0 }
 
 // resume lets a process go on after it acted, unless it has more to answer for.
-func (m *Monitor) resume(p *process) {
-	if p.awaitsAnswer() || p.refused || m.gone(p) {
-		return
-	}
-	if exec := p.postponed; exec != nil {
+func (p *process) resume() {
+	switch exec := p.postponed; {
+	case p.awaitsAnswer() || p.refused || p.exited:
+	case exec != nil:
 		p.postponed = nil
-		m.startProgram(exec)
-	} else if p.restrained {
+		p.session().releaseProgram(exec)
+	case p.restrained:
 		p.restrained = false
-		m.gate.Thaw(p.pid)
+		p.gate().Thaw(p.pid)
 	}
 }
 
-// startProgram lets an exec go ahead.
-func (m *Monitor) startProgram(in *incident) {
-	p := in.process
-	if m.gate == nil {
+// releaseProgram lets a held program start, once undo has what it may destroy.
+func (s *Session) releaseProgram(r *request) {
+	p := r.process
+	if p.awaitsAnswer() {
+		p.postponed = r // it has yet to answer for what it did before
 		return
 	}
-	if in.hold == atExec && p.awaitsAnswer() {
-		p.postponed = in // it has yet to answer for what it did before
+	following := s.admit(r)
+	p.restrained = false
+	s.saveFirst(r, func() { s.host.gate.Release(p.pid, following) })
+}
+
+// followProgram catches up with a program that was not held.
+func (s *Session) followProgram(r *request) {
+	if s.config.Mode == Audit {
 		return
 	}
-	following := m.following(p)
-	if following != gate.Children && worksElsewhere(in) {
-		m.probes.Tree.Unleash(p.pid)
+	s.host.gate.Follow(r.process.pid, s.admit(r))
+	r.process.resume()
+	s.saveFirst(r, func() {})
+}
+
+// admit tells the kernel what an allowed program may do unstopped, and returns how to follow it.
+func (s *Session) admit(r *request) gate.Following {
+	following := s.following(r.process)
+	if following != gate.Children && r.worksElsewhere() {
+		s.host.tree.AllowDeletes(r.process.pid)
 	}
-	if in.hold == atExec {
-		p.restrained = false
-		m.saveFirst(in, func() { m.gate.Release(p.pid, following) })
-		return
+	return following
+}
+
+// following says how the gate must follow a process to hold what it runs.
+func (s *Session) following(p *process) gate.Following {
+	switch {
+	case observesStops(p.Process):
+		return gate.Children
+	// A native root is left alone, since a sanitizer needs to trace itself.
+	case p.spared && (launch.Is(p.Argv) || s.rules.namesProgram(p.Process)):
+		return gate.Execs
+	default:
+		return gate.Nothing
 	}
-	m.gate.Follow(p.pid, following)
-	m.resume(p)
-	m.saveFirst(in, func() {})
 }
 
 // worksElsewhere reports whether a program has been let through for what it
 // does outside the disposable directories, and so must not be stopped there.
-func worksElsewhere(in *incident) bool {
-	f := in.finding
+func (r *request) worksElsewhere() bool {
+	f := r.finding
 	if f.Level == rules.Safe || f.Rule == rules.NewProgramRule {
 		return false
 	}
 	if len(f.Touches()) == 0 { // as for a package manager
-		return in.record.Status == audit.Confirmed || (f.Exempt && f.Pattern != "" && !in.process.SelfNamed)
+		allowedByPolicy := f.Exempt && f.Pattern != "" && !r.process.SelfNamed
+		return r.record.Status == audit.Confirmed || allowedByPolicy
 	}
-	return slices.ContainsFunc(f.Changes(), func(path string) bool { return !in.process.owner.project.disposable.contains(path) })
+	disposable := r.process.owner.project.disposable
+	return slices.ContainsFunc(f.Changes(), func(path string) bool { return !disposable.contains(path) })
 }
 
-// saveFirst calls start, on any goroutine, once undo has what a command may destroy.
-func (m *Monitor) saveFirst(in *incident, start func()) {
-	if m.recorder == nil || m.ending {
-		start()
-		return
-	}
-	checkpoint := start
-	if in.topLevel {
-		number, text := uint64(in.process.action.number), redact.Text(in.subject())
-		if in.process.isFileTool() {
-			text = ""
+// killTree goes on until the tree is empty, since a process can fork until it dies.
+func (s *Session) killTree() {
+	killed := map[int]bool{}
+	for more := true; more; {
+		more = false
+		for _, pid := range s.members() {
+			if !killed[pid] {
+				killed[pid], more = true, true
+				s.host.gate.Refuse(pid, "")
+			}
 		}
-		checkpoint = func() { m.recorder.Starting(number, text, start) }
-	}
-	// A workspace that holds the home directory is too broad to have been saved.
-	saved := slices.DeleteFunc(slices.Clone(m.Workspaces), func(dir string) bool { return realpath.Within(m.places.Home, dir) })
-	outside := slices.DeleteFunc(in.finding.Changes(), func(path string) bool {
-		return realpath.WithinAny(path, saved) || m.owns(path)
-	})
-	if len(outside) > 0 && (in.finding.Flagged() || in.finding.Pattern != "") {
-		m.recorder.Keep(outside, checkpoint)
-	} else {
-		checkpoint()
 	}
 }

@@ -26,35 +26,35 @@ type atStake struct {
 }
 
 // stakeOf knows that git discards only some of the files at the paths that it is given.
-func stakeOf(in *incident) (s atStake) {
-	if in.action.Kind != rules.Exec {
-		return s
+func stakeOf(r *request) (files atStake) {
+	if r.action.Kind != rules.Exec {
+		return files
 	}
-	s.paths = in.finding.Changes()
-	for _, each := range in.finding.Flatten() {
+	files.paths = r.finding.Changes()
+	for _, each := range r.finding.Flatten() {
 		switch {
 		case each.Rule == "git.discard":
-			s.scope |= stake.Changed
+			files.scope |= stake.Changed
 		case each.Rule == "git.clean":
-			s.scope |= stake.Untracked
+			files.scope |= stake.Untracked
 		case len(each.Changes()) > 0:
-			s.scope |= stake.All
+			files.scope |= stake.All
 		}
 	}
-	return s
+	return files
 }
 
 // askPerson asks again if more has come to be at stake than the person was told
 // of. It waits, and reads the disk, so it runs beside the loop.
-func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atStake) prompt.Answer {
-	if len(s.paths) == 0 {
-		return m.desk.Ask(ctx, question)
+func (s *Session) askPerson(ctx context.Context, question prompt.Question, files atStake) prompt.Answer {
+	if len(files.paths) == 0 {
+		return s.asker.Ask(ctx, question)
 	}
-	survey := stake.Begin(ctx, s.paths, s.scope)
+	survey := stake.Begin(ctx, files.paths, files.scope)
 	news := ""
 	for asked := 1; ; asked++ {
-		question.Stake = redact.Text(joinPhrases(news, m.describeStake(ctx, s)))
-		answer := m.desk.Ask(ctx, question)
+		question.Stake = redact.Text(joinPhrases(news, s.describeStake(ctx, files)))
+		answer := s.asker.Ask(ctx, question)
 		if !answer.Choice.Allows() || asked == maxAskings {
 			return answer
 		}
@@ -62,22 +62,22 @@ func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atS
 		if news == "" {
 			return answer
 		}
-		question.Held = now()
+		question.Held = s.host.now()
 	}
 }
 
-func (m *Monitor) describeStake(ctx context.Context, s atStake) string {
-	if m.recorder == nil {
-		return stake.Describe(ctx, s.paths, s.scope)
+func (s *Session) describeStake(ctx context.Context, files atStake) string {
+	if s.saver == nil {
+		return stake.Describe(ctx, files.paths, files.scope)
 	}
 	uncovered, limit := make(chan string, 1), time.After(stakeDelay)
-	go func() { uncovered <- m.recorder.Uncovered(s.paths) }()
-	files := stake.Describe(ctx, s.paths, s.scope)
+	go func() { uncovered <- s.saver.Uncovered(files.paths) }()
+	counted := stake.Describe(ctx, files.paths, files.scope)
 	select {
 	case phrase := <-uncovered:
-		return joinPhrases(files, phrase)
+		return joinPhrases(counted, phrase)
 	case <-limit:
-		return joinPhrases(files, "some may have no snapshot")
+		return joinPhrases(counted, "some may have no snapshot")
 	}
 }
 

@@ -22,37 +22,6 @@ func TestModesRespondAsDocumented(t *testing.T) {
 	}
 }
 
-func TestOwnership(t *testing.T) {
-	var owned ownedPaths
-	expect := func(path string, want bool) {
-		t.Helper()
-		if owned.contains(path) != want {
-			t.Errorf("%s: want owned to be %t", path, want)
-		}
-	}
-	owned.add("/tmp/mine")
-	expect("/tmp/mine/a/b", true)
-	expect("/tmp/mine2", false)
-	expect("/tmp", false)
-
-	owned.move("/tmp/mine", "/tmp/moved", false)
-	expect("/tmp/mine", false)
-	expect("/tmp/moved/a", true)
-
-	owned.move("/proj/src", "/tmp/moved/src", false)
-	expect("/tmp/moved/src/main.go", false)
-	expect("/tmp/moved", false)
-
-	owned.add("/proj/new")
-	for _, target := range []string{"/proj/new", "/proj/old"} {
-		owned.add("/proj/temp")
-		owned.move("/proj/temp", target, true)
-	}
-	expect("/proj/new", true)
-	expect("/proj/old", false)
-	expect("/proj/temp", false)
-}
-
 func TestPipelinesFormInAnyOrder(t *testing.T) {
 	stages := []stage{
 		{&rules.Process{Exe: "curl"}, 0, 1}, {&rules.Process{Exe: "gunzip"}, 1, 2}, {&rules.Process{Exe: "sh"}, 2, 0},
@@ -75,9 +44,9 @@ func TestPipelinesFormInAnyOrder(t *testing.T) {
 
 func TestAncestryIsBounded(t *testing.T) {
 	root := &rules.Process{Exe: "agent"}
-	p := &process{Process: root}
+	p := &process{program: program{Process: root}}
 	for range 1000 {
-		p.become("/bin/sh", []string{"sh"})
+		p.become("/bin/sh", []string{"sh"}, "/")
 	}
 	depth, top := 0, p.Process
 	for ; top.Parent != nil; top = top.Parent {

@@ -14,7 +14,7 @@ const (
 	streakPause = 10 * time.Second
 )
 
-// A streak is late incidents of one kind that follow each other under one root.
+// A streak is late requests of one kind that follow each other under one root.
 type streak struct {
 	kind      rules.Kind
 	last      time.Time
@@ -25,19 +25,17 @@ type streak struct {
 	// argv is what their topmost programs' arguments have in common; the rest are "".
 	argv []string
 	// refusal is the latest to have been refused, if any.
-	refusal *incident
+	refusal *request
 }
 
 // extend adds an offender, given as its lineage. It returns the place in that of
 // the process that keeps starting offenders, or 0 if there is none that may be killed.
-func (s *streak) extend(in *incident, line []*process) int {
-	top := len(line) - 1
-	argv := line[max(top-1, 0)].Argv
+func (s *streak) extend(r *request, line []*process) int {
 	isAwaited := s.latest != nil && len(s.latest.pausedFor) > 0
-	if s.kind != in.action.Kind || (in.record.Timestamp.Sub(s.last) > streakPause && !isAwaited) {
-		*s = streak{kind: in.action.Kind, shared: slices.Clone(line), argv: slices.Clone(argv)}
+	if s.kind != r.action.Kind || (r.record.Timestamp.Sub(s.last) > streakPause && !isAwaited) {
+		s.restart(r, line)
 	}
-	s.last = in.record.Timestamp
+	s.last = r.record.Timestamp
 	if s.latest != line[0] {
 		s.latest = line[0]
 		s.offenders++
@@ -46,16 +44,28 @@ func (s *streak) extend(in *incident, line []*process) int {
 	// What starts offenders now need not be what started the first ones.
 	starter := slices.IndexFunc(line, func(p *process) bool { return slices.Contains(s.shared, p) })
 	if starter < 0 || (line[starter].spared && !startsDirectly(line[:starter+1])) {
-		*s = streak{kind: s.kind, last: s.last, offenders: 1, shared: slices.Clone(line), latest: line[0], argv: slices.Clone(argv)}
-		return 0
+		s.restart(r, line)
+		return s.extend(r, line)
 	}
-	s.shared, s.argv = slices.Clone(line[starter:]), commonArguments(s.argv, argv)
+	s.shared, s.argv = slices.Clone(line[starter:]), commonArguments(s.argv, topmostArguments(line))
 	isRootShell := line[starter].spared && observesStops(line[starter].Process)
 	if s.offenders < streakLength || isRootShell {
 		return 0
 	}
 	return starter
 }
+
+func (s *streak) restart(r *request, line []*process) {
+	*s = streak{
+		kind:   r.action.Kind,
+		last:   r.record.Timestamp,
+		shared: slices.Clone(line),
+		argv:   slices.Clone(topmostArguments(line)),
+	}
+}
+
+// topmostArguments returns those of the process just beneath the top of a lineage.
+func topmostArguments(line []*process) []string { return line[max(len(line)-2, 0)].Argv }
 
 // startsDirectly reports whether the last of a lineage started the first with no
 // shell between, as a pool does its workers. An agent goes through one.
@@ -81,24 +91,25 @@ func commonArguments(common, argv []string) []string {
 	return common
 }
 
-func (s *streak) noteRefusal(in *incident) {
-	if s.kind == in.action.Kind {
-		s.refusal, s.last = new(*in), now()
+func (s *streak) noteRefusal(r *request, now time.Time) {
+	if s.kind == r.action.Kind {
+		s.refusal, s.last = new(*r), now
 	}
 }
 
-// isRestart reports whether an exec is one more of a refused streak's offenders.
-func (s *streak) isRestart(in *incident) bool {
-	argv := in.process.Argv
-	if s.offenders < streakLength || s.refusal == nil || in.record.Timestamp.Sub(s.last) > streakPause {
-		return false
+// refusalOf returns the refusal that holds for an exec, if it is the next turn of a
+// root shell's loop whose last turns were refused too late. Otherwise it returns nil.
+func (s *streak) refusalOf(r *request) *request {
+	isLive := s.offenders >= streakLength && r.record.Timestamp.Sub(s.last) <= streakPause
+	if !r.topLevel || !isLive || len(s.argv) == 0 || s.argv[0] == "" {
+		return nil
 	}
 	matches := func(common, arg string) bool { return common == "" || common == arg }
-	if len(s.argv) == 0 || s.argv[0] == "" || !slices.EqualFunc(s.argv, argv, matches) {
-		return false
+	if !slices.EqualFunc(s.argv, r.process.Argv, matches) {
+		return nil
 	}
-	s.last = in.record.Timestamp
-	return true
+	s.last = r.record.Timestamp
+	return s.refusal
 }
 
 // A burst counts deletions that follow each other closely.

@@ -1,36 +1,42 @@
 package monitor
 
 import (
-	"os"
 	"path/filepath"
 
+	"agentwatch/bpf"
 	"agentwatch/internal/realpath"
+	"agentwatch/internal/shell"
 	"agentwatch/rules"
 )
 
-// systemPath is where the system's own programs are. Only root can put a name there.
-var systemPath = []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}
-
-// newProgramFinding is strict mode's question, for a program that needs one.
-func newProgramFinding(in *incident) rules.Finding {
-	p := in.process
+// judgeNewProgram returns strict mode's question for a program that needs one, and else the rules' own finding.
+func (s *Session) judgeNewProgram(r *request, finding rules.Finding) rules.Finding {
+	p := r.process
 	// A shell is judged by what it runs.
-	if p.RunsLine() || isMachinery(p.Process) || in.finding.Exempt || isKnownProgram(in) {
-		return in.finding
+	if p.RunsLine() || isMachinery(p.Process) || finding.Exempt || s.isKnownProgram(r) {
+		return finding
 	}
 	reason := p.name() + " has not been allowed before"
-	if posesAsSystemProgram(p.Process) {
+	if s.posesAsSystemProgram(p.Process) {
 		reason = p.Exe + " is not the system's " + filepath.Base(p.Argv[0])
 	}
 	return rules.Finding{Level: rules.Warning, Rule: rules.NewProgramRule, Reason: reason}
 }
 
-func isKnownProgram(in *incident) bool {
-	p := in.action.Process
-	if posesAsSystemProgram(p) {
-		return in.process.judge().AllowsCommand(byPath(p))
+func (s *Session) isKnownProgram(r *request) bool {
+	p, judge := r.action.Process, r.process.judge()
+	if s.posesAsSystemProgram(p) {
+		return judge.AllowsCommand(byPath(p))
 	}
-	return in.process.judge().KnownCommand(p.Argv)
+	return judge.KnownCommand(p.Argv)
+}
+
+// newProgramEntry allows a program by its name, unless that is another's.
+func (s *Session) newProgramEntry(r *request) rules.Entry {
+	if p := r.action.Process; s.posesAsSystemProgram(p) {
+		return rules.Entry{Effect: rules.AllowCommand, Text: shell.Join(byPath(p)), Exact: true}
+	}
+	return rules.Narrowest(&r.action, r.finding)
 }
 
 // byPath returns the arguments, with the executable in place of its name.
@@ -38,20 +44,18 @@ func byPath(p *rules.Process) []string { return append([]string{p.Exe}, p.Argv[1
 
 // posesAsSystemProgram reports whether p has the name of one of the system's
 // programs, though it is another of them, or the session's own.
-func posesAsSystemProgram(p *rules.Process) bool {
-	if len(p.Argv) == 0 || p.IsCalledTruly() {
+func (s *Session) posesAsSystemProgram(p *rules.Process) bool {
+	systemPath := []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"} // where only root can put a name
+	isOwnInstall := !p.SelfNamed && !realpath.WithinAny(p.Exe, systemPath)
+	if len(p.Argv) == 0 || p.IsCalledTruly() || isOwnInstall {
 		return false
 	}
-	if !p.SelfNamed && !realpath.WithinAny(p.Exe, systemPath) {
-		return false // the person's own install of it
-	}
+	resolver := s.host.resolver
 	for _, dir := range systemPath {
-		named, err := os.Stat(filepath.Join(dir, filepath.Base(p.Argv[0])))
-		if err != nil {
-			continue
+		system := resolver.Resolve(&bpf.PathRef{Name: filepath.Join(dir, filepath.Base(p.Argv[0]))}, 0, true)
+		if _, err := resolver.Stat(system); err == nil {
+			return system != p.Exe
 		}
-		actual, err := os.Stat(p.Exe)
-		return err != nil || !os.SameFile(named, actual)
 	}
 	return false
 }

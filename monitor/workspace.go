@@ -11,11 +11,25 @@ import (
 	"agentwatch/rules"
 )
 
+// A layout says where a session's user lives, and where its roots work.
+type layout struct {
+	home       string
+	scratch    []string // besides the standard directories
+	owners     []*owner // one for each root
+	projects   []*project
+	workspaces []string // every project's directories
+	startDirs  []string // the roots' working directories
+}
+
 // A project is where some of the roots work, with the rules as they apply there.
 type project struct {
-	number     int // its index, by which the kernel knows it
-	dirs       []string
-	evidence   rules.Evidence
+	session *Session
+	dirs    []string
+	// neighbours are the other projects' directories, which are not this one's to change.
+	neighbours []string
+
+	// The rest belongs to the loop.
+	number     int // by which the kernel knows it
 	judge      *rules.Judge
 	disposable disposable
 }
@@ -41,24 +55,26 @@ func (d disposable) contains(path string) bool {
 	})
 }
 
-// findProjects gives each root its project, and leaves all their directories in Workspaces.
-func (m *Monitor) findProjects() error {
-	given, err := resolveWorkspaces(m.Workspaces)
+// findProjects gives each root its project.
+func (s *Session) findProjects() error {
+	given, err := resolveWorkspaces(s.config.Workspaces)
 	if err != nil {
 		return err
 	}
-	roots := m.Roots
-	if m.All {
+	roots := s.config.Roots
+	if s.host.config.All {
 		roots = []int{0}
 	}
-	m.Workspaces = nil
 	for _, pid := range roots {
 		dirs := given
 		if len(dirs) == 0 {
-			dirs = m.workspaceOf(pid)
+			dirs = s.workspaceOf(pid)
 		}
-		m.owners = append(m.owners, &owner{pid: pid, project: m.projectAt(dirs)})
-		m.Workspaces = appendMissing(m.Workspaces, dirs...)
+		s.owners = append(s.owners, &owner{pid: pid, project: s.projectAt(dirs)})
+		s.workspaces = appendMissing(s.workspaces, dirs...)
+	}
+	for _, p := range s.projects {
+		p.neighbours = s.neighboursOf(p)
 	}
 	return nil
 }
@@ -76,26 +92,26 @@ func resolveWorkspaces(named []string) (dirs []string, err error) {
 }
 
 // workspaceOf returns a root's workspace, or for zero the one around this process.
-func (m *Monitor) workspaceOf(pid int) (dirs []string) {
-	for _, cwd := range m.workingDirs(pid) {
+func (s *Session) workspaceOf(pid int) (dirs []string) {
+	for _, cwd := range s.workingDirs(pid) {
 		if cwd != "" {
-			m.startDirs = appendMissing(m.startDirs, cwd)
-			dirs = appendMissing(dirs, workspace.Find(cwd, m.places.Home).Dirs()...)
+			s.startDirs = appendMissing(s.startDirs, cwd)
+			dirs = appendMissing(dirs, workspace.Find(cwd, s.home).Dirs()...)
 		}
 	}
 	return dirs
 }
 
 // workingDirs is the same for all of Codex's terminals, since one daemon runs their commands.
-func (m *Monitor) workingDirs(pid int) (dirs []string) {
+func (s *Session) workingDirs(pid int) (dirs []string) {
 	if pid == 0 {
 		here, _ := resolveWorkspaces([]string{"."}) // it may have been deleted
 		return here
 	}
-	root := inspect(pid)
+	root := s.inspect(pid)
 	if root.isSharedDaemon() || root.usesSharedDaemon() {
-		for _, pid := range m.Roots {
-			if other := inspect(pid); other.usesSharedDaemon() {
+		for _, pid := range s.config.Roots {
+			if other := s.inspect(pid); other.usesSharedDaemon() {
 				dirs = append(dirs, other.cwd)
 			}
 		}
@@ -106,20 +122,20 @@ func (m *Monitor) workingDirs(pid int) (dirs []string) {
 	return dirs
 }
 
-func (m *Monitor) projectAt(dirs []string) *project {
-	for _, known := range m.projects {
+func (s *Session) projectAt(dirs []string) *project {
+	for _, known := range s.projects {
 		if slices.Equal(known.dirs, dirs) {
 			return known
 		}
 	}
-	added := &project{number: len(m.projects), dirs: dirs}
-	m.projects = append(m.projects, added)
+	added := &project{session: s, dirs: dirs}
+	s.projects = append(s.projects, added)
 	return added
 }
 
-// neighbours returns the other projects' directories, but for a git directory that is p's too.
-func (m *Monitor) neighbours(p *project) (dirs []string) {
-	for _, other := range m.projects {
+// neighboursOf returns the other projects' directories, but for a git directory that is p's too.
+func (s *Session) neighboursOf(p *project) (dirs []string) {
+	for _, other := range s.projects {
 		for i, dir := range other.dirs {
 			isShared := slices.Contains(p.dirs, dir) || (i > 0 && realpath.WithinAny(dir, p.dirs))
 			if !isShared {
@@ -131,11 +147,12 @@ func (m *Monitor) neighbours(p *project) (dirs []string) {
 }
 
 // describeProjects returns a line for each, since it may be wider than where its agent started.
-func (m *Monitor) describeProjects() (lines []string) {
-	for _, p := range m.projects {
+func (s *Session) describeProjects() (lines []string) {
+	for _, p := range s.projects {
 		subject := "the workspace"
-		if len(m.projects) > 1 {
-			subject += " of " + m.describeRoots(slices.DeleteFunc(slices.Clone(m.owners), func(o *owner) bool { return o.project != p }))
+		if len(s.projects) > 1 {
+			owners := slices.DeleteFunc(slices.Clone(s.owners), func(o *owner) bool { return o.project != p })
+			subject += " of " + s.describeRoots(owners)
 		}
 		if len(p.dirs) > 0 {
 			lines = append(lines, subject+" is "+strings.Join(p.dirs, " and "))

@@ -10,6 +10,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"agentwatch/internal/gate"
 )
 
 // binary is the agentwatch under test, and self this program, which the tests
@@ -17,6 +19,10 @@ import (
 var binary, self string
 
 func TestMain(m *testing.M) {
+	if os.Args[0] == gate.GuardianName { // for the trick that is a monitor
+		_ = gate.RunGuardian()
+		return
+	}
 	if len(os.Args) > 2 && os.Args[1] == "trick" {
 		if err := tricks[os.Args[2]](os.Args[3:]); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -22,6 +22,7 @@ import (
 // tricks are commands that no rule knows, run in a shell line as $TRICK NAME.
 var tricks = map[string]func(args []string) error{
 	"agent": serveAgent,
+	"host":  hostSessions,
 	"read": func(args []string) error {
 		content, err := os.ReadFile(args[0])
 		fmt.Print(string(content))

@@ -15,7 +15,7 @@ static __always_inline void report_fork(struct task_struct *parent, struct task_
 	struct member member = {.start_time = child->start_time};
 	if (from) {
 		member.workspace = from->workspace;
-		member.flags = from->flags & MEMBER_UNLEASHED;
+		member.flags = from->flags & MEMBER_MAY_DELETE;
 		if (from->flags & (MEMBER_SPARED | MEMBER_FRESH))
 			member.flags = MEMBER_FRESH;
 	}

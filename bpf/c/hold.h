@@ -6,7 +6,6 @@ struct holding {
 	bool armed;
 	bool every_program;
 	bool top_level; // whatever a spared process starts
-	u32 leash;      // the deletion outside `disposable` at which to stop
 };
 
 struct hold {

@@ -15,7 +15,7 @@
 #include "exec.c"
 #include "exit.c"
 #include "fork.c"
-#include "hush.c"
+#include "hide_stop.c"
 #include "opening.c"
 #include "relay.c"
 #include "syscall.c"

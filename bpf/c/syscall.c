@@ -135,18 +135,12 @@ static __always_inline void report_open(struct scratch *s, struct task_struct *t
 		count_loss(LOSS_FILE);
 }
 
-// Reports whether this deletion is the one at which the process must stop.
-static __always_inline bool strains_leash(struct scratch *s, struct member *member)
+// Reports whether the process must stop, for having deleted something that matters.
+static __always_inline bool is_grave_deletion(struct scratch *s, struct member *member)
 {
-	struct holding *config = armed_holding();
-	if (!config || s->event.result || member->flags & (MEMBER_SPARED | MEMBER_UNLEASHED))
+	if (!armed_holding() || s->event.result || member->flags & (MEMBER_SPARED | MEMBER_MAY_DELETE))
 		return false;
-	if (is_disposable(s, member->workspace))
-		return false;
-	if (++member->deletions < config->leash)
-		return false;
-	member->deletions = 0;
-	return true;
+	return !is_disposable(s, member->workspace);
 }
 
 static __always_inline void report_change(struct scratch *s, struct member *member, struct operands *op, u8 kind)
@@ -158,7 +152,7 @@ static __always_inline void report_change(struct scratch *s, struct member *memb
 	else if (op->source_name)
 		append_named(s, &event->source, op->source_dir, op->source_name);
 
-	if (kind == CALL_DELETE && strains_leash(s, member) && hold(event->pid, (struct hold){.signalled = true}))
+	if (kind == CALL_DELETE && is_grave_deletion(s, member) && hold(event->pid, (struct hold){.signalled = true}))
 		event->flags |= EVENT_HELD;
 
 	// Urgent, because userspace must resolve the name before it changes again.
@@ -227,7 +221,7 @@ static __always_inline void report_call(void *regs, long result, u32 turn)
 	u64 argument[8] = {};
 	read_arguments(regs, argument + 1);
 	if (kind == CALL_WAIT) {
-		hush_wait(task, result, argument, return_address(regs));
+		hide_stop(task, result, argument, return_address(regs));
 		return;
 	}
 	struct operands op = {

@@ -4,7 +4,7 @@
 enum member_flag {
 	MEMBER_SPARED = 1 << 0,     // a root or the agent: never stopped by a signal
 	MEMBER_FRESH = 1 << 1,      // forked by a spared process, and yet to exec
-	MEMBER_UNLEASHED = 1 << 2,  // may delete anywhere; inherited
+	MEMBER_MAY_DELETE = 1 << 2, // may delete anywhere; inherited
 	MEMBER_SAID_COMPAT = 1 << 3,
 	MEMBER_SAID_URING = 1 << 4,
 };
@@ -12,7 +12,6 @@ enum member_flag {
 struct member {
 	u64 start_time; // zero from an adoption until the process is next seen
 	u32 flags;
-	u32 deletions; // outside the disposable directories
 	u16 workspace; // selects those directories; inherited
 };
 

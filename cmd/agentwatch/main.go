@@ -19,7 +19,7 @@ func main() {
 	case launch.Is(os.Args):
 		os.Exit(launch.Exec(os.Args[1:]))
 	case os.Args[0] == gate.GuardianName:
-		if err := gate.Guard(); err != nil {
+		if err := gate.RunGuardian(); err != nil {
 			fmt.Fprint(os.Stderr, err)
 		}
 	default:

@@ -51,7 +51,7 @@ func run(c *cli.Context) error {
 func watchLaunched(c *cli.Context, config monitor.Config, link *launch.Link) error {
 	ctx, stop := sessionContext(c.Context)
 	defer stop()
-	var running atomic.Pointer[monitor.Monitor]
+	var running atomic.Pointer[monitor.Session]
 	go func() {
 		defer stop()
 		link.Listen(func() {
@@ -62,12 +62,8 @@ func watchLaunched(c *cli.Context, config monitor.Config, link *launch.Link) err
 	}()
 
 	config.Roots, config.SharedScreen = []int{link.Launcher}, true
-	session, err := monitor.Start(ctx, config)
-	if err != nil {
-		return err
-	}
-	running.Store(session)
-	link.Armed()
-	defer keepExpiring(c)()
-	return session.Run(ctx)
+	return watch(ctx, c, config, func(session *monitor.Session) {
+		running.Store(session)
+		link.Armed()
+	})
 }

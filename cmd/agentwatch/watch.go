@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"runtime"
@@ -19,7 +20,7 @@ import (
 func sessionFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "mode", Value: string(monitor.Audit), Usage: "what to do about danger: `MODE` is audit, guard, confirm, strict or kill"},
-		&cli.StringSliceFlag{Name: "workspace", Usage: "treat `DIR` as the project", DefaultText: "the agent's working directory", TakesFile: true},
+		&cli.StringSliceFlag{Name: "workspace", Usage: "treat `DIR` as the project", DefaultText: "the repository around the agent", TakesFile: true},
 		policyFileFlag(),
 		&cli.DurationFlag{Name: "timeout", Value: 100 * time.Second, Usage: "refuse what is not answered within `DURATION`; 0 waits for ever"},
 		&cli.BoolFlag{Name: "verbose", Usage: "print every command", DisableDefaultText: true},
@@ -54,7 +55,6 @@ func attach(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	config.All = c.Bool("all")
 	if config.Roots, err = chooseRoots(c); err != nil {
 		return err
 	}
@@ -64,12 +64,22 @@ func attach(c *cli.Context) error {
 
 	ctx, stop := sessionContext(c.Context)
 	defer stop()
-	session, err := monitor.Start(ctx, config)
+	return watch(ctx, c, config, func(*monitor.Session) {})
+}
+
+// watch runs one session on a host of its own, and calls started once it is armed.
+func watch(ctx context.Context, c *cli.Context, config monitor.Config, started func(*monitor.Session)) (err error) {
+	host, err := monitor.Open(monitor.HostConfig{Enforce: config.Mode != monitor.Audit, All: c.Bool("all")})
 	if err != nil {
 		return err
 	}
+	session, err := host.Watch(ctx, config)
+	if err != nil {
+		return errors.Join(err, host.Close())
+	}
+	started(session)
 	defer keepExpiring(c)()
-	return session.Run(ctx)
+	return errors.Join(session.Wait(), host.Close())
 }
 
 // sessionContext readies the process to be a monitor, and ends with a signal to stop.

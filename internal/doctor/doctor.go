@@ -116,7 +116,7 @@ func (e *examination) openInTree() error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	_, err = e.probes.Tree.Adopt(cmd.Process.Pid, false, 0)
+	err = e.probes.Tree.Adopt(cmd.Process.Pid, false, 0)
 	return errors.Join(err, start.Close(), cmd.Wait())
 }
 
@@ -138,8 +138,13 @@ func (e *examination) holdCommand() (err error) {
 
 func (e *examination) holdOpen() error {
 	unheld := make(chan error, 8)
-	e.gate.Protect(gate.Protection{
-		Home: e.file, Roots: []string{e.file},
+	finder, err := e.gate.NewFinder()
+	if err != nil {
+		return fmt.Errorf("%w; opens will be judged late", err)
+	}
+	defer finder.Close()
+	finder.Protect(gate.Protection{
+		Home: e.file, Paths: []string{e.file},
 		Protected: func(path string) bool { return path == e.file },
 		Skip:      func(string) bool { return true },
 		Unheld:    func(err error) { unheld <- err },

@@ -21,12 +21,11 @@ type files struct {
 	fd      int
 	group   *os.File // fd, for reading with the runtime's poller
 	served  chan struct{}
-	scout   *scout
-	nursery *nursery
+	created *newFiles
 
 	mu        sync.Mutex
 	closed    bool
-	protected func(path string) bool
+	protected map[*Finder]func(path string) bool
 	names     map[inode][]string
 	ignored   int
 }
@@ -56,7 +55,8 @@ func openFiles(options Options) (*files, error) {
 	}
 	f := &files{
 		options: options, fd: fd, group: os.NewFile(uintptr(fd), "fanotify"),
-		served: make(chan struct{}), names: map[inode][]string{}, nursery: newNursery(),
+		served: make(chan struct{}), names: map[inode][]string{},
+		protected: map[*Finder]func(string) bool{}, created: trackNewFiles(),
 	}
 	go f.serve()
 	return f, nil
@@ -86,13 +86,19 @@ func (f *files) sort(fd, tid int) {
 	path, _ := os.Readlink(fdPath(fd))
 	if names := f.protectedNames(fd, id, path); len(names) > 0 {
 		if stat.Size == 0 {
-			f.nursery.noteOpen(id, path, tid)
+			f.created.noteOpen(id, path, tid)
 		}
 		if pid, watched := watchedProcess(f.options.Tree, tid); watched {
-			opening := &Opening{PID: pid, TID: tid, Names: names, files: f, fd: fd}
+			opening := &Opening{PID: pid, TID: tid, Names: names}
+			opening.Answer = func(allow bool) {
+				if !allow && opening.Flags&unix.O_CREAT != 0 {
+					f.created.removeIfUnused(fd)
+				}
+				f.answer(fd, allow)
+			}
 			go func() {
 				opening.dropFormerNames(id, path)
-				opening.findFlags()
+				opening.findFlags(f.options.Holds)
 				f.options.Opening(opening)
 			}()
 			return
@@ -107,16 +113,37 @@ func (f *files) protectedNames(fd int, id inode, path string) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	names := f.names[id]
-	if !slices.Contains(names, path) && f.protected(path) {
-		return append(slices.Clip(names), path) // the scout has yet to hear of it
+	if !slices.Contains(names, path) && f.isProtected(path) {
+		return append(slices.Clip(names), path) // the finder has yet to hear of it
 	}
 	if len(names) > 0 {
 		return names
 	}
-	if f.ignored++; f.ignored <= maxIgnored {
+	f.ignored++
+	if f.ignored <= maxIgnored {
 		_ = f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_IGNORED_MASK|unix.FAN_MARK_IGNORED_SURV_MODIFY, unix.FAN_OPEN_PERM)
 	}
 	return nil
+}
+
+// isProtected needs f.mu.
+func (f *files) isProtected(path string) bool {
+	for _, protected := range f.protected {
+		if protected(path) {
+			return true
+		}
+	}
+	return false
+}
+
+// setProtected says which paths a finder protects, or with nil that it has closed.
+func (f *files) setProtected(by *Finder, protected func(path string) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.protected[by] = protected
+	if protected == nil {
+		delete(f.protected, by)
+	}
 }
 
 func (f *files) answer(fd int, allow bool) {
@@ -145,7 +172,7 @@ func (f *files) protect(fd int, id inode, name string) error {
 func (f *files) protectChildren(fd int, id inode) error {
 	err := f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, unix.FAN_OPEN_PERM|unix.FAN_EVENT_ON_CHILD)
 	if err == nil {
-		f.nursery.noteDirectory(fd, id)
+		f.created.noteDirectory(fd, id)
 	}
 	return err
 }
@@ -162,7 +189,6 @@ func (f *files) close() error {
 		return nil
 	}
 	err := errors.Join(
-		f.scout.close(),
 		unix.FanotifyMark(f.fd, unix.FAN_MARK_FLUSH, 0, unix.AT_FDCWD, ""),
 		f.group.SetReadDeadline(past),
 	)

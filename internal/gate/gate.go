@@ -130,10 +130,10 @@ func (g *Gate) WindDown(pid int, line string) bool {
 	})
 }
 
-// Muzzle is the refusal for a root, which is never killed. Its parked threads
+// FailDeletes is the refusal for a root, which is never killed. Its parked threads
 // go on, but their deletions fail with EPERM until they have stopped trying.
-func (g *Gate) Muzzle(pid int) {
-	g.tracer.do(func() { g.tracer.muzzle(pid) })
+func (g *Gate) FailDeletes(pid int) {
+	g.tracer.do(func() { g.tracer.failDeletes(pid) })
 }
 
 // Tell writes one line to the process's stderr.

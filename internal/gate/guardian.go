@@ -13,7 +13,7 @@ import (
 	"agentwatch/bpf"
 )
 
-// GuardianName is the argv[0] with which the program must call Guard. It is
+// GuardianName is the argv[0] with which the program must call RunGuardian. It is
 // unlike the monitor's, so that killing that by name leaves this one to clean up.
 const GuardianName = "aw-guardian"
 
@@ -72,10 +72,10 @@ func (g *guardian) finish() error {
 	return err
 }
 
-// Guard is the guardian process. It waits for the monitor to end, however that
+// RunGuardian is the guardian process. It waits for the monitor to end, however that
 // happens, and then refuses what was held. Left to itself, the kernel would
 // allow every waiting open, and keep every stopped process stopped.
-func Guard() error {
+func RunGuardian() error {
 	ossignal.Ignore(unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE)
 	tree, holds, err := bpf.Inherit(guardianMaps)
 	if err != nil {

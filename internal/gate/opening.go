@@ -26,17 +26,8 @@ type Opening struct {
 	Flags uint64
 	// Reported is set if the kernel programs will report the open as it returns.
 	Reported bool
-
-	files *files
-	fd    int
-}
-
-// Answer wakes the thread, with EPERM unless allowed. It must be called once.
-func (o *Opening) Answer(allow bool) {
-	if !allow && o.Flags&unix.O_CREAT != 0 {
-		o.files.nursery.uncreate(o.fd)
-	}
-	o.files.answer(o.fd, allow)
+	// Answer wakes the thread, with EPERM unless allowed. It must be called once.
+	Answer func(allow bool)
 }
 
 // eventBufferSize is small because each event read takes a descriptor.
@@ -87,7 +78,7 @@ func (o *Opening) dropFormerNames(id inode, path string) {
 
 // findFlags reads the system call that the thread is in, since fanotify does
 // not say what an open is for.
-func (o *Opening) findFlags() {
+func (o *Opening) findFlags(holds bpf.Holds) {
 	o.Flags = unix.O_RDWR
 	dir := fmt.Sprintf("/proc/%d/task/%d/", o.PID, o.TID)
 	call, err := os.ReadFile(dir + "syscall")
@@ -110,7 +101,7 @@ func (o *Opening) findFlags() {
 		o.Flags = unix.O_RDONLY
 		return
 	}
-	flags, isOpen := o.files.options.Holds.OpenFlags(o.TID, number, args)
+	flags, isOpen := holds.OpenFlags(o.TID, number, args)
 	if isOpen {
 		o.Flags, o.Reported = flags, true
 	}

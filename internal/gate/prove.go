@@ -8,8 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/proc"
 )
 
 const proofTimeout = 10 * time.Second
@@ -30,11 +31,11 @@ func (g *Gate) Prove() error {
 		return fmt.Errorf("starting /bin/sh to test the gate: %w", err)
 	}
 	inState := func(states ...string) bool {
-		stat, err := processStat(pid)
+		stat, err := proc.Stat(pid)
 		return err == nil && slices.Contains(states, stat.State)
 	}
 
-	_, err = g.tree.Adopt(pid, false, 0)
+	err = g.tree.Adopt(pid, false, 0)
 	err = errors.Join(err, start.Close())
 	if err == nil && (!eventually(func() bool { return inState("T", "Z") }) || !inState("T")) {
 		err = errors.New("the kernel did not stop it")
@@ -62,12 +63,4 @@ func eventually(condition func() bool) bool {
 		}
 	}
 	return true
-}
-
-func processStat(pid int) (procfs.ProcStat, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return procfs.ProcStat{}, err
-	}
-	return process.Stat()
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// windDownLimit is how long a refused process may go on writing.
 	windDownLimit = 2 * time.Second
-	// muzzleRest is how long a muzzled thread must go without trying to delete.
-	muzzleRest = 10 * time.Second
+	// failDeletesRest is how long a thread whose deletions fail must go without trying to delete.
+	failDeletesRest = 10 * time.Second
 )
 
 func (t *tracer) windDown(pid int) {
@@ -34,7 +34,7 @@ func (t *tracer) windDown(pid int) {
 	})
 }
 
-func (t *tracer) muzzle(pid int) { t.startStepping(pid, muzzled) }
+func (t *tracer) failDeletes(pid int) { t.startStepping(pid, failingDeletes) }
 
 func (t *tracer) startStepping(pid int, how restraint) {
 	for _, tid := range t.pinned[pid] {
@@ -55,7 +55,7 @@ func (t *tracer) step(tid int, e *tracee) bool {
 		_ = unix.Kill(tid, unix.SIGKILL) // a tracee's ID cannot be reused
 	case e.restraint == windingDown:
 		extra |= unix.PTRACE_O_EXITKILL
-	case time.Since(e.lastRefusal) > muzzleRest || stopEvent(e.stop) == unix.PTRACE_EVENT_EXEC:
+	case time.Since(e.lastRefusal) > failDeletesRest || stopEvent(e.stop) == unix.PTRACE_EVENT_EXEC:
 		e.restraint = free
 		return false
 	case entering && bpf.Deletes(number):

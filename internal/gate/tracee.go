@@ -12,11 +12,11 @@ import (
 type restraint uint8
 
 const (
-	free        restraint = iota
-	parked                // stays stopped
-	frozen                // stays stopped, and dies with the tracer
-	windingDown           // runs until a system call that it must not make
-	muzzled               // runs, but its deletions fail
+	free           restraint = iota
+	parked                   // stays stopped
+	frozen                   // stays stopped, and dies with the tracer
+	windingDown              // runs until a system call that it must not make
+	failingDeletes           // runs, but its deletions fail
 )
 
 type tracee struct {
@@ -27,7 +27,7 @@ type tracee struct {
 	// stop is the stop that the thread is in, or zero while it runs or listens.
 	stop    unix.WaitStatus
 	options uintptr
-	// lastRefusal is when a muzzled thread last tried to delete.
+	// lastRefusal is when a thread whose deletions fail last tried to delete.
 	lastRefusal time.Time
 }
 
@@ -154,7 +154,7 @@ func (t *tracer) unpin(pid int) {
 	threads := t.pinned[pid]
 	delete(t.pinned, pid)
 	for _, tid := range append(threads, pid) {
-		if e := t.tracees[tid]; e != nil && e.restraint != windingDown && e.restraint != muzzled {
+		if e := t.tracees[tid]; e != nil && e.restraint != windingDown && e.restraint != failingDeletes {
 			e.restraint = free
 			t.advance(tid, e)
 		}
@@ -199,7 +199,7 @@ func (t *tracer) pin(pid, tid int, how restraint) bool {
 		options = unix.PTRACE_O_EXITKILL
 	}
 	e := t.seize(tid, options)
-	if e == nil || e.restraint == windingDown || e.restraint == muzzled {
+	if e == nil || e.restraint == windingDown || e.restraint == failingDeletes {
 		return false
 	}
 	e.restraint = how

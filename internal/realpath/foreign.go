@@ -29,8 +29,8 @@ type namespace struct {
 }
 
 // landmark describes a place's directory as if it were a mount.
-func landmark(place *bpf.Place) mount {
-	return mount{deviceName(place.Device), cmp.Or(place.Inside, "/"), cmp.Or(place.Dir, "/")}
+func landmark(place *bpf.PathRef) mount {
+	return mount{device: deviceName(place.Device), root: cmp.Or(place.Inside, "/"), point: cmp.Or(place.Dir, "/")}
 }
 
 func (f *foreignMounts) remounted(e *bpf.Remount) {
@@ -50,7 +50,7 @@ func (f *foreignMounts) note(pid int, m mount) {
 }
 
 // around returns the mounts that a process had when it named a place.
-func (f *foreignMounts) around(place *bpf.Place, pid int) mountTable {
+func (f *foreignMounts) around(place *bpf.PathRef, pid int) mountTable {
 	mounts, current := f.read(place.MountNamespace, pid)
 	if place.Device == 0 {
 		return mounts

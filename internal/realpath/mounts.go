@@ -8,9 +8,10 @@ import (
 )
 
 type mount struct {
-	device string // major:minor
-	root   string // within its filesystem
-	point  string
+	device   string // major:minor
+	root     string // within its filesystem
+	point    string
+	canStall bool
 }
 
 // A mountTable is one namespace's mounts, the later on top of the earlier.
@@ -20,7 +21,7 @@ func readMounts(pid int) (mountTable, error) {
 	infos, err := procfs.GetProcMounts(pid)
 	table := make(mountTable, len(infos))
 	for i, info := range infos {
-		table[i] = mount{info.MajorMinorVer, unescape(info.Root), unescape(info.MountPoint)}
+		table[i] = mount{info.MajorMinorVer, unescape(info.Root), unescape(info.MountPoint), canStall(info.FSType)}
 	}
 	return table, err
 }

@@ -4,11 +4,14 @@ package realpath
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"agentwatch/bpf"
 )
@@ -30,6 +33,10 @@ const (
 type Resolver struct {
 	own     mountTable
 	foreign foreignMounts
+	// mountInfo is a descriptor that becomes ready when own is out of date.
+	mountInfo int
+	stalling  []string                 // the mount points that can stall
+	stalled   map[string]chan struct{} // those that have; closed once they answer
 
 	// links holds a symlink's text, or "" for anything else.
 	links map[string]string
@@ -43,15 +50,27 @@ type madeLink struct {
 
 // NewResolver reads the monitor's mounts.
 func NewResolver() (*Resolver, error) {
-	own, err := readMounts(os.Getpid())
-	foreign := foreignMounts{namespaces: map[uint32]*namespace{}, landmarks: map[int]mountTable{}}
-	return &Resolver{own: own, foreign: foreign, links: map[string]string{}, made: map[string]madeLink{}}, err
+	mountInfo, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("reading the mounts: %w", err)
+	}
+	r := &Resolver{
+		foreign:   foreignMounts{namespaces: map[uint32]*namespace{}, landmarks: map[int]mountTable{}},
+		mountInfo: mountInfo,
+		stalled:   map[string]chan struct{}{},
+		links:     map[string]string{},
+		made:      map[string]madeLink{},
+	}
+	return r, r.refreshMounts()
 }
+
+// Close frees the resolver.
+func (r *Resolver) Close() error { return unix.Close(r.mountInfo) }
 
 // Resolve returns the path of a place that the process named. With follow, a
 // symlink at its end is resolved too. A file without a path, such as a pipe or a
 // memfd, gets a name that does not start with a slash.
-func (r *Resolver) Resolve(place *bpf.Place, pid int, follow bool) string {
+func (r *Resolver) Resolve(place *bpf.PathRef, pid int, follow bool) string {
 	dir := cmp.Or(place.Dir, "/")
 	switch {
 	case place.Pathless:
@@ -69,7 +88,7 @@ func (r *Resolver) Resolve(place *bpf.Place, pid int, follow bool) string {
 	}
 }
 
-func (r *Resolver) walk(place *bpf.Place, pid int, follow bool) string {
+func (r *Resolver) walk(place *bpf.PathRef, pid int, follow bool) string {
 	mounts := r.foreign.around(place, pid)
 	here := func(path string) string {
 		if mounts == nil {
@@ -105,12 +124,14 @@ func (r *Resolver) walk(place *bpf.Place, pid int, follow bool) string {
 			path = next
 			continue
 		}
-		if hops++; text[0] == '/' {
+		hops++
+		if text[0] == '/' {
 			path = root
 		}
 		rest = text + "/" + rest
 	}
-	if path = cmp.Or(path, "/"); follow || mounts == nil {
+	path = cmp.Or(path, "/")
+	if follow || mounts == nil {
 		return here(path)
 	}
 	// The entry belongs to its directory, even if something is mounted on it by now.
@@ -126,7 +147,7 @@ func (r *Resolver) readLink(path string, pid int) string {
 	}
 	text, known := r.links[path]
 	if !known {
-		text, _ = os.Readlink(path)
+		text, _ = promptly(r, path, func() (string, error) { return os.Readlink(path) })
 		if !Within(path, "/proc") {
 			remember(r.links, path, text)
 		}
@@ -156,20 +177,27 @@ func (r *Resolver) Removed(path string) {
 func (r *Resolver) Moved(from, to string) {
 	link, isLink := r.made[from]
 	delete(r.made, from)
-	if delete(r.made, to); isLink {
+	delete(r.made, to)
+	if isLink {
 		r.made[to] = link
 	}
 	clear(r.links)
 }
 
 // Forget drops what it has read from the disk, since others may have changed it.
-func (r *Resolver) Forget() { clear(r.links) }
+func (r *Resolver) Forget() {
+	clear(r.links)
+	_ = r.refreshMounts() // the last that could be read will do
+}
 
 // Remounted notes that some namespace's mounts may have changed.
-func (r *Resolver) Remounted(e *bpf.Remount) { r.foreign.remounted(e) }
+func (r *Resolver) Remounted(e *bpf.Remount) {
+	r.foreign.remounted(e)
+	_ = r.refreshMounts() // as in Forget
+}
 
 // Exited notes that a process has gone.
 func (r *Resolver) Exited(pid int) { delete(r.foreign.landmarks, pid) }
 
 // Prefetch reads the mounts of a place's namespace while the process is alive.
-func (r *Resolver) Prefetch(place *bpf.Place, pid int) { r.foreign.read(place.MountNamespace, pid) }
+func (r *Resolver) Prefetch(place *bpf.PathRef, pid int) { r.foreign.read(place.MountNamespace, pid) }

@@ -31,23 +31,23 @@ func TestResolve(t *testing.T) {
 	cwd, _ := os.Readlink("/proc/self/cwd")
 
 	for _, c := range []struct {
-		place  bpf.Place
+		place  bpf.PathRef
 		follow bool
 		want   string
 	}{
-		{bpf.Place{}, false, "/"},
-		{bpf.Place{Dir: dir, Name: "./a//b/../missing/"}, true, dir + "/a/missing"},
-		{bpf.Place{Dir: dir, Name: "deep/../x"}, false, dir + "/a/x"},
-		{bpf.Place{Dir: dir, Name: "deep"}, false, dir + "/deep"},
-		{bpf.Place{Dir: dir, Name: "deep"}, true, dir + "/a/b"},
-		{bpf.Place{Dir: dir, Name: "absolute/x"}, false, dir + "/a/x"},
-		{bpf.Place{Dir: dir, Name: "loop/x"}, false, dir + "/loop/x"},
-		{bpf.Place{Dir: dir, Name: "gone/x"}, false, dir + "/a/x"},
-		{bpf.Place{Dir: dir, Name: "/../rooted/x"}, false, dir + "/a/x"}, // in a chroot
-		{bpf.Place{Name: "/proc/self/cwd/x"}, false, cwd + "/x"},
-		{bpf.Place{Dir: "/end", Name: "x", Cut: true}, false, "/…/end/x"},
-		{bpf.Place{Dir: "/memfd:code", Pathless: true}, false, "memfd:code"},
-		{bpf.Place{Dir: "/", Pathless: true}, false, "pipe"},
+		{bpf.PathRef{}, false, "/"},
+		{bpf.PathRef{Dir: dir, Name: "./a//b/../missing/"}, true, dir + "/a/missing"},
+		{bpf.PathRef{Dir: dir, Name: "deep/../x"}, false, dir + "/a/x"},
+		{bpf.PathRef{Dir: dir, Name: "deep"}, false, dir + "/deep"},
+		{bpf.PathRef{Dir: dir, Name: "deep"}, true, dir + "/a/b"},
+		{bpf.PathRef{Dir: dir, Name: "absolute/x"}, false, dir + "/a/x"},
+		{bpf.PathRef{Dir: dir, Name: "loop/x"}, false, dir + "/loop/x"},
+		{bpf.PathRef{Dir: dir, Name: "gone/x"}, false, dir + "/a/x"},
+		{bpf.PathRef{Dir: dir, Name: "/../rooted/x"}, false, dir + "/a/x"}, // in a chroot
+		{bpf.PathRef{Name: "/proc/self/cwd/x"}, false, cwd + "/x"},
+		{bpf.PathRef{Dir: "/end", Name: "x", Cut: true}, false, "/…/end/x"},
+		{bpf.PathRef{Dir: "/memfd:code", Pathless: true}, false, "memfd:code"},
+		{bpf.PathRef{Dir: "/", Pathless: true}, false, "pipe"},
 	} {
 		if got := r.Resolve(&c.place, os.Getpid(), c.follow); got != c.want {
 			t.Errorf("%+v, follow %t: got %s, want %s", c.place, c.follow, got, c.want)
@@ -56,8 +56,8 @@ func TestResolve(t *testing.T) {
 }
 
 func TestBindMountsAreSeenThrough(t *testing.T) {
-	own := mountTable{{"8:1", "/", "/"}, {"8:2", "/@home", "/home"}, {"8:1", "/srv", "/mnt/srv"}}
-	sandbox := mountTable{{"0:50", "/", "/"}, {"8:2", "/@home/dev/.ssh", "/work"}, {"8:1", "/srv", "/mnt/srv"}, {"8:1", "/srv", "/data"}}
+	own := mountTable{{device: "8:1", root: "/", point: "/"}, {device: "8:2", root: "/@home", point: "/home"}, {device: "8:1", root: "/srv", point: "/mnt/srv"}}
+	sandbox := mountTable{{device: "0:50", root: "/", point: "/"}, {device: "8:2", root: "/@home/dev/.ssh", point: "/work"}, {device: "8:1", root: "/srv", point: "/mnt/srv"}, {device: "8:1", root: "/srv", point: "/data"}}
 	for seen, want := range map[string]string{
 		"/work/key":  "/home/dev/.ssh/key",
 		"/workshop":  "/workshop",

@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	// infancy is the longest that an open is taken to need, from creating its file to being held.
-	infancy     = 2 * time.Second
-	maxNewborns = 1 << 10
+	// creationTime is the longest that an open is taken to need, from creating its file to being held.
+	creationTime = 2 * time.Second
+	maxNewFiles  = 1 << 10
 )
 
-// A nursery knows which files exist only because of an open that is held. The
+// newFiles knows which files exist only because of an open that is held. The
 // kernel creates a file before it asks, so a refusal would leave it behind, and
 // even an empty one can do harm: ~/.bash_profile hides ~/.profile.
-type nursery struct {
+type newFiles struct {
 	mu          sync.Mutex
 	directories map[string]markedDirectory
-	opens       map[inode]int // of each newborn, the creating one included
+	opens       map[inode]int // of each new file, the creating one included
 }
 
 // Every open in a markedDirectory has been seen since that time.
@@ -30,11 +30,11 @@ type markedDirectory struct {
 	since time.Time
 }
 
-func newNursery() *nursery {
-	return &nursery{directories: map[string]markedDirectory{}, opens: map[inode]int{}}
+func trackNewFiles() *newFiles {
+	return &newFiles{directories: map[string]markedDirectory{}, opens: map[inode]int{}}
 }
 
-func (n *nursery) noteDirectory(fd int, id inode) {
+func (n *newFiles) noteDirectory(fd int, id inode) {
 	path, err := os.Readlink(fdPath(fd))
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -44,7 +44,7 @@ func (n *nursery) noteDirectory(fd int, id inode) {
 }
 
 // noteOpen counts an open of an empty file, unless it is the monitor's own, which saves every new file for undo.
-func (n *nursery) noteOpen(id inode, path string, tid int) {
+func (n *newFiles) noteOpen(id inode, path string, tid int) {
 	if unix.Tgkill(os.Getpid(), tid, 0) == nil {
 		return
 	}
@@ -53,14 +53,14 @@ func (n *nursery) noteOpen(id inode, path string, tid int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	dir, marked := n.directories[filepath.Dir(path)]
-	newborn := marked && born.After(dir.since) && time.Since(born).Abs() < infancy
-	if n.opens[id] > 0 || newborn && len(n.opens) < maxNewborns {
+	isNew := marked && born.After(dir.since) && time.Since(born).Abs() < creationTime
+	if n.opens[id] > 0 || (isNew && len(n.opens) < maxNewFiles) {
 		n.opens[id]++
 	}
 }
 
-// uncreate removes the file of a refused open, if that open made it and nobody else has opened it.
-func (n *nursery) uncreate(fd int) {
+// removeIfUnused removes the file of a refused open, if that open made it and nobody else has opened it.
+func (n *newFiles) removeIfUnused(fd int) {
 	id, stat, err := identify(fd)
 	if err != nil || stat.Size > 0 || stat.Nlink != 1 {
 		return

@@ -19,7 +19,7 @@ struct {
 	__uint(max_entries, 1 << 12);
 	__type(key, struct child);
 	__type(value, bool);
-} hushed SEC(".maps");
+} hidden_stops SEC(".maps");
 
 // This tracepoint fires with interrupts off, so its program is never preempted.
 SEC("tp_btf/signal_generate")
@@ -35,17 +35,17 @@ int BPF_PROG(on_signal, int signal, u64 info, struct task_struct *task)
 
 	bool yes = true;
 	if (info == SEND_SIG_PRIV) // from the kernel, and not from kill
-		bpf_map_update_elem(&hushed, &child, &yes, BPF_ANY);
+		bpf_map_update_elem(&hidden_stops, &child, &yes, BPF_ANY);
 	else
-		bpf_map_delete_elem(&hushed, &child);
+		bpf_map_delete_elem(&hidden_stops, &child);
 	return 0;
 }
 
 // Stops a parent for the tracer, before it sees that wait4 has returned a hold.
-static __always_inline void hush_wait(struct task_struct *task, long result, u64 *argument, u64 return_address)
+static __always_inline void hide_stop(struct task_struct *task, long result, u64 *argument, u64 return_address)
 {
 	struct child child = {task->tgid, result};
-	if (result <= 0 || !is_followed(task) || !bpf_map_lookup_elem(&hushed, &child))
+	if (result <= 0 || !is_followed(task) || !bpf_map_lookup_elem(&hidden_stops, &child))
 		return;
 	int status = 0;
 	bpf_probe_read_user(&status, sizeof(status), (void *)argument[2]);

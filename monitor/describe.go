@@ -1,0 +1,248 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"agentwatch/audit"
+	"agentwatch/bpf"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/shell"
+	"agentwatch/internal/snapshot"
+	"agentwatch/rules"
+)
+
+// From the kernel's events to what the rules judge and the log records.
+
+// A meaning is what one operation is to the log, to the rules and to undo.
+type meaning struct {
+	operation audit.Operation
+	kind      rules.Kind
+	change    snapshot.Op // zero if it changes nothing
+}
+
+func meaningOf(e *bpf.File) meaning {
+	if e.Op == bpf.Open {
+		return meaningOfOpen(e.Flags, e.Created)
+	}
+	return [...]meaning{
+		bpf.Delete:   {audit.Delete, rules.Delete, snapshot.Delete},
+		bpf.Rename:   {audit.Rename, rules.Rename, snapshot.Rename},
+		bpf.Link:     {audit.Link, rules.Write, snapshot.Link},
+		bpf.Symlink:  {audit.Symlink, rules.Write, snapshot.Symlink},
+		bpf.Mkdir:    {audit.Mkdir, rules.Write, snapshot.Mkdir},
+		bpf.Mknod:    {audit.Write, rules.Write, snapshot.Mkdir},
+		bpf.Truncate: {audit.Truncate, rules.Write, snapshot.Truncate},
+		bpf.Chmod:    {audit.Chmod, rules.Chmod, snapshot.Chmod},
+		bpf.Chown:    {audit.Chown, rules.Chown, snapshot.Chown},
+	}[e.Op]
+}
+
+func meaningOfOpen(flags uint64, created bool) meaning {
+	switch {
+	case created:
+		return meaning{audit.Write, rules.Write, snapshot.Create}
+	case flags&unix.O_PATH != 0:
+		return meaning{audit.Lookup, rules.Read, 0}
+	case flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0:
+		return meaning{audit.Write, rules.Write, snapshot.Write}
+	default:
+		return meaning{audit.Read, rules.Read, 0}
+	}
+}
+
+// describeFile returns a request that is valid until the next file event. It also
+// returns the event's paths, which the record loses if they look like secrets.
+func (s *Session) describeFile(p *process, e *bpf.File) (*request, snapshot.Change) {
+	does := meaningOf(e)
+	path := s.host.resolver.Resolve(&e.Target, e.PID, e.FollowsLink())
+	p.restrained = p.restrained || e.Held
+
+	r := &s.reused
+	*r = request{process: p, thread: e.TID, hold: p.holdAfterCall(), failed: e.Errno != 0}
+	r.record = s.record(p, &e.Header, audit.File, does.operation, path)
+	r.record.Created = e.Errno == 0 && (e.Created || e.Op == bpf.Mknod)
+	r.action = s.actionOf(p, does.kind, s.rules.knownAs(path))
+	r.action.Directory, r.action.Created = e.Directory, r.record.Created
+
+	switch e.Op {
+	case bpf.Rename, bpf.Link:
+		r.record.From = s.host.resolver.Resolve(&e.Source, e.PID, false)
+		r.action.From = s.rules.knownAs(r.record.From)
+	case bpf.Symlink:
+		r.record.From = e.Source.Name
+	case bpf.Chmod:
+		r.action.Mode = uint32(e.Value & 0o7777)
+		r.record.Detail = fmt.Sprintf("%04o", r.action.Mode)
+	case bpf.Chown:
+		r.record.Detail = fmt.Sprintf("%d:%d", int32(e.Value), int32(e.Group))
+	case bpf.Truncate:
+		r.record.Detail = strconv.FormatInt(int64(e.Value), 10)
+	default:
+	}
+	return r, snapshot.Change{Op: does.change, Path: path, From: r.record.From}
+}
+
+func (s *Session) describeOpening(p *process, o *gate.Opening, name string) *request {
+	does := meaningOfOpen(o.Flags, false)
+	return &request{
+		process: p,
+		thread:  o.TID,
+		hold:    heldOpen{o},
+		action:  s.actionOf(p, does.kind, name),
+		record:  s.record(p, s.headerNow(p), audit.File, does.operation, cmp.Or(o.MovedTo, name)),
+	}
+}
+
+func (s *Session) describeConnect(p *process, e *bpf.Connect) *request {
+	target := e.Address
+	if target == "" {
+		target = s.host.resolver.Resolve(&e.Socket, e.PID, true)
+	}
+	// A socket that does not block reports this as it goes on to connect.
+	if e.Errno == unix.EINPROGRESS {
+		e.Errno = 0
+	}
+	return &request{
+		process: p,
+		thread:  e.TID,
+		hold:    p.holdAfterCall(),
+		failed:  e.Errno != 0,
+		action:  s.actionOf(p, rules.Connect, target),
+		record:  s.record(p, &e.Header, audit.Network, audit.Connect, target),
+	}
+}
+
+// describeExec also makes p the new program.
+func (s *Session) describeExec(p *process, e *bpf.Exec) *request {
+	exe, cwd := s.resolveExec(e)
+	p.become(exe, s.wholeArgv(e), cwd)
+	p.quoted = shell.Join(e.Argv)
+	topLevel := s.assignRole(p)
+	if p.root {
+		s.coverDaemon(p)
+	}
+
+	r := &request{process: p, thread: e.TID, hold: runningExec{}, topLevel: topLevel}
+	if e.Held {
+		r.hold = heldExec{}
+	}
+	r.action = s.actionOf(p, rules.Exec, "")
+	r.action.Pipeline, r.action.NetworkInput = s.pipes.add(p.Process, e.Input, e.Output), e.NetworkInput
+	r.record = s.record(p, &e.Header, audit.Command, audit.Exec, p.quoted)
+	r.record.Argv, r.record.Omitted, r.record.Cwd = e.Argv, e.Omitted, cwd
+	r.record.Housekeeping = p.isHousekeeping()
+
+	// Deeper down, a shell's line is a Makefile's or a script's, and not the model's.
+	fromModel := (topLevel || p.Agent || isMachinery(p.Process)) && !r.record.Housekeeping
+	if fromModel && !p.command.lineShown {
+		r.record.Line, p.command.lineShown = p.ModelLine()
+	}
+	return r
+}
+
+func (s *Session) resolveExec(e *bpf.Exec) (exe, cwd string) {
+	resolver := s.host.resolver
+	resolver.Prefetch(&e.Cwd, e.PID)
+	return resolver.Resolve(&e.Exe, e.PID, true), resolver.Resolve(&e.Cwd, e.PID, false)
+}
+
+// wholeArgv is for the rules, which must see all of a huge list. The log keeps only both its ends.
+func (s *Session) wholeArgv(e *bpf.Exec) []string {
+	if e.Omitted == 0 || !e.Held {
+		return e.Argv
+	}
+	if whole := s.host.processes.Inspect(e.PID).Argv; len(whole) > 0 {
+		return whole
+	}
+	return e.Argv
+}
+
+// recordFailedExec leaves out the misses of a search along PATH.
+func (s *Session) recordFailedExec(p *process, e *bpf.Exec) {
+	exe, cwd := s.resolveExec(e)
+	if e.Errno == unix.ENOENT || e.Errno == unix.ENOTDIR {
+		if _, err := s.host.resolver.Stat(exe); err != nil {
+			return
+		}
+	}
+	record := s.record(p, &e.Header, audit.Command, audit.Exec, shell.Join(e.Argv))
+	record.Exe, record.Argv, record.Omitted, record.Cwd = exe, e.Argv, e.Omitted, cwd
+	s.out.write(&record)
+}
+
+func (s *Session) recordExit(p *process, e *bpf.Exit) {
+	record := s.record(p, &e.Header, audit.Command, audit.Exit, p.quoted)
+	code := e.Status.ExitStatus()
+	if e.Status.Signaled() {
+		code, record.Signal = 128+int(e.Status.Signal()), unix.SignalName(e.Status.Signal())
+	}
+	record.Argv, record.ExitCode = p.Argv, &code
+	s.out.write(&record)
+}
+
+// actionOf starts the description of something that a process does, for the rules.
+func (s *Session) actionOf(p *process, kind rules.Kind, path string) rules.Action {
+	return rules.Action{Kind: kind, Path: path, Cwd: p.cwd, Process: p.Process, Own: s.created, Placed: s.replaced}
+}
+
+// record starts a record of something harmless that a process did.
+func (s *Session) record(p *process, h *bpf.Header, kind audit.Type, op audit.Operation, target string) audit.Record {
+	p.uid = h.UID
+	r := audit.Record{
+		Timestamp: h.Time, Type: kind, Operation: op, Target: target, Action: p.command.number,
+		Exe: p.Exe, PID: p.pid, PPID: p.ppid, UID: h.UID, Level: audit.Safe, Status: audit.Allowed,
+	}
+	if len(s.owners) > 1 {
+		r.Root = p.owner.pid
+	}
+	if h.Errno != 0 {
+		r.Error = unix.ErrnoName(h.Errno)
+	}
+	return r
+}
+
+// ownRecord starts a record of something that the monitor has to say.
+func (s *Session) ownRecord(kind audit.Type, op audit.Operation, target string) audit.Record {
+	return audit.Record{
+		Timestamp: s.host.now(), Type: kind, Operation: op, Target: target,
+		PID: os.Getpid(), PPID: os.Getppid(), UID: os.Getuid(), Level: audit.Safe, Status: audit.Allowed,
+	}
+}
+
+// headerNow stands in for the kernel's, for what a process is doing now.
+func (s *Session) headerNow(p *process) *bpf.Header {
+	return &bpf.Header{Time: s.host.now(), PID: p.pid, TID: p.pid, UID: p.uid}
+}
+
+// describeOutcome completes the record with the finding, and what became of it.
+func (r *request) describeOutcome(status audit.Status, by string) {
+	f, record := &r.finding, &r.record
+	record.Status, record.DecidedBy = status, by
+	if f.Level == rules.Safe {
+		return
+	}
+	record.Level, record.Rule, record.Pattern = audit.Level(f.Level.String()), f.Rule, f.Pattern
+	record.Reason = cmp.Or(record.Reason, f.Reason)
+	record.Exemption = string(f.Exemption)
+	record.Late = by != "" && !r.hold.before()
+}
+
+// subject is the command as the model wrote it, or the file.
+func (r *request) subject() string {
+	if r.action.Kind == rules.Exec {
+		return r.action.Process.AsWritten()
+	}
+	return r.record.Target
+}
+
+func (r *request) verb() string {
+	if r.action.Kind == rules.Exec {
+		return "run"
+	}
+	return string(r.record.Operation)
+}

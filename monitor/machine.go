@@ -1,0 +1,181 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"agentwatch/bpf"
+	"agentwatch/internal/account"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/proc"
+	"agentwatch/internal/prompt"
+	"agentwatch/internal/snapshot"
+)
+
+// A machine is all that a host needs root for, or a person. Replay tests stand in for it.
+type machine struct {
+	events     ring
+	tree       tree
+	probes     probes
+	disposable disposableTrie
+	gate       holder
+	processes  processTable
+
+	userOf        func(pid int) (account.Account, error)
+	lockTree      func(roots, members []int) (io.Closer, error)
+	newFinder     func() (finder, error)
+	openQuestions func(prompt.Options) (asker, error)
+	beginSaving   func(context.Context, snapshot.Options) (saver, error)
+	now           func() time.Time
+	// unreliable is why this kernel will skip events when it is busy, or nil.
+	unreliable error
+}
+
+// The methods of these interfaces are described where they are implemented:
+// in bpf, gate, proc, prompt and snapshot.
+type (
+	ring interface {
+		Drain(handle func(bpf.Event)) error
+		Wait(timeout time.Duration) error
+		Wake()
+	}
+
+	tree interface {
+		Adopt(pid int, spared bool, workspace int) error
+		Drop(pid int)
+		Contains(pid int) bool
+		WorkspaceOf(pid int) (workspace int, ok bool)
+		Members() ([]int, error)
+		Spare(pid int, spared bool)
+		AllowDeletes(pid int)
+	}
+
+	probes interface {
+		Arm(bpf.Holding) error
+		Disarm() error
+		Unannounced() (map[int]bpf.Hold, error)
+		Losses() (bpf.Losses, error)
+		Detach() error
+		Close() error
+	}
+
+	disposableTrie interface {
+		Include(workspace int, path string)
+		Exclude(workspace int, path string)
+		Removed(path string)
+		Renamed(from, to string, exchanged bool)
+		Disown(path string)
+	}
+
+	holder interface {
+		Follow(pid int, how gate.Following)
+		Release(pid int, how gate.Following)
+		Freeze(pid int)
+		Park(pid, tid int)
+		Thaw(pid int)
+		Refuse(pid int, line string) bool
+		WindDown(pid int, line string) bool
+		FailDeletes(pid int)
+		Tell(pid int, line string)
+		Close() error
+	}
+
+	finder interface {
+		Protect(gate.Protection)
+		Close() error
+	}
+
+	processTable interface {
+		Inspect(pid int) proc.Info
+		Living(id int) (pid int, ok bool)
+		Ended(pid int) bool
+		Descendants(of []int) ([]int, error)
+	}
+
+	asker interface {
+		Ask(context.Context, prompt.Question) prompt.Answer
+		Console(*os.File) io.Writer
+		Close() error
+	}
+
+	saver interface {
+		Starting(command uint64, text string, done func())
+		Keep(paths []string, done func())
+		Read(command uint64, at time.Time, path string)
+		Changed(snapshot.Change)
+		Finished(command uint64)
+		Lost()
+		Uncovered(paths []string) string
+		Notices() []string
+		Close() error
+	}
+)
+
+// kernelProbes joins the probes' methods with those of their holds.
+type kernelProbes struct {
+	*bpf.Probes
+	bpf.Holds
+}
+
+// attach gives the host this machine. If it is to enforce, it first proves that it can.
+func (h *Host) attach() error {
+	attached, err := bpf.Attach(h.config.All)
+	if err != nil {
+		return err
+	}
+	h.machine = machine{
+		events:     attached.Events,
+		tree:       attached.Tree,
+		probes:     kernelProbes{attached, attached.Holds},
+		disposable: attached.Disposable,
+		processes:  proc.Table{},
+		unreliable: attached.Unreliable,
+
+		userOf: account.Of,
+		now:    func() time.Time { return time.Now().UTC() },
+		lockTree: func(roots, members []int) (io.Closer, error) {
+			return gate.LockTree(prompt.RunDir(), roots, members)
+		},
+		openQuestions: func(options prompt.Options) (asker, error) { return prompt.Open(options) },
+		beginSaving: func(ctx context.Context, options snapshot.Options) (saver, error) {
+			return snapshot.Begin(ctx, options)
+		},
+	}
+	if !h.config.Enforce {
+		return nil
+	}
+	if err := h.openGate(attached); err != nil {
+		return errors.Join(err, attached.Close())
+	}
+	return nil
+}
+
+func (h *Host) openGate(attached *bpf.Probes) error {
+	opened, err := gate.Open(gate.Options{
+		Tree:    attached.Tree,
+		Holds:   attached.Holds,
+		Opening: func(o *gate.Opening) { h.post(func() { h.onOpening(o) }) },
+		Warn:    func(err error) { h.post(func() { h.warn(err) }) },
+		Broken:  func(err error) { h.post(func() { h.fail(err) }) },
+	})
+	if err != nil {
+		return err
+	}
+	h.gate = opened
+	h.newFinder = func() (finder, error) { return opened.NewFinder() }
+
+	err = attached.Arm(bpf.Holding{Programs: gate.Observers})
+	if err == nil {
+		err = opened.Prove()
+	}
+	if err == nil {
+		err = attached.Events.Drain(func(bpf.Event) {}) // the proof's own
+	}
+	if err != nil {
+		return errors.Join(err, opened.Close())
+	}
+	return nil
+}

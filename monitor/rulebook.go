@@ -1,0 +1,232 @@
+package monitor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"agentwatch/internal/evidence"
+	"agentwatch/internal/gate"
+	"agentwatch/internal/policy"
+	"agentwatch/internal/realpath"
+	"agentwatch/internal/safefile"
+	"agentwatch/internal/snapshot/userfs"
+	"agentwatch/internal/workspace"
+	"agentwatch/rules"
+)
+
+// A rulebook keeps a session's rules in step with the policy, with the answers
+// that last, and with what git tracks. It reads the disk, so it works beside the
+// loop, and posts each new ruleSet to it.
+type rulebook struct {
+	session *Session
+	policy  *policy.Live
+	finder  finder // nil if no open is held
+
+	mu         sync.Mutex
+	evidence   []rules.Evidence // for each project
+	indexTimes [][]int64        // when their indexes were written, as of that
+	// early holds what the finder reported before the session started, until tellFindings.
+	early   []func()
+	earlyMu sync.Mutex
+	started bool
+}
+
+func newRulebook(s *Session, live *policy.Live) *rulebook {
+	b := &rulebook{
+		session:    s,
+		policy:     live,
+		evidence:   make([]rules.Evidence, len(s.projects)),
+		indexTimes: make([][]int64, len(s.projects)),
+	}
+	for i := range s.projects {
+		b.indexTimes[i] = b.readIndexTimes(i)
+		var err error
+		if b.evidence[i], err = b.gather(i); err != nil {
+			s.out.console.Warn(fmt.Errorf("%w; build output is told from source by its name alone", err))
+		}
+	}
+	return b
+}
+
+func (b *rulebook) compile() (*ruleSet, error) {
+	s, set := b.session, new(ruleSet)
+	for i, p := range s.projects {
+		judge, err := rules.New(rules.Places{
+			Home:       s.home,
+			Workspaces: p.dirs,
+			Neighbours: p.neighbours,
+			Scratch:    s.scratch,
+			Monitor:    []string{b.policy.Files()[0], s.out.log.Path()},
+			Evidence:   b.evidence[i],
+		}, b.policy.Policy())
+		if err != nil {
+			return nil, err
+		}
+		set.judges = append(set.judges, judge)
+	}
+	set.programs, set.flagsAnyProgram = set.judges[0].Programs() // they do not depend on places
+	set.aliases = findAliases(set.protectedUnder(s.home), s.home)
+	return set, nil
+}
+
+func findAliases(protected []string, home string) (aliases []alias) {
+	for _, name := range protected {
+		actual, err := filepath.EvalSymlinks(name)
+		// A link to /dev/null is how a history file is turned off.
+		if err == nil && actual != name && !realpath.Within(actual, "/dev") && !realpath.Within(home, actual) {
+			aliases = append(aliases, alias{name, actual})
+		}
+	}
+	return aliases
+}
+
+// publish compiles the rules and posts them to the loop. It needs b.mu, and returns nil on an error.
+func (b *rulebook) publish() *ruleSet {
+	s := b.session
+	set, err := b.compile()
+	if err != nil {
+		s.out.console.Trouble(err)
+		return nil
+	}
+	s.post(func() { s.use(set) })
+	return set
+}
+
+// allow adds a person's answer to the policy, and with save to its file.
+func (b *rulebook) allow(entry rules.Entry, save bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	console := b.session.out.console
+	switch err := b.policy.Allow(entry, save); {
+	case err != nil:
+		console.Trouble(err)
+	case save:
+		console.Say(fmt.Sprintf("saved in %s: %s", b.policy.Files()[0], entry))
+	}
+	b.publish()
+}
+
+// follow looks for changes until the session ends.
+func (b *rulebook) follow() {
+	ticks := time.Tick(upkeepInterval)
+	for {
+		select {
+		case <-b.session.ended:
+			return
+		case <-ticks:
+			b.refresh()
+		}
+	}
+}
+
+func (b *rulebook) refresh() {
+	s := b.session
+	edited, err := b.policy.Refresh()
+	if err != nil {
+		s.out.console.Warn(err)
+	}
+	tracksOthers := b.refreshEvidence()
+	if !edited && !tracksOthers {
+		return
+	}
+	b.mu.Lock()
+	set := b.publish()
+	b.mu.Unlock()
+	if set != nil && b.finder != nil {
+		b.finder.Protect(b.protection(set))
+	}
+	if edited {
+		s.post(func() { s.out.console.Say("the policy has changed") })
+	}
+}
+
+// refreshEvidence reports whether git has come to track files in other directories that are named as output.
+func (b *rulebook) refreshEvidence() (changed bool) {
+	for i := range b.session.projects {
+		times := b.readIndexTimes(i)
+		if slices.Equal(times, b.indexTimes[i]) {
+			continue
+		}
+		b.indexTimes[i] = times
+		found, err := b.gather(i)
+		if err == nil && !slices.Equal(found.SourceDirs, b.evidence[i].SourceDirs) {
+			b.mu.Lock()
+			b.evidence[i], changed = found, true
+			b.mu.Unlock()
+		}
+	}
+	return changed
+}
+
+func (b *rulebook) gather(project int) (rules.Evidence, error) {
+	s := b.session
+	user := userfs.User{UID: s.user.UID, GID: s.user.GID, Groups: s.user.Groups}
+	return evidence.Gather(user, rules.Places{Home: s.home, Workspaces: s.projects[project].dirs})
+}
+
+func (b *rulebook) readIndexTimes(project int) (times []int64) {
+	for _, dir := range b.session.projects[project].dirs {
+		gitDir := workspace.Find(dir, b.session.home).GitDir
+		info, err := os.Lstat(filepath.Join(gitDir, "index"))
+		if gitDir != "" && err == nil {
+			times = append(times, info.ModTime().UnixNano())
+		}
+	}
+	return times
+}
+
+// startProtecting has the gate hold the opens of protected files.
+func (b *rulebook) startProtecting(set *ruleSet) {
+	s := b.session
+	opened, err := s.host.newFinder()
+	if err != nil {
+		b.tell(func() { s.onUnheld(err) })
+		return
+	}
+	b.finder = opened
+	s.onClose(opened.Close)
+	opened.Protect(b.protection(set))
+}
+
+func (b *rulebook) protection(set *ruleSet) gate.Protection {
+	s := b.session
+	return gate.Protection{
+		Home:       s.home,
+		UID:        s.user.UID,
+		Workspaces: s.workspaces,
+		Paths:      set.protectedUnder("/"),
+		Protected:  set.protects,
+		Skip:       set.isOutput,
+		Unheld:     func(err error) { b.tell(func() { s.onUnheld(err) }) },
+		Symlink: func(path string) {
+			target := safefile.Resolve(path)
+			b.tell(func() { s.excludeLink(path, target) })
+		},
+	}
+}
+
+// tell passes on to the loop something that the finder has found, once the session has started.
+func (b *rulebook) tell(finding func()) {
+	b.earlyMu.Lock()
+	defer b.earlyMu.Unlock()
+	if b.started {
+		b.session.post(finding)
+	} else {
+		b.early = append(b.early, finding)
+	}
+}
+
+// tellFindings runs on the loop as the session starts.
+func (b *rulebook) tellFindings() {
+	b.earlyMu.Lock()
+	early := b.early
+	b.early, b.started = nil, true
+	b.earlyMu.Unlock()
+	for _, finding := range early {
+		finding()
+	}
+}

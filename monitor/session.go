@@ -1,0 +1,175 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"agentwatch/audit"
+	"agentwatch/internal/account"
+	"agentwatch/internal/forward"
+	"agentwatch/internal/origin"
+	"agentwatch/internal/snapshot"
+)
+
+// stragglerDelay is how long a tree may outlive its roots unremarked.
+const stragglerDelay = time.Second
+
+// Config describes a session.
+type Config struct {
+	// Roots are the processes to watch, unless the host watches all.
+	Roots []int
+	// Workspaces are shared by all roots. By default each has the repository around it.
+	Workspaces []string
+	Mode       Mode
+	PolicyFile string
+	Timeout    time.Duration // for an answer; zero is none
+
+	Log         audit.Options
+	Forward     forward.Options
+	Snapshots   snapshot.Options
+	NoSnapshots bool
+
+	Console *os.File
+	// Terminal is where to ask questions, or nil.
+	Terminal *os.File
+	// SharedScreen keeps alerts off the console until the roots have exited.
+	SharedScreen bool
+	Verbose      bool
+	Version      string
+}
+
+// A Session watches some roots, with all that they start, and keeps one log.
+// Its exported methods are safe for concurrent use.
+type Session struct {
+	// These are settled before the session starts.
+	host   *Host
+	config Config
+	user   account.Account
+	layout
+	out     *output
+	book    *rulebook
+	asker   asker // nil in audit mode
+	saver   saver // nil without snapshots
+	closers []func() error
+	ended   chan struct{} // closed once the loop has done with it
+
+	// The rest belongs to the loop.
+	processTree
+	rules     *ruleSet
+	origins   origin.Paths
+	questions map[*decision]struct{} // those that wait for an answer
+	// reused is the request of every file event, to spare the hot path an allocation.
+	reused request
+
+	unheldOpens bool // some protected files cannot be held
+	orphanedAt  time.Time
+	ending      bool
+	failure     error
+}
+
+// Wait returns once the tree is empty or the session's context is done, and its
+// log is closed. Whatever still waited for an answer then has been refused.
+func (s *Session) Wait() error {
+	select {
+	case <-s.ended:
+	case <-s.host.stopped:
+	}
+	err := errors.Join(s.failure, s.close())
+	s.out.console.Close(s.out.summary()...)
+	return err
+}
+
+func (s *Session) endWith(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		s.post(func() { s.ending = true })
+	case <-s.ended:
+	}
+}
+
+// Interrupt refuses everything that is waiting for an answer.
+func (s *Session) Interrupt() {
+	s.post(func() { s.denyQuestions("interrupt") })
+}
+
+// post has the loop run a job, unless the session is ending.
+func (s *Session) post(job func()) {
+	s.host.post(func() {
+		if !s.ending {
+			job()
+		}
+	})
+}
+
+func (s *Session) onClose(closer func() error) {
+	s.closers = append(s.closers, closer)
+}
+
+func (s *Session) close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+// fail ends the session with an error.
+func (s *Session) fail(err error) {
+	if err != nil {
+		s.failure, s.ending = errors.Join(s.failure, err), true
+	}
+}
+
+// isOver reports whether the session should end. While only stragglers keep it going, it says so once.
+func (s *Session) isOver() bool {
+	if s.ending || s.liveRoots > 0 || s.host.config.All {
+		return s.ending
+	}
+	left := s.stragglers()
+	s.orphanedAt = cmp.Or(s.orphanedAt, time.Now())
+	if len(left) > 0 && !s.out.toldOfStragglers && time.Since(s.orphanedAt) > stragglerDelay {
+		s.out.toldOfStragglers = true
+		s.out.console.Say("the agent has exited; still watching what it left running, until Ctrl-C: " + s.nameSome(left))
+	}
+	return len(left) == 0
+}
+
+// stragglers lists the processes that keep the session going. The kernel has
+// the last word, since a fork's event may be lost or still in the ring.
+func (s *Session) stragglers() (left []int) {
+	for _, p := range s.processes {
+		if !p.shared {
+			left = append(left, p.pid)
+		}
+	}
+	if len(left) > 0 {
+		return left
+	}
+	return slices.DeleteFunc(s.members(), func(pid int) bool { return s.processes[pid] != nil })
+}
+
+// members lists the session's processes as the kernel has them.
+func (s *Session) members() []int {
+	all, err := s.host.tree.Members()
+	s.fail(err)
+	return slices.DeleteFunc(all, func(pid int) bool { return s.host.sessionOf(pid) != s })
+}
+
+// nameSome names the first few of these processes, and counts the rest.
+func (s *Session) nameSome(pids []int) string {
+	const most = 5
+	slices.Sort(pids)
+	var names []string
+	for _, pid := range pids[:min(len(pids), most)] {
+		names = append(names, cmp.Or(s.processes[pid], s.inspect(pid)).String())
+	}
+	if len(pids) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(pids)-most))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,262 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	xterm "golang.org/x/term"
+
+	"agentwatch/audit"
+	"agentwatch/internal/account"
+	"agentwatch/internal/console"
+	"agentwatch/internal/forward"
+	"agentwatch/internal/policy"
+	"agentwatch/internal/prompt"
+	"agentwatch/internal/snapshot"
+	"agentwatch/internal/units"
+	"agentwatch/rules"
+)
+
+// Watch starts a session, and returns once its start record is on disk. The
+// session ends when ctx is done, at the latest. Wait must follow.
+func (h *Host) Watch(ctx context.Context, config Config) (*Session, error) {
+	if h.config.Enforce == (config.Mode == Audit) {
+		return nil, fmt.Errorf("a session in %s mode needs a host of its own", config.Mode)
+	}
+	s := &Session{
+		host:      h,
+		config:    config,
+		out:       &output{console: console.New(config.Console), verbose: config.Verbose},
+		ended:     make(chan struct{}),
+		questions: map[*decision]struct{}{},
+	}
+	s.processes = map[int]*process{}
+	s.created, s.replaced = s.origins.Created, s.origins.Replaced
+
+	err := s.prepare(ctx)
+	if err == nil && !h.call(func() { err = s.start() }) {
+		err = errors.New("the monitor has stopped")
+	}
+	if err != nil {
+		close(s.ended)
+		err = errors.Join(err, s.close())
+		s.out.console.Close()
+		return nil, err
+	}
+
+	go s.endWith(ctx)
+	go s.book.follow()
+	return s, nil
+}
+
+// prepare does all that reads the disk, beside the loop. It leaves the log until
+// little else can fail, so that a refused start leaves no file.
+func (s *Session) prepare(ctx context.Context) error {
+	if err := s.locate(); err != nil {
+		return err
+	}
+	live, err := policy.Load(policy.Sources{
+		File: s.config.PolicyFile, Workspaces: s.workspaces, StartDirs: s.startDirs, UID: s.user.UID,
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.openForwarder(); err != nil {
+		return err
+	}
+	if err := s.lock(s.config.Roots...); err != nil {
+		return err
+	}
+	if err := s.openLog(live.MaxLogEntries()); err != nil {
+		return err
+	}
+	s.book = newRulebook(s, live)
+	if s.rules, err = s.book.compile(); err != nil {
+		return err
+	}
+	if err := s.startSaving(ctx); err != nil {
+		return fmt.Errorf("snapshots: %w; --no-snapshots goes without", err)
+	}
+	if s.config.Mode == Audit {
+		return nil
+	}
+	if err := s.openQuestions(); err != nil {
+		return err
+	}
+	s.book.startProtecting(s.rules)
+	return nil
+}
+
+// start runs on the loop, and adopts the tree last, so that nothing is held before it can be judged.
+func (s *Session) start() error {
+	s.host.add(s)
+	s.use(s.rules)
+	s.book.tellFindings()
+	err := errors.Join(s.failure, s.adoptRoots())
+	if err != nil {
+		s.host.remove(s)
+		return err
+	}
+	s.announce()
+	return nil
+}
+
+// lock makes this the one session that enforces on these processes.
+func (s *Session) lock(roots ...int) error {
+	if s.config.Mode == Audit {
+		return nil
+	}
+	members, err := s.host.processes.Descendants(roots)
+	if err != nil {
+		return err
+	}
+	lock, err := s.host.lockTree(roots, members)
+	if err != nil {
+		return err
+	}
+	s.onClose(lock.Close)
+	return nil
+}
+
+func (s *Session) openForwarder() (err error) {
+	options := s.config.Forward
+	options.Warn = s.out.console.Warn
+	if s.out.forwarder, err = forward.Open(options); err != nil {
+		return err
+	}
+	s.onClose(func() error {
+		if err := s.out.forwarder.Close(); err != nil {
+			s.out.console.Warn(err)
+		}
+		return nil
+	})
+	return nil
+}
+
+func (s *Session) openLog(policysCap int64) error {
+	options := &s.config.Log
+	options.Reader, options.Warn = account.InvokerUID(), s.out.console.Trouble
+	options.Limits.MaxEntries = cmp.Or(options.Limits.MaxEntries, policysCap)
+	log, err := audit.Create(*options)
+	if err != nil {
+		return err
+	}
+	s.out.log = log
+	s.onClose(func() error {
+		err := log.Close()
+		s.out.forwarder.SendHead(log.Session(), log.Path(), log.Head())
+		return err
+	})
+	return nil
+}
+
+func (s *Session) openQuestions() error {
+	var bell io.Writer
+	if xterm.IsTerminal(int(s.config.Console.Fd())) {
+		bell = s.config.Console
+	}
+	opened, err := s.host.openQuestions(prompt.Options{
+		Session:  s.out.log.Session(),
+		Timeout:  s.config.Timeout,
+		Terminal: s.config.Terminal,
+		Bell:     bell,
+		UID:      account.InvokerUID(),
+		InTree:   s.host.tree.Contains,
+	})
+	if err != nil {
+		return err
+	}
+	s.asker = opened
+	s.onClose(opened.Close)
+	s.out.console.Redirect(opened.Console(s.config.Console))
+	return nil
+}
+
+// startSaving takes the first snapshot, or else tells undo that this session keeps none.
+func (s *Session) startSaving(ctx context.Context) error {
+	options := s.config.Snapshots
+	options.Session, options.Workspaces = s.out.log.Session(), s.workspaces
+	options.Home, options.UID, options.GID, options.Groups = s.home, s.user.UID, s.user.GID, s.user.Groups
+	if s.config.Mode == Audit || s.config.NoSnapshots {
+		if err := snapshot.NoteNoCopies(options); err != nil {
+			s.out.console.Warn(fmt.Errorf("cannot tell undo that this session keeps no copies: %w", err))
+		}
+		return nil
+	}
+
+	options.Protected, options.Exclude = s.rules.protectedUnder(s.home), []string{s.out.log.Path()}
+	options.Regenerable, options.Warn = rules.Regenerable, s.out.console.Warn
+	options.Sync = func() { s.host.call(func() {}) }
+	nextReport := time.Now().Add(time.Second)
+	options.Progress = func(files int, bytes int64) {
+		if time.Now().After(nextReport) {
+			nextReport = time.Now().Add(time.Second)
+			s.out.console.Say("saving the workspace for undo: " + units.Count(files, "file") + ", " + units.Size(bytes))
+		}
+	}
+	begun, err := s.host.beginSaving(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.saver = begun
+	s.onClose(begun.Close)
+	return nil
+}
+
+func (s *Session) announce() {
+	machineName, _ := os.Hostname()
+	roots := s.describeRoots(s.owners)
+	start := s.ownRecord(audit.Session, audit.Start, roots)
+	start.Setup = &audit.Setup{
+		Version:    s.config.Version,
+		Host:       machineName,
+		Mode:       string(s.config.Mode),
+		Roots:      s.config.Roots,
+		Workspaces: s.workspaces,
+		Home:       s.home,
+	}
+	s.out.started = time.Now()
+	s.out.write(&start)
+
+	line := fmt.Sprintf("watching %s in %s mode; logging to %s", roots, s.config.Mode, s.out.log.Path())
+	if records := s.config.Log.Limits.MaxEntries; records > 0 {
+		line += ", which keeps at most " + units.Count(records, "record")
+	}
+	if s.user.UID == 0 && !s.host.config.All {
+		line += "; the agent is root, so enforcement is not tamper-proof"
+	}
+	s.out.console.Say(line)
+	for _, line := range s.describeProjects() {
+		s.out.console.Say(line)
+	}
+	for _, notice := range s.notices() {
+		s.out.console.Warn(notice)
+	}
+	if s.config.SharedScreen {
+		s.out.console.Hold()
+	}
+}
+
+// notices lists the limits of this session that a person should know of.
+func (s *Session) notices() []error {
+	notices := s.book.policy.Notices()
+	if s.host.unreliable != nil {
+		notices = append(notices, s.host.unreliable)
+	}
+	if s.saver != nil {
+		for _, notice := range s.saver.Notices() {
+			notices = append(notices, errors.New(notice))
+		}
+	}
+	return notices
+}
+
+func (s *Session) writeStop() {
+	stop := s.ownRecord(audit.Session, audit.Stop, s.out.tally.String())
+	s.out.write(&stop)
+}
