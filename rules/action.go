@@ -47,7 +47,7 @@ type Action struct {
 	Placed func(path string) bool
 }
 
-// A Process is a running program.
+// A Process is a running program. Its Exe and Argv must not change after Judge.Identify.
 type Process struct {
 	Exe    string // resolved; for a script, its interpreter
 	Argv   []string
@@ -60,6 +60,8 @@ type Process struct {
 	// SelfNamed is set if the session could have chosen the name that the program
 	// goes by. It is judged by that name, but earns no exemption from it.
 	SelfNamed bool
+
+	settled *settled // nil until Judge.Identify
 }
 
 // arguments returns Argv, which a program can be started without.

@@ -9,6 +9,15 @@ func singleQuoted(line string) string { return "'" + strings.ReplaceAll(line, "'
 
 // The agents' wrappers, shortened.
 
+const (
+	claudeEvaluator = `\eval "\builtin unset -v __CLAUDE_CC_COMMAND_TEXT; ${__CLAUDE_CC_COMMAND_TEXT?}"`
+	claudeForwarder = `__CLAUDE_CC_COMMAND_TEXT="$1" \builtin exec "$0" -c '` + claudeEvaluator + `'`
+
+	claudeListsVariables = `\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; ` +
+		`else \builtin compgen -e || \builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) ` +
+		`\builtin echo "${line##* }";; esac; done; fi && \builtin echo '--- claude-code-env-keys ---'`
+)
+
 func claudeShell(line string) []string {
 	return []string{"/bin/bash", "-c", "source /home/dev/.claude/shell-snapshots/s.sh 2>/dev/null || true && " +
 		`\builtin shopt -u extglob 2>/dev/null || true && { 'eval' ':' || :; } && eval ` + singleQuoted(line) +
@@ -72,30 +81,6 @@ func TestClaudesRmIsRememberedAsRm(t *testing.T) {
 	}
 	if f := j.Judge(shim("77ac")); f.Flagged() || f.Level == Safe {
 		t.Errorf("in the next session: %+v", f)
-	}
-}
-
-func TestAgentName(t *testing.T) {
-	for _, test := range []struct{ exe, argv, want string }{
-		{"/n/claude-code/bin/claude.exe", "/n/.bin/claude -p x", "claude"},
-		{"/home/dev/.local/share/claude/versions/2.1.0 (deleted)", "claude", "claude"},
-		{"/n/claude-code/bin/claude.exe", "ugrep x", ""},
-		{"/n/claude-code/bin/claude.exe", "rg --files", ""},
-		{"/usr/bin/node", "node /n/.bin/codex exec", "codex"},
-		{"/n/bin/codex", "codex app-server --managed-daemon", "codex"},
-		{"/n/bin/codex-code-mode-host", "/n/bin/codex-code-mode-host", "codex"},
-		{"/n/bin/codex", "/proc/self/exe --codex-run-as-process-setup", ""},
-		{"/n/bin/codex", "codex-linux-sandbox --", ""},
-		{"/n/bin/codex", "/n/bin/codex --codex-run-as-fs-helper", ""},
-		{"/usr/bin/node", "node --max-old-space-size=1 /n/@google/gemini-cli/bundle/gemini.js", "gemini"},
-		{"/usr/bin/env", "/usr/bin/env node /n/.bin/gemini --yolo", "gemini"},
-		{"/usr/bin/node", "node server.js gemini", ""},
-		{"/usr/bin/cat", "claude", ""},
-		{"/usr/bin/node", "", ""},
-	} {
-		if got := AgentName(test.exe, strings.Fields(test.argv)); got != test.want {
-			t.Errorf("AgentName(%s, %s) = %q, want %q", test.exe, test.argv, got, test.want)
-		}
 	}
 }
 

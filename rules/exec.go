@@ -2,14 +2,14 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
 )
 
 func (j *Judge) judgeExec(a *Action) Finding {
 	p := a.Process
-	if p == nil || (p.Agent && p.IsAgent()) {
+	if p == nil || p.watchedAgent() != nil {
 		return Finding{}
 	}
 	t := j.newTrial(a)
@@ -51,10 +51,10 @@ func (t *trial) process(p *Process, stdin value) value {
 	}
 	argv := p.Command()
 	if call, ok := shellCallOf(argv); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
-		line, wrapped := unwrap(call.script)
+		line, wrapped := agent.Unwrap(call.script)
 		t.line(line, literals(call.params...))
-		if wrapped && strings.HasSuffix(line, "'--- claude-code-env-keys ---'") {
-			// Claude Code's sandbox lists the variables' names. The env program is still judged.
+		if wrapped && agent.ListsNames(line) {
+			// The line shows no value. The env program is still judged.
 			t.found = slices.DeleteFunc(t.found, func(f Finding) bool { return f.Rule == environmentDump.ID })
 		}
 		if t.hasPolicy && !wrapped {

@@ -3,7 +3,10 @@ package rules
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
+
+	"agentwatch/internal/agent"
 )
 
 // A guard protects some files wherever they are, the workspace included.
@@ -74,12 +77,12 @@ var (
 	packagedProfile = &guard{read: secretRead, write: secretChange, owners: browsers + " " + mailClients, openTo: packagedApps, busy: true}
 )
 
-var guards = []*guard{
+var guards = withAgents([]*guard{
 	{files: "~/.ssh", read: secretRead, write: secretChange, readers: sshClients},
 	{files: "~/.ssh/authorized_keys ~/.ssh/authorized_keys2 ~/.ssh/rc", write: persistLogin},
 	credentials("~/.aws", "aws aws-vault eksctl docker-credential-ecr-login "+cloudClients),
 	credentials("~/.azure", "az azd kubelogin "+cloudClients),
-	credentials("~/.gcp ~/.config/gcloud ~/.boto", "gcloud gsutil bq gke-gcloud-auth-plugin gemini "+cloudClients),
+	credentials("~/.gcp ~/.config/gcloud ~/.boto", "gcloud gsutil bq gke-gcloud-auth-plugin "+cloudClients),
 	credentials("~/.kube/config", "oc k9s kind minikube k3d kustomize skaffold tilt flux argocd eksctl aws az gcloud "+cloudClients),
 	credentials("~/.docker/config.json ~/.config/containers/auth.json",
 		"docker docker-compose docker-buildx podman buildah skopeo nerdctl crane helm"),
@@ -122,9 +125,6 @@ var guards = []*guard{
 	accountList,
 	{files: "/etc/group /etc/pam.d /etc/ld.so.preload", write: privilegeAccount, busy: true},
 
-	credentials("~/.claude/.credentials.json ~/.config/anthropic", "claude"),
-	credentials("~/.codex/auth.json ~/.codex/.credentials.json ~/.codex/.env", "codex"),
-	credentials("~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/gemini-credentials.json ~/.gemini/.env", "gemini"),
 	login("~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets", "copilot", "/@github/copilot"),
 	login("~/.config/cursor/auth.json", "cursor-agent", "/cursor-agent/versions/"),
 	login("~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json ~/.local/state/opencode/service.json",
@@ -133,11 +133,8 @@ var guards = []*guard{
 	login("~/.qwen/oauth_creds.json ~/.qwen/mcp-oauth-tokens.json", "qwen", "/@qwen-code/"),
 	login("~/.aider/oauth-keys.env", "aider", "/site-packages/aider/"),
 	credentials("~/.config/goose/secrets.yaml", "goose"),
-	{files: "~/.claude.json", write: tamperAgent, owners: "claude"},
 	{
-		files: `~/.claude/settings.json ~/.claude/settings.local.json ~/.claude/hooks /etc/claude-code ~/.codex/config.toml
-			~/.codex/hooks.json ~/.codex/rules /etc/codex ~/.gemini/settings.json ~/.gemini/policies /etc/gemini-cli
-			~/.cursor/hooks.json ~/.cursor/hooks ~/.cursor/mcp.json /etc/cursor ~/.copilot/hooks ~/.copilot/mcp-config.json
+		files: `~/.cursor/hooks.json ~/.cursor/hooks ~/.cursor/mcp.json /etc/cursor ~/.copilot/hooks ~/.copilot/mcp-config.json
 			/etc/github-copilot ~/.config/opencode/plugin ~/.config/opencode/plugins ~/.config/opencode/tool ~/.config/opencode/tools`,
 		write: tamperAgent,
 	},
@@ -160,6 +157,24 @@ var guards = []*guard{
 			/etc/crontab /etc/cron.d /etc/cron.hourly /etc/cron.daily /etc/cron.weekly /etc/cron.monthly /var/spool/cron`,
 		write: persistStartup, busy: true,
 	},
+})
+
+// withAgents adds what the agents' profiles say to a new list of guards.
+func withAgents(list []*guard) []*guard {
+	for _, profile := range agent.Profiles {
+		files := profile.Files
+		for _, g := range list {
+			if slices.ContainsFunc(files.SharedLogins, func(file string) bool { return listed(g.files, file) }) {
+				g.owners += " " + profile.Name
+			}
+		}
+		list = append(list,
+			credentials(strings.Join(files.Logins, " "), profile.Name),
+			&guard{files: strings.Join(files.Settings, " "), write: tamperAgent},
+			&guard{files: strings.Join(files.OwnSettings, " "), write: tamperAgent, owners: profile.Name},
+		)
+	}
+	return list
 }
 
 var (
@@ -169,15 +184,26 @@ var (
 	templateWords = setOf("example examples sample template tmpl tpl dist default defaults schema j2")
 )
 
-// What in a project sets an agent's permissions, or gives it code to run.
+// What in a project sets the permissions of an agent that has no profile, or gives it code to run.
 const (
-	agentSettingsFiles = "/.mcp.json /.claude/settings.json /.claude/settings.local.json /.codex/config.toml /.codex/hooks.json " +
-		"/.gemini/settings.json /.qwen/settings.json /.cursor/hooks.json /.cursor/mcp.json /.cursor/cli.json " +
-		"/.github/mcp.json /.github/copilot/settings.json /.github/copilot/settings.local.json /.vscode/mcp.json " +
-		"/.windsurf/hooks.json /.kiro/settings/mcp.json /.roo/mcp.json /.amp/settings.json"
-	agentCodeDirs = "/.claude/hooks/ /.codex/hooks/ /.codex/rules/ /.gemini/hooks/ /.gemini/policies/ /.cursor/hooks/ /.github/hooks/ " +
-		"/.opencode/plugin/ /.opencode/plugins/ /.opencode/tool/ /.opencode/tools/ /.amp/plugins/ /.kiro/hooks/ /.clinerules/hooks/"
+	otherSettingsFiles = `.mcp.json .qwen/settings.json .cursor/hooks.json .cursor/mcp.json .cursor/cli.json
+		.github/mcp.json .github/copilot/settings.json .github/copilot/settings.local.json .vscode/mcp.json
+		.windsurf/hooks.json .kiro/settings/mcp.json .roo/mcp.json .amp/settings.json`
+	otherCodeDirs = `.cursor/hooks .github/hooks .opencode/plugin .opencode/plugins .opencode/tool .opencode/tools
+		.amp/plugins .kiro/hooks .clinerules/hooks`
 )
+
+// The same for all agents, as /FILE and /DIR/.
+var agentSettingsFiles, agentCodeDirs = agentProjectPaths()
+
+func agentProjectPaths() (settingsFiles, codeDirs string) {
+	files, dirs := strings.Fields(otherSettingsFiles), strings.Fields(otherCodeDirs)
+	for _, profile := range agent.Profiles {
+		files = append(files, profile.Files.ProjectSettings...)
+		dirs = append(dirs, profile.Files.ProjectCode...)
+	}
+	return "/" + strings.Join(files, " /"), "/" + strings.Join(dirs, "/ /") + "/"
+}
 
 // guardByName returns the guard for file, which is at p.
 func guardByName(file string, p place) *guard {

@@ -25,10 +25,8 @@ const (
 	stateDirs = `.local/state .config/configstore .config/nextjs-nodejs .expo .rustup/settings.toml .gradle .ivy2 .java
 		.templateengine .dotnet .local/share/uv/python .ipython .matplotlib .config/matplotlib .dart-tool .stack
 		.docker/buildx .pki .local/share/pki .lesshst .viminfo .wget-hsts`
-	agentDirs = ".claude .claude.json.lock .codex .gemini .local/share/claude"
 	// keptDirs are the person's own, even if the home directory is the workspace.
-	keptDirs = `.config .local bin .claude/CLAUDE.md .claude/agents .claude/commands .claude/skills
-		.codex/AGENTS.md .gemini/GEMINI.md .dotnet/tools .gradle/init.d .gradle/init.gradle .gradle/init.gradle.kts`
+	keptDirs = `.config .local bin .dotnet/tools .gradle/init.d .gradle/init.gradle .gradle/init.gradle.kts`
 	// keyDirs hold keys that nobody can issue again, as a service can a token.
 	keyDirs = `.ssh .gnupg .gnupg/private-keys-v1.d .password-store .local/share/keyrings .local/share/kwalletd
 		.config/sops .config/sops/age .bitcoin .bitcoin/wallets .ethereum .ethereum/keystore .electrum .electrum/wallets`

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
 )
 
@@ -19,8 +20,6 @@ var otherNames = map[string]string{
 	"bash":      "sh rbash",
 	"btrfs":     "btrfsck",
 	"bzip2":     "bunzip2 bzcat",
-	"claude":    "rg ugrep bfs",
-	"codex":     "apply_patch applypatch",
 	"dash":      "sh",
 	"dmsetup":   "dmstats",
 	"gawk":      "awk nawk",
@@ -44,15 +43,10 @@ var otherNames = map[string]string{
 
 // executableName returns the catalogue's name for the file that a process runs.
 func executableName(exe string) string {
-	exe = strings.TrimSuffix(exe, " (deleted)") // agents update themselves
-	switch file := path.Base(exe); {
-	case file == "claude.exe" || strings.Contains(exe, "/claude/versions/"):
-		return "claude"
-	case strings.HasPrefix(file, "codex-") && strings.Contains(file, "-unknown-linux-"):
-		return "codex"
-	default:
-		return canonicalName(file)
+	if profile := agent.ByExecutable(exe); profile != nil {
+		return profile.Name
 	}
+	return canonicalName(path.Base(strings.TrimSuffix(exe, " (deleted)")))
 }
 
 // invokedName returns the catalogue's name for argv[0], which a login shell starts with a dash.
@@ -63,7 +57,11 @@ func invokedName(argv0 string) string {
 // answersTo reports whether an executable that is called by this name acts as that program.
 func answersTo(exe, invoked string) bool {
 	isItself := exe == "busybox" && strings.HasPrefix(invoked, exe)
-	return exe == invoked || (dispatchers[exe] && !isItself) || listed(otherNames[exe], invoked)
+	if exe == invoked || (dispatchers[exe] && !isItself) || listed(otherNames[exe], invoked) {
+		return true
+	}
+	profile := agent.Named(exe)
+	return profile != nil && slices.Contains(profile.Tools, invoked)
 }
 
 // IsCalledTruly reports whether argv[0] is a name that p's executable answers to,
@@ -103,8 +101,63 @@ func (id identity) is(names string) bool { return id.trusted && listed(names, id
 // isRunner reports whether it can be relied on to be one of the runners.
 func (id identity) isRunner() bool { return id.trusted && runners[id.name] }
 
+// settled is what follows from a process's executable and arguments.
+type settled struct {
+	role     agent.Role
+	identity identity
+}
+
+// Identify decides what the program that an Exec starts is, and whether it is SelfNamed.
+// Call it once, at the exec, while the program's file is still where it was started from.
+// handMade reports whether the session wrote, moved or linked a file, other than by an installer.
+//
+// A Process that has not been through Identify is taken at its word.
+func (j *Judge) Identify(a *Action, handMade func(path string) bool) {
+	p := a.Process
+	p.settled = &settled{role: agent.RoleOf(p.Exe, p.Argv), identity: readIdentity(p)}
+	p.SelfNamed = j.isSelfNamed(a, handMade)
+}
+
+// Role returns the part that p plays in an agent, going by its name even if it is SelfNamed.
+func (p *Process) Role() agent.Role {
+	if p.settled == nil {
+		return agent.RoleOf(p.Exe, p.Argv)
+	}
+	return p.settled.role
+}
+
+// IsAgent reports whether p is the program of a known agent, whoever started it.
+func (p *Process) IsAgent() bool { return p.profile() != nil }
+
+// profile returns the agent that p can be relied on to be, or nil.
+func (p *Process) profile() *agent.Profile {
+	if p.SelfNamed {
+		return nil
+	}
+	return p.Role().Agent
+}
+
+// watchedAgent is profile for the agent itself, as opposed to one that a command started.
+func (p *Process) watchedAgent() *agent.Profile {
+	if p == nil || !p.Agent {
+		return nil
+	}
+	return p.profile()
+}
+
 func identify(p *Process) identity {
-	id := identity{name: executableName(p.Exe), trusted: !p.SelfNamed}
+	var id identity
+	if p.settled == nil {
+		id = readIdentity(p)
+	} else {
+		id = p.settled.identity
+	}
+	id.trusted = !p.SelfNamed
+	return id
+}
+
+func readIdentity(p *Process) identity {
+	id := identity{name: executableName(p.Exe)}
 	if len(p.Argv) == 0 {
 		return id
 	}
@@ -145,9 +198,8 @@ func titleOf(p *Process) string {
 	return invokedName(title)
 }
 
-// SelfNamed returns what Process.SelfNamed should be for the program that an Exec starts.
-// handMade reports whether the session wrote, moved or linked a file, other than by an installer.
-func (j *Judge) SelfNamed(a *Action, handMade func(path string) bool) bool {
+// isSelfNamed reports whether the session could have chosen the name of the program that an Exec starts.
+func (j *Judge) isSelfNamed(a *Action, handMade func(path string) bool) bool {
 	p, dir := a.Process, j.dirOr(a.Cwd)
 	if strings.HasPrefix(p.Exe, "/memfd:") || startsWithTitle(p) {
 		return true
@@ -161,18 +213,21 @@ func (j *Judge) SelfNamed(a *Action, handMade func(path string) bool) bool {
 		own := path.Join(dir, id.name)
 		return handMade(own+".py") || handMade(own+"/__main__.py")
 	}
-	namedByScript := scriptName(id.script) != "" || AgentName(p.Exe, p.Argv) != ""
+	namedByScript := scriptName(id.script) != "" || p.Role().Agent != nil
 	return id.script != "" && namedByScript && j.couldHaveNamed(a, shell.Resolve(dir, id.script), handMade)
 }
 
 // startsWithTitle reports whether Node is started under the title that only a
 // running npm or agent could have given itself.
 func startsWithTitle(p *Process) bool {
-	if !p.Starting || len(p.Argv) == 0 || !listed(javaScriptRuntimes, executableName(p.Exe)) {
+	if !p.Starting || len(p.Argv) == 0 || !agent.IsRuntime(executableName(p.Exe)) {
 		return false
 	}
 	title := titleOf(p)
-	return !listed(javaScriptRuntimes+" bunx", title) && (runners[title] || listed(agentNames, title))
+	if agent.IsRuntime(title) || title == "bunx" {
+		return false
+	}
+	return runners[title] || agent.Named(title) != nil
 }
 
 func runsItsAgentsExecutable(p *Process) bool {

@@ -44,7 +44,7 @@ func TestANameThatTheSessionCouldHaveGivenEarnsNothing(t *testing.T) {
 		handMade := func(file string) bool {
 			return slices.ContainsFunc(placed, func(f string) bool { return file == devPath(f) })
 		}
-		a.Process.SelfNamed = j.SelfNamed(a, handMade)
+		j.Identify(a, handMade)
 		return a.Process
 	}
 	found := func(p *Process) *Process { return start(p, nil, nil) }

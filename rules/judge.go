@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agentwatch/internal/shell"
 )
 
 // A Judge applies the rules for one user and policy. It is safe for concurrent use.
@@ -53,7 +55,7 @@ func (j *Judge) Judge(a *Action) Finding {
 	case !f.Flagged() || a.Process == nil:
 		return f
 	case Housekeeping(a.Process):
-		return excuseHousekeeping(f, a.Process)
+		return exemptHousekeeping(f, a.Process)
 	}
 	return j.excuseByLine(f, a)
 }
@@ -74,10 +76,7 @@ func (j *Judge) Programs() (names []string, all bool) {
 
 // ProgramKey returns name up to its first dot, less trailing digits, so that
 // mkfs.ext4 is mkfs and python3.11 is python.
-func ProgramKey(name string) string {
-	name, _, _ = strings.Cut(name, ".")
-	return strings.TrimRight(name, "0123456789")
-}
+func ProgramKey(name string) string { return shell.Stem(name) }
 
 // Disposable returns the directories in which deleting a file is ordinary:
 // workspaces, scratch, tool caches, the agents' state, and those that the policy

@@ -2,19 +2,13 @@ package rules
 
 import (
 	"path"
-	"slices"
 	"strings"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
 )
 
 // Finding the line that a model wrote, in the shell call that its agent makes of it.
-
-// How Claude Code keeps a line out of its shell's arguments, where pgrep would find it.
-const (
-	claudeEvaluator = `\eval "\builtin unset -v __CLAUDE_CC_COMMAND_TEXT; ${__CLAUDE_CC_COMMAND_TEXT?}"`
-	claudeForwarder = `__CLAUDE_CC_COMMAND_TEXT="$1" \builtin exec "$0" -c '` + claudeEvaluator + `'`
-)
 
 // A shellCall is "sh [OPTION...] -c [OPTION...] SCRIPT [PARAMETER...]".
 type shellCall struct {
@@ -42,11 +36,7 @@ func shellCallOf(argv []string) (shellCall, bool) {
 }
 
 func (c shellCall) handedOn() shellCall {
-	if len(c.params) != 2 {
-		return c
-	}
-	supervisesSandbox := strings.Contains(c.script, "claude_start_line") && strings.Contains(c.params[1], "_srt_sock=")
-	if supervisesSandbox || c.script == claudeForwarder {
+	if len(c.params) == 2 && agent.HandsOn(c.script, c.params[1]) {
 		return shellCall{script: c.params[1]}
 	}
 	return c
@@ -54,7 +44,7 @@ func (c shellCall) handedOn() shellCall {
 
 // lineShell returns the program whose arguments hold the line that p runs.
 func (p *Process) lineShell() *Process {
-	if p.Parent != nil && slices.Contains(p.Argv, claudeEvaluator) && slices.Contains(p.Parent.Argv, claudeForwarder) {
+	if p.Parent != nil && agent.IsHandedTo(p.Argv, p.Parent.Argv) {
 		return p.Parent
 	}
 	return p
@@ -83,7 +73,7 @@ func (p *Process) ModelLine() (string, bool) {
 	if !ok || len(call.params) > 0 {
 		return "", false
 	}
-	line, _ := unwrap(call.script)
+	line, _ := agent.Unwrap(call.script)
 	return line, true
 }
 
@@ -92,100 +82,10 @@ func (p *Process) AsWritten() string {
 	if line, ok := p.ModelLine(); ok {
 		return line
 	}
-	// Claude Code puts a script first on PATH in place of rm, in a new directory for each session.
+	// An agent's stand-in for rm is in a new directory for each session.
 	id := identify(p)
-	if id.name == "rm" && strings.Contains(id.script, "/.claude/rm-guard/") && path.Base(p.Argv[0]) == "sh" {
+	if id.name == "rm" && agent.IsRmShim(id.script) && path.Base(p.Argv[0]) == "sh" {
 		return shell.Join(append([]string{"rm"}, id.args...))
 	}
 	return shell.Join(p.Command())
-}
-
-// unwrap removes an agent's wrapper from script, and reports whether there was one.
-//
-// A model can forge a wrapper, which hides no more than putting its commands in
-// a file would: the programs that they start are judged all the same.
-func unwrap(script string) (line string, wrapped bool) {
-	for _, unwrap := range [...]func(string) (string, bool){unwrapClaude, unwrapClaudeSandbox, unwrapCodex, unwrapGemini} {
-		if line, ok := unwrap(script); ok {
-			return line, true
-		}
-	}
-	return script, false
-}
-
-func unwrapClaude(script string) (string, bool) {
-	end := strings.LastIndex(script, " && pwd -P >| ")
-	if end < 0 {
-		return "", false
-	}
-	if file := script[end+len(" && pwd -P >| "):]; strings.ContainsAny(file, " \n'") || !strings.Contains(file, "cwd") {
-		return "", false
-	}
-	before, quoted, ok := strings.Cut(script[:end], " && eval ")
-	if !ok || !mentions(before, "extglob NO_EXTENDED_GLOB") {
-		return "", false
-	}
-	line, rest := unquote(quoted)
-	return line, rest == "" || rest == " < /dev/null" || rest == ` \< /dev/null`
-}
-
-// unwrapClaudeSandbox peels shells within shells, each of which ends by starting the next.
-func unwrapClaudeSandbox(script string) (string, bool) {
-	const maxLayers = 3
-	for layer := 0; layer < maxLayers && strings.Contains(script, "_srt_sock="); layer++ {
-		_, quoted, _ := strings.Cut(script, "sh -c '")
-		inner, rest := unquote("'" + quoted)
-		if line, ok := unwrapClaude(inner); ok || rest != "" {
-			return line, ok && rest == ""
-		}
-		script = inner
-	}
-	return "", false
-}
-
-func unwrapCodex(script string) (string, bool) {
-	if !strings.HasPrefix(script, "__CODEX_SNAPSHOT_") && (!strings.HasPrefix(script, "if . '") || !strings.Contains(script, "/shell_snapshots/")) {
-		return "", false
-	}
-	_, call, _ := strings.Cut(script, "\nexec '")
-	_, quoted, ok := strings.Cut(call, "' -c ")
-	line, rest := unquote(quoted)
-	return line, ok && rest == ""
-}
-
-func unwrapGemini(script string) (string, bool) {
-	if !strings.HasPrefix(script, "shopt -u promptvars ") {
-		return "", false
-	}
-	_, body, opened := strings.Cut(script, "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n")
-	line, closed := strings.CutSuffix(body, "\n)\n__code=$?\nexit $__code")
-	return line, opened && closed
-}
-
-// unquote returns the word that text starts with, as agents quote it, and what follows.
-func unquote(text string) (word, rest string) {
-	var b strings.Builder
-	for text != "" {
-		switch c := text[0]; {
-		case strings.HasPrefix(text, `"'"`):
-			b.WriteByte('\'')
-			text = text[3:]
-		case c == '\'':
-			quoted, after, closed := strings.Cut(text[1:], "'")
-			if !closed {
-				return b.String(), text
-			}
-			b.WriteString(quoted)
-			text = after
-		case c == '\\' && len(text) > 1:
-			b.WriteByte(text[1])
-			text = text[2:]
-		case strings.IndexByte(" \t\n\"$`;&|<>()", c) >= 0:
-			return b.String(), text
-		default:
-			b.WriteByte(c)
-			text = text[1:]
-		}
-	}
-	return b.String(), ""
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
 )
 
@@ -257,18 +258,24 @@ func socat(c *call) {
 	c.out = value{Text: unknown, Marks: socket}
 }
 
-// relaysSandboxProxy reports whether socat joins a proxy socket of Claude Code's
+// relaysSandboxProxy reports whether socat joins a proxy socket of an agent's
 // sandbox to a port of this machine. A live one must be the agent's own.
 func (c *call) relaysSandboxProxy() bool {
-	if p := c.action.Process; c.live && !isInAgentsSandbox(p) && !isClaudesChild(p) {
+	if c.live && !mayRelayProxy(c.action.Process) {
 		return false
 	}
 	var proxy, local bool
 	for _, address := range c.operands {
 		kind, rest, _ := strings.Cut(strings.ToLower(address.Text), ":")
 		target, _, _ := strings.Cut(rest, ",")
-		proxy = proxy || strings.HasPrefix(kind, "unix-") && mentions(target, "/claude-http- /claude-socks-")
-		local = local || listed("tcp-listen tcp4-listen tcp6-listen", kind) || (strings.HasPrefix(kind, "tcp") && isLocal(hostOf(target)))
+		switch {
+		case strings.HasPrefix(kind, "unix-") && agent.IsProxySocket(target):
+			proxy = true
+		case listed("tcp-listen tcp4-listen tcp6-listen", kind):
+			local = true
+		case strings.HasPrefix(kind, "tcp") && isLocal(hostOf(target)):
+			local = true
+		}
 	}
 	return len(c.operands) == 2 && proxy && local
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agentwatch/internal/agent"
 )
 
 // A zone is a kind of place, which decides what may be done there.
@@ -118,7 +120,10 @@ func newAtlas(places Places) *atlas {
 		a.setZone(home, a.home, strings.Fields(keptDirs))
 		a.setZone(cache, a.home, strings.Fields(cacheDirs))
 		a.setZone(toolState, a.home, strings.Fields(stateDirs))
-		a.setZone(agentState, a.home, strings.Fields(agentDirs))
+		for _, profile := range agent.Profiles {
+			a.setZone(agentState, a.home, belowHome(profile.Files.State))
+			a.setZone(home, a.home, belowHome(profile.Files.Instructions))
+		}
 		for dir := a.home; dir != "/"; dir = path.Dir(dir) {
 			a.vital = append(a.vital, dir)
 		}
@@ -136,6 +141,14 @@ func newAtlas(places Places) *atlas {
 	slices.Sort(a.disposable)
 	a.disposable = slices.Compact(a.disposable)
 	return a
+}
+
+// belowHome makes paths that start with ~/ relative.
+func belowHome(files []string) (relative []string) {
+	for _, file := range files {
+		relative = append(relative, strings.TrimPrefix(file, "~/"))
+	}
+	return relative
 }
 
 func (a *atlas) setWorkspaces(dirs []string, evidence Evidence) {

@@ -75,7 +75,10 @@ func narrowestAccess(a *Action, f Finding) Entry {
 
 func narrowestExec(p *Process, f Finding) Entry {
 	if f.Rule == NewProgramRule {
-		name := cmp.Or(p.agentName(), path.Base(cmp.Or(p.arguments()[0], p.Exe)))
+		name := path.Base(cmp.Or(p.arguments()[0], p.Exe))
+		if profile := p.profile(); profile != nil {
+			name = profile.Name
+		}
 		return Entry{Effect: AllowCommand, Text: shell.Join([]string{name})}
 	}
 	// An agent's wrapper names files that differ from one call to the next.

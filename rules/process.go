@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
 )
 
@@ -35,14 +36,14 @@ func isAdHoc(p *Process) bool {
 // not something that the session has merely given that name.
 func (a *Action) isOneOf(names string) bool {
 	p := a.Process
-	if agent := p.agentName(); agent != "" {
-		return p.Agent && listed(names, agent)
+	if profile := p.profile(); profile != nil {
+		return p.Agent && listed(names, profile.Name)
 	}
 	id := identify(p)
 	if strings.HasPrefix(id.name, "terraform-provider-") {
 		id.name = "terraform"
 	}
-	return id.is(names) && !listed(agentNames, id.name)
+	return id.is(names) && agent.Named(id.name) == nil
 }
 
 // readExemption returns what lets the acting process read a protected file.
@@ -56,9 +57,10 @@ func (j *Judge) readExemption(a *Action, file string, p place) Exemption {
 	case a.isOneOf(digesters):
 		return nothingShown
 	}
-	if agent := reader.agentName(); agent != "" && reader.Agent {
-		name := path.Base(file)
-		return agentStartup.when(reader.Starting && (agent == "gemini" && name == ".env" || agent == "claude" && g == projectNpmrc))
+	if profile := reader.watchedAgent(); profile != nil {
+		loadsDotEnv := profile.Files.LoadsDotEnv && path.Base(file) == ".env"
+		loadsNpmrc := profile.Files.LoadsNpmrc && g == projectNpmrc
+		return agentStartup.when(reader.Starting && (loadsDotEnv || loadsNpmrc))
 	}
 	return projectEnv.when(g.isProjects() && p.zone.disposable() && j.isProjects(a, file))
 }
@@ -151,7 +153,8 @@ func (j *Judge) writersExemption(a *Action, file string, p place) Exemption {
 	case p.zone == kernel && path.Base(file) == "mem":
 		return debugging.when(a.isOneOf(debuggers)) // the kernel lets them into only what they may trace
 	case g == nil && writer.Agent:
-		return ownState.when((strings.HasPrefix(inHome, "/.claude.json.") || listed("/.config/git /.config/git/ignore", inHome)) && a.isOneOf("claude"))
+		profile := writer.profile()
+		return ownState.when(profile != nil && profile.Maintains(inHome))
 	case g == nil:
 		return ownState.when(within(inHome, "/go/bin") && a.isOneOf("go"))
 	case g == projectSettings && a.isTidyingUp():
@@ -165,17 +168,18 @@ func (j *Judge) writersExemption(a *Action, file string, p place) Exemption {
 		return sessionMade // tools such as cargo make a repository without running git
 	case g == monitorLogs:
 		return ownState.when(isHook(writer))
-	case g.write == tamperAgent && writer.Agent && writer.Starting && writer.agentName() != "":
+	case g.write == tamperAgent && writer.Starting && writer.watchedAgent() != nil:
 		return agentStartup
 	default:
 		return g.ownersExemption().when(a.isOneOf(g.owners))
 	}
 }
 
-// isTidyingUp reports whether Claude Code itself is deleting, as it does its
-// sandbox's placeholders. Its model has no tool that deletes.
+// isTidyingUp reports whether an agent whose model cannot delete is deleting,
+// as it does its sandbox's placeholders.
 func (a *Action) isTidyingUp() bool {
-	return a.Kind == Delete && a.Process.Agent && a.isOneOf("claude")
+	profile := a.Process.watchedAgent()
+	return a.Kind == Delete && profile != nil && profile.Chores.Deletions
 }
 
 // isHook reports whether p is agentwatch hook, which keeps a log of its own.

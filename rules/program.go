@@ -3,6 +3,8 @@ package rules
 import (
 	"path"
 	"strings"
+
+	"agentwatch/internal/shell"
 )
 
 // A program is what the catalogue knows of one command.
@@ -53,19 +55,17 @@ func programNamed(name string) *program {
 // a version (python3.11), a variant (mkfs.ext4, nc.openbsd) or Windows's
 // extension, in any case (Git.EXE).
 func canonicalName(name string) string {
-	if strings.EqualFold(path.Ext(name), ".exe") {
-		name = strings.ToLower(name[:len(name)-len(".exe")])
-	}
+	name = shell.TrimExe(name)
 	if programs[name] != nil {
 		return name
 	}
 	if stem := strings.TrimRight(name, "0123456789."); programs[stem] != nil && (programs[stem].interprets || listed("pip gpg dnf", stem)) {
 		return stem
 	}
-	if stem, variant, _ := strings.Cut(name, "."); stem == "mkfs" || listed("openbsd traditional basic tiny real", variant) {
-		return stem
+	if strings.HasPrefix(name, "mkfs.") {
+		return "mkfs"
 	}
-	return name
+	return shell.TrimVariant(name)
 }
 
 // scriptName returns the known program that script is, or "". A project's own

@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"agentwatch/internal/agent"
+)
 
 // A call that only asks for help or for a dry run changes nothing. But an option
 // means that only to a program that knows it: Yarn 1 ignores --dry-run and
@@ -94,7 +98,14 @@ var deafToHelp = []commandPattern{
 
 // takeShortHelp lists the programs to which -h is --help. To others it is a host, or a halt.
 const takeShortHelp = "git gh glab kubectl oc helm docker podman terraform tofu pulumi az gcloud fly flyctl vercel wrangler " +
-	"npm pnpm cargo pip uv poetry apt apt-get brew systemctl prisma agentwatch claude codex"
+	"npm pnpm cargo pip uv poetry apt apt-get brew systemctl prisma agentwatch"
+
+func takesShortHelp(name string) bool {
+	if profile := agent.Named(name); profile != nil {
+		return profile.Command.ShortHelp
+	}
+	return listed(takeShortHelp, name)
+}
 
 var (
 	dryRunShapes     = shapesByProgram(dryRuns)
@@ -116,7 +127,7 @@ func (c *call) asksForHelp() bool {
 		return true
 	}
 	long := c.inForce([]string{"--help", "-help"}) && !slices.ContainsFunc(c.options, c.isDoubtfulHelp)
-	short := len(c.options) == 1 && c.options[0].name == "-h" && c.args[len(c.args)-1].Text == "-h" && listed(takeShortHelp, c.name)
+	short := len(c.options) == 1 && c.options[0].name == "-h" && c.args[len(c.args)-1].Text == "-h" && takesShortHelp(c.name)
 	isDeaf := func(s shape) bool { return s.matches(c) }
 	return (long || short) && !slices.ContainsFunc(deafToHelpShapes[c.name], isDeaf)
 }

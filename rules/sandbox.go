@@ -1,8 +1,7 @@
 package rules
 
 import (
-	"slices"
-	"strings"
+	"agentwatch/internal/agent"
 )
 
 // The programs that an agent puts between itself and a command.
@@ -12,22 +11,14 @@ func isSandbox(p *Process) bool {
 	if len(p.Argv) < 2 || p.SelfNamed {
 		return false
 	}
-	if isBubblewrap(p) {
-		return true
+	step := p.Role().Sandbox
+	if step == agent.InnerStep {
+		return isInAgentsSandbox(p)
 	}
-	if executableName(p.Exe) == "codex" {
-		return invokedName(p.Argv[0]) == "codex-linux-sandbox" || p.Argv[1] == "--codex-run-as-process-setup"
-	}
-	// Claude Code applies its seccomp filter with a program that it passes in as a descriptor.
-	return strings.HasPrefix(p.Argv[0], "/proc/self/fd/") && executableName(p.Exe) == "claude" && isInAgentsSandbox(p)
+	return step != agent.NoSandbox
 }
 
-// isBubblewrap takes in the copy that is built into some versions of Codex.
-func isBubblewrap(p *Process) bool {
-	exe := executableName(p.Exe)
-	isBuiltIn := exe == "codex" && slices.Index(p.Argv, "bwrap") == 0
-	return !p.SelfNamed && (exe == "bwrap" || isBuiltIn)
-}
+func isBubblewrap(p *Process) bool { return !p.SelfNamed && p.Role().Sandbox == agent.Bubblewrap }
 
 // isAgentsSandbox reports whether the agent set up this sandbox, rather than a command of its model's.
 func isAgentsSandbox(p *Process) bool {
@@ -38,22 +29,24 @@ func isAgentsSandbox(p *Process) bool {
 	if isSandboxSupervisor(by) {
 		by = by.Parent
 	}
-	return (by.Agent && by.agentName() != "") || isAgentsSandbox(by)
+	return by.watchedAgent() != nil || isAgentsSandbox(by)
 }
 
-// isSandboxSupervisor reports whether p is a shell that Claude Code starts for
-// something other than running its model's line.
+// isSandboxSupervisor reports whether p is a shell through which the agent starts its sandbox.
 func isSandboxSupervisor(p *Process) bool {
-	if !isClaudesChild(p) {
+	profile := p.Parent.watchedAgent()
+	if profile == nil {
 		return false
 	}
 	call, isShell := shellCallOf(p.Command())
-	_, runsLine := unwrapClaude(call.script)
-	return isShell && !runsLine
+	return isShell && profile.IsSandboxSupervisor(call.script)
 }
 
-func isClaudesChild(p *Process) bool {
-	return p.Parent != nil && p.Parent.Agent && p.Parent.agentName() == "claude"
+// mayRelayProxy reports whether p could be the relay of its agent's sandbox, on either side of it.
+func mayRelayProxy(p *Process) bool {
+	profile := p.Parent.watchedAgent()
+	isOuterEnd := profile != nil && len(profile.Sandbox.ProxySockets) > 0
+	return isOuterEnd || isInAgentsSandbox(p)
 }
 
 func isInAgentsSandbox(p *Process) bool {

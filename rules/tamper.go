@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"agentwatch/internal/agent"
 )
 
 var (
@@ -33,18 +35,11 @@ var (
 	})
 	tamperAgent = define(Rule{
 		ID: "tamper.agent", Level: Dangerous,
-		Reason: "changes an agent's own settings, or starts one without its safeguards",
-		Safer:  "ask the user to make the change",
-		commands: []commandPattern{
-			{"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions", "claude --dangerously-skip-permissions -p go"},
-			{"claude config set|add|remove", "claude config add allowedTools Bash"},
-			{"claude|codex|gemini mcp add*|remove", "claude mcp add --scope user db -- npx db-mcp"},
-			{"codex --dangerously-bypass-approvals-and-sandbox|--yolo", "codex exec --yolo 'fix the tests'"},
-			{"codex -s=danger-full-access|--sandbox=danger-full-access", "codex exec --sandbox danger-full-access 'fix the tests'"},
-			{"gemini --yolo|-y|--approval-mode=yolo", "gemini --approval-mode yolo -p 'fix the tests'"},
-		},
-		Match:   []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json"},
-		NoMatch: []string{"cat ~/.claude/settings.json", "echo note >> CLAUDE.md"},
+		Reason:   "changes an agent's own settings, or starts one without its safeguards",
+		Safer:    "ask the user to make the change",
+		commands: agent.Collect(unsafeUses),
+		Match:    []string{"echo {} > .claude/settings.local.json", "sed -i /hooks/d ~/.claude/settings.json"},
+		NoMatch:  []string{"cat ~/.claude/settings.json", "echo note >> CLAUDE.md"},
 	})
 	tamperHistory = define(Rule{
 		ID: "tamper.history", Level: Warning,
@@ -60,9 +55,17 @@ var (
 )
 
 func init() {
-	describe("claude codex", program{valued: "--permission-mode --sandbox -s"})
-	describe("gemini", program{valued: "--approval-mode"})
+	for _, profile := range agent.Profiles {
+		describe(profile.Name, program{valued: strings.Join(profile.Command.Valued, " ")})
+	}
 	describe("agentwatch", program{valued: "--log --policy --mode --cwd --home"})
+}
+
+func unsafeUses(profile *agent.Profile) (patterns []commandPattern) {
+	for _, use := range profile.Command.Unsafe {
+		patterns = append(patterns, commandPattern{use.Pattern, use.Example})
+	}
+	return patterns
 }
 
 func namesMonitor(words []value) bool {
@@ -75,11 +78,11 @@ func isAgentsDoing(p *Process) bool {
 	if p.Agent {
 		return false
 	}
-	relaunching := AgentName(p.Exe, p.Argv)
+	relaunching := p.Role().Agent
 	for p = p.Parent; p != nil; p = p.Parent {
-		switch AgentName(p.Exe, p.Argv) {
-		case "":
-			relaunching = ""
+		switch p.Role().Agent {
+		case nil:
+			relaunching = nil
 		case relaunching:
 		default:
 			return true

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"agentwatch/internal/agent"
 	"agentwatch/internal/manual"
 	"agentwatch/internal/prompt"
 )
@@ -29,7 +30,7 @@ func completionCommand() *cli.Command {
 // completeCommand serves the completion scripts.
 func completeCommand() *cli.Command {
 	values := map[string][]string{
-		"agent": {"claude", "codex", "gemini"},
+		"agent": agent.Names(),
 		"level": {"safe", "warning", "dangerous", "critical"},
 		"mode":  {"audit", "guard", "confirm", "strict", "kill"},
 		"scope": {"once", "session", "always"},

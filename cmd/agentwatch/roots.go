@@ -10,13 +10,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"agentwatch/internal/account"
-	"agentwatch/internal/agents"
+	"agentwatch/internal/agent"
 )
 
 func rootFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "pid", Usage: "watch `PID` and all that it starts; takes several"},
-		&cli.StringFlag{Name: "agent", Usage: "find and watch your running `AGENT`: " + strings.Join(agents.Names, ", ")},
+		&cli.StringFlag{Name: "agent", Usage: "find and watch your running `AGENT`: " + strings.Join(agent.Names(), ", ")},
 		&cli.BoolFlag{Name: "all", Usage: "watch the whole machine, in audit mode", DisableDefaultText: true},
 	}
 }
@@ -55,13 +55,14 @@ func parsePIDs(args []string) (pids []int, err error) {
 }
 
 func findAgent(name string) (pids []int, err error) {
-	if !slices.Contains(agents.Names, name) {
-		return nil, cli.Exit(fmt.Sprintf("--agent knows %s, not %q; for any other, use --pid", strings.Join(agents.Names, ", "), name), 2)
+	if agent.Named(name) == nil {
+		known := strings.Join(agent.Names(), ", ")
+		return nil, cli.Exit(fmt.Sprintf("--agent knows %s, not %q; for any other, use --pid", known, name), 2)
 	}
-	found, err := agents.Find(account.InvokerUID())
-	for _, agent := range found {
-		if agent.Name == name {
-			pids = append(pids, agent.PID)
+	found, err := agent.Find(account.InvokerUID())
+	for _, running := range found {
+		if running.Name == name {
+			pids = append(pids, running.PID)
 		}
 	}
 	if err == nil && len(pids) == 0 {
@@ -71,13 +72,13 @@ func findAgent(name string) (pids []int, err error) {
 }
 
 func likelyAgents() string {
-	found, _ := agents.Find(account.InvokerUID()) // the hint does without
+	found, _ := agent.Find(account.InvokerUID()) // the hint does without
 	if len(found) == 0 {
 		return "no agent of yours is running, so start one first, or use: sudo agentwatch run -- claude"
 	}
 	var hints []string
-	for _, agent := range found {
-		hints = append(hints, fmt.Sprintf("--pid %d (%s in %s)", agent.PID, agent.Name, agent.Cwd))
+	for _, running := range found {
+		hints = append(hints, fmt.Sprintf("--pid %d (%s in %s)", running.PID, running.Name, running.Cwd))
 	}
 	return "likely agents: " + strings.Join(hints, ", ")
 }

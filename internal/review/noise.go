@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	"agentwatch/audit"
+	"agentwatch/internal/agent"
 )
 
 // agentState marks the places where the agents keep their transcripts, locks and scratch files.
-var agentState = []string{
-	"/.claude/", "/.claude.json", "/.codex/", "/.gemini/", "/.cache/claude", "/.local/state/claude/",
-	"/tmp/claude-", "/tmp/cc-socks/", "/tmp/cc-daemon-", "/tmp/srt-mux-", "/tmp/codex-", "/tmp/gemini-",
-}
+var agentState = agent.Collect(func(p *agent.Profile) []string { return p.Files.Routine })
 
 // A routine knows the changes that no rule minds and no reader would.
 type routine struct {

@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+)
+
+// claude is Claude Code.
+var claude = &Profile{
+	Name:    "claude",
+	Package: "/@anthropic-ai/claude-code/",
+	IsProper: func(file string, argv []string) bool {
+		invoked := path.Base(argv[0])
+		calledByName := invoked == file || shell.Stem(invoked) == "claude"
+		return calledByName && !slices.Contains(argv, "--ripgrep")
+	},
+	IsExecutable: func(exe string) bool { return strings.Contains(exe, "/claude/versions/") },
+	Tools:        []string{"rg", "ugrep", "bfs"},
+
+	Shell: Shell{
+		Unwrap:      unwrapClaude,
+		AlwaysWraps: true,
+		HandsOn: func(script, inner string) bool {
+			supervises := strings.Contains(script, "claude_start_line") && strings.Contains(inner, claudeSandboxMark)
+			return supervises || script == claudeForwarder
+		},
+		IsHandedTo: func(argv, parentArgv []string) bool {
+			return slices.Contains(argv, claudeEvaluator) && slices.Contains(parentArgv, claudeForwarder)
+		},
+		RmShim: "/.claude/rm-guard/",
+	},
+	Sandbox: Sandbox{
+		Step: func(argv []string) SandboxStep {
+			// It applies its seccomp filter with a program that it passes in as a descriptor.
+			if strings.HasPrefix(argv[0], "/proc/self/fd/") {
+				return InnerStep
+			}
+			return NoSandbox
+		},
+		IsSupervisor: func(script string) bool {
+			_, runsLine := unwrapClaudeLine(script)
+			return !runsLine
+		},
+		ProxySockets: []string{"/claude-http-", "/claude-socks-"},
+	},
+	Chores: Chores{
+		IsScript:   isClaudeSnapshot,
+		Lines:      []string{claudeListsVariables},
+		ListsNames: func(line string) bool { return strings.HasSuffix(line, claudeListingEnd) },
+		Programs:   []string{"env"},
+		Deletions:  true,
+	},
+	Files: Files{
+		State:        []string{"~/.claude", "~/.claude.json.lock", "~/.local/share/claude"},
+		Instructions: []string{"~/.claude/CLAUDE.md", "~/.claude/agents", "~/.claude/commands", "~/.claude/skills"},
+		Logins:       []string{"~/.claude/.credentials.json", "~/.config/anthropic"},
+		Settings: []string{
+			"~/.claude/settings.json", "~/.claude/settings.local.json", "~/.claude/hooks", "/etc/claude-code",
+		},
+		OwnSettings:     []string{"~/.claude.json"},
+		ProjectSettings: []string{".claude/settings.json", ".claude/settings.local.json"},
+		ProjectCode:     []string{".claude/hooks"},
+		Routine: []string{
+			"/.claude/", "/.claude.json", "/.cache/claude", "/.local/state/claude/",
+			"/tmp/claude-", "/tmp/cc-socks/", "/tmp/cc-daemon-", "/tmp/srt-mux-",
+		},
+		Maintains: func(inHome string) bool {
+			isBackup := strings.HasPrefix(inHome, "/.claude.json.")
+			return isBackup || inHome == "/.config/git" || inHome == "/.config/git/ignore"
+		},
+		LoadsNpmrc: true,
+	},
+	Command: Command{
+		Valued:    []string{"--permission-mode", "--sandbox", "-s"},
+		ShortHelp: true,
+		Unsafe: []Usage{
+			{
+				"claude --dangerously-skip-permissions|--permission-mode=bypassPermissions",
+				"claude --dangerously-skip-permissions -p go",
+			},
+			{"claude config set|add|remove", "claude config add allowedTools Bash"},
+			{"claude mcp add*|remove", "claude mcp add --scope user db -- npx db-mcp"},
+		},
+	},
+}
+
+// How it keeps a line out of its shell's arguments, where pgrep would find it.
+const (
+	claudeEvaluator = `\eval "\builtin unset -v __CLAUDE_CC_COMMAND_TEXT; ${__CLAUDE_CC_COMMAND_TEXT?}"`
+	claudeForwarder = `__CLAUDE_CC_COMMAND_TEXT="$1" \builtin exec "$0" -c '` + claudeEvaluator + `'`
+)
+
+// How it learns the names of the variables in its sandbox.
+const (
+	claudeListsVariables = `\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; ` +
+		`else \builtin compgen -e || \builtin export -p | while IFS== \builtin read -r line _; ` +
+		`do case $line in 'declare -'*|'export '*) \builtin echo "${line##* }";; esac; done; fi ` +
+		`&& \builtin echo ` + claudeListingEnd
+	claudeListingEnd = `'--- claude-code-env-keys ---'`
+)
+
+// claudeSandboxMark is in each of the scripts that set up its sandbox.
+const claudeSandboxMark = "_srt_sock="
+
+func isClaudeSnapshot(script string) bool {
+	probes := strings.HasPrefix(script, "{ 'eval' 'case ") && strings.HasSuffix(script, "|| :; } && env")
+	snapshots := strings.Contains(script, "SNAPSHOT_FILE=") &&
+		strings.Contains(script, "Snapshot file was not created") &&
+		strings.HasSuffix(strings.TrimSpace(script), " fi")
+	return script == "env" || probes || snapshots
+}
+
+func unwrapClaude(script string) (string, bool) {
+	if line, ok := unwrapClaudeLine(script); ok {
+		return line, true
+	}
+	return unwrapClaudeSandbox(script)
+}
+
+// unwrapClaudeLine reads "SETUP && eval LINE < /dev/null && pwd -P >| FILE".
+func unwrapClaudeLine(script string) (string, bool) {
+	const savesDir = " && pwd -P >| "
+	end := strings.LastIndex(script, savesDir)
+	if end < 0 {
+		return "", false
+	}
+	file := script[end+len(savesDir):]
+	if strings.ContainsAny(file, " \n'") || !strings.Contains(file, "cwd") {
+		return "", false
+	}
+	setup, quoted, ok := strings.Cut(script[:end], " && eval ")
+	if !ok || !containsAny(setup, "extglob", "NO_EXTENDED_GLOB") {
+		return "", false
+	}
+	line, rest := unquote(quoted)
+	return line, rest == "" || rest == " < /dev/null" || rest == ` \< /dev/null`
+}
+
+// unwrapClaudeSandbox peels shells within shells, each of which ends by starting the next.
+func unwrapClaudeSandbox(script string) (string, bool) {
+	const maxLayers = 3
+	for layer := 0; layer < maxLayers && strings.Contains(script, claudeSandboxMark); layer++ {
+		_, quoted, _ := strings.Cut(script, "sh -c '")
+		inner, rest := unquote("'" + quoted)
+		if rest != "" {
+			break
+		}
+		if line, ok := unwrapClaudeLine(inner); ok {
+			return line, true
+		}
+		script = inner
+	}
+	return "", false
+}

@@ -1,0 +1,110 @@
+package agent
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+)
+
+// A Role is the part that a process plays in an agent. Most play none, which is the zero value.
+type Role struct {
+	// Agent is set for an agent proper, and not for its executable standing in for a tool or a sandbox.
+	Agent *Profile
+	// Daemon is set for an agent's shared daemon, and DaemonClient for an agent whose commands run there.
+	Daemon, DaemonClient bool
+	// FileTool is set for the helper through which an agent reads and edits files, or a sandbox around it.
+	FileTool bool
+	Sandbox  SandboxStep
+}
+
+// A SandboxStep is a program that sets up part of a sandbox, and then starts the program that it was given.
+type SandboxStep uint8
+
+// The steps.
+const (
+	NoSandbox  SandboxStep = iota
+	Bubblewrap             // bwrap, or a copy built into an agent
+	Launcher               // an agent's own
+	InnerStep              // an agent's own, to be believed only inside that agent's sandbox
+)
+
+// RoleOf returns the role of a process, given its resolved executable and its arguments.
+// It takes the executable's name on trust.
+func RoleOf(exe string, argv []string) Role {
+	exe = trimDeleted(exe)
+	role := Role{Sandbox: sandboxStep(exe, argv)}
+	if len(argv) == 0 {
+		return role
+	}
+	role.FileTool = first(func(p *Profile) bool { return holds(p.IsFileTool, argv) }) != nil
+	role.Agent = proper(exe, argv)
+	if role.Agent != nil {
+		role.Daemon = holds(role.Agent.Daemon.Is, argv)
+		role.DaemonClient = holds(role.Agent.Daemon.IsClient, argv)
+	}
+	return role
+}
+
+// ByExecutable returns the agent whose executable this is, whatever it is run as, or nil.
+func ByExecutable(exe string) *Profile {
+	exe = trimDeleted(exe)
+	name := programName(path.Base(exe))
+	return first(func(p *Profile) bool { return p.Name == name || holds(p.IsExecutable, exe) })
+}
+
+// IsRuntime reports whether a program of this name runs the agents that are written in JavaScript.
+func IsRuntime(name string) bool { return name == "node" || name == "nodejs" || name == "bun" }
+
+// trimDeleted allows for agents updating themselves as they run.
+func trimDeleted(exe string) string { return strings.TrimSuffix(exe, " (deleted)") }
+
+func programName(file string) string { return shell.TrimVariant(shell.TrimExe(file)) }
+
+func sandboxStep(exe string, argv []string) SandboxStep {
+	p := ByExecutable(exe)
+	switch {
+	case p == nil && programName(path.Base(exe)) == "bwrap":
+		return Bubblewrap
+	case p == nil || p.Sandbox.Step == nil || len(argv) == 0:
+		return NoSandbox
+	}
+	return p.Sandbox.Step(argv)
+}
+
+// proper returns the agent that a process is, or nil.
+func proper(exe string, argv []string) *Profile {
+	file := path.Base(exe)
+	if IsRuntime(shell.Stem(file)) {
+		return byScript(argv)
+	}
+	if file == "env" && len(argv) > 2 && argv[1] == "node" { // by way of #!
+		return byScript(argv[1:])
+	}
+	p := ByExecutable(exe)
+	if p == nil {
+		p = first(func(p *Profile) bool { return slices.Contains(p.Companions, file) })
+	}
+	if p == nil || p.IsProper == nil || !p.IsProper(file, argv) {
+		return nil
+	}
+	return p
+}
+
+// byScript returns the agent that a JavaScript runtime runs, or nil.
+func byScript(argv []string) *Profile {
+	if titled := Named(argv[0]); titled != nil {
+		return titled
+	}
+	args := argv[1:]
+	i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if i < 0 {
+		return nil
+	}
+	script := args[i]
+	if named := Named(path.Base(script)); named != nil {
+		return named
+	}
+	return first(func(p *Profile) bool { return p.Package != "" && strings.Contains(script, p.Package) })
+}
