@@ -175,7 +175,7 @@ func (p *process) become(exe string, argv []string, cwd string) {
 // assignRole settles, once for each program, whether it is the agent or part of a
 // command, and what its name is worth. It reports whether it starts a command.
 func (s *Session) assignRole(p *process) (topLevel bool) {
-	p.SelfNamed = p.judge().SelfNamed(new(s.actionOf(p, rules.Exec, "")), s.origins.HandMade)
+	p.judge().Identify(new(s.actionOf(p, rules.Exec, "")), s.origins.HandMade)
 	p.installing = rules.IsInstaller(p.Process)
 
 	// An agent may be started through anything, as by npx. Beneath one, though,

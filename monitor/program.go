@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentwatch/internal/agents"
 	"agentwatch/internal/gate"
 	"agentwatch/internal/launch"
 	"agentwatch/internal/redact"
@@ -20,7 +19,7 @@ func programName(p *rules.Process) string {
 		return filepath.Base(p.Argv[1])
 	}
 	if p.IsAgent() {
-		return rules.AgentName(p.Exe, p.Argv)
+		return p.Role().Agent.Name
 	}
 	return filepath.Base(cmp.Or(p.Command()[0], p.Exe))
 }
@@ -35,7 +34,7 @@ func isMachinery(p *rules.Process) bool {
 	return p.Parent != nil && !observesStops(p.Parent) && (p.Parent.IsAgent() || isMachinery(p.Parent))
 }
 
-func (p *process) isFileTool() bool { return rules.IsFileTool(p.Argv) && isMachinery(p.Process) }
+func (p *process) isFileTool() bool { return p.Role().FileTool && isMachinery(p.Process) }
 
 // isHousekeeping reports whether p is something that an agent runs for itself.
 func (p *process) isHousekeeping() bool {
@@ -56,11 +55,11 @@ func observesStops(p *rules.Process) bool { return slices.Contains(gate.Observer
 func programKey(p *rules.Process) string { return rules.ProgramKey(filepath.Base(p.Exe)) }
 
 func (p *process) isSharedDaemon() bool {
-	return agents.IsSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
+	return p.Role().Daemon
 }
 
 func (p *process) usesSharedDaemon() bool {
-	return agents.UsesSharedDaemon(rules.AgentName(p.Exe, p.Argv), p.Argv)
+	return p.Role().DaemonClient
 }
 
 // chain names the programs from the agent down to p.

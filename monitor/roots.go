@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"agentwatch/internal/account"
-	"agentwatch/internal/agents"
+	"agentwatch/internal/agent"
 )
 
 // locate settles the roots, whose they are, and where they work.
@@ -132,11 +132,11 @@ func (s *Session) coverDaemon(terminal *process) {
 	if !terminal.usesSharedDaemon() {
 		return
 	}
-	found, err := agents.Find(s.user.UID)
+	found, err := agent.Find(s.user.UID)
 	s.fail(err)
 	for _, agent := range found {
 		user, err := s.host.userOf(agent.PID)
-		if err != nil || !agents.IsSharedDaemon(agent.Name, agent.Argv) || user.Home() != s.home {
+		if err != nil || !agent.Daemon || user.Home() != s.home {
 			continue
 		}
 		if s.host.sessionOf(agent.PID) == nil {
