@@ -89,7 +89,7 @@ func (d *decoder) decodeCall(header Header, raw *probesEvent, text []byte) (Even
 			Header: header, Op: c.op,
 			Flags: raw.Args[0], Value: raw.Args[1], Group: raw.Args[2],
 			Created:   raw.has(probesEventFlagEVENT_CREATED),
-			Directory: raw.has(probesEventFlagEVENT_DIRECTORY) || c.op == Delete && raw.Args[0]&unix.AT_REMOVEDIR != 0,
+			Directory: raw.has(probesEventFlagEVENT_DIRECTORY) || (c.op == Delete && raw.Args[0]&unix.AT_REMOVEDIR != 0),
 			Target:    raw.Target.decode(text),
 		}
 		if c.kind == opensHow && justEmptied(header.Time, raw.Args[1]) {
@@ -127,7 +127,8 @@ func decodeConnect(header Header, place PathRef) *Connect {
 		event.Address = "@" + string(bytes.Trim(body, "\x00"))
 	case family == unix.AF_UNIX:
 		event.Socket = place
-		if event.Socket.Name = unix.ByteSliceToString(body); strings.HasPrefix(event.Socket.Name, "/") {
+		event.Socket.Name = unix.ByteSliceToString(body)
+		if strings.HasPrefix(event.Socket.Name, "/") {
 			event.Socket.Dir = ""
 		}
 	default:

@@ -38,18 +38,23 @@ type Reader struct {
 func newReader(ring *ebpf.Map, wakeAt *ebpf.Variable) (r *Reader, err error) {
 	size, page := int(ring.MaxEntries()), os.Getpagesize()
 	r = &Reader{mask: uint64(size - 1), wakeAt: wakeAt, epoll: -1, bell: -1}
-	if r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	r.consumer, err = unix.Mmap(ring.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		return r, err
 	}
 	// Past its end the ring repeats, so a sample that wraps is still in one piece.
-	if r.producer, err = unix.Mmap(ring.FD(), int64(page), page+size+max(page, 2*maxSample), unix.PROT_READ, unix.MAP_SHARED); err != nil {
+	length := page + size + max(page, 2*maxSample)
+	r.producer, err = unix.Mmap(ring.FD(), int64(page), length, unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
 		return r, err
 	}
 	r.data = r.producer[page:]
-	if r.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	r.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return r, err
 	}
-	if r.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+	r.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	if err != nil {
 		return r, err
 	}
 	// Edge-triggered, so that the programs choose which events end a wait.

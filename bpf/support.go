@@ -19,7 +19,8 @@ func CheckKernel() error {
 		return err
 	}
 	if _, err := os.Stat("/sys/kernel/btf/vmlinux"); err != nil {
-		return errors.New("this kernel has no BTF at /sys/kernel/btf/vmlinux; mount /sys, or use a kernel built with CONFIG_DEBUG_INFO_BTF")
+		return errors.New("this kernel has no BTF at /sys/kernel/btf/vmlinux; mount /sys, " +
+			"or use a kernel built with CONFIG_DEBUG_INFO_BTF")
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ func checkRelease(release string) error {
 	if err != nil {
 		return fmt.Errorf("kernel release %q: %w", release, err)
 	}
-	if major < 5 || major == 5 && minor < 15 {
+	if major < 5 || (major == 5 && minor < 15) {
 		return fmt.Errorf("kernel %s is too old; upgrade to Linux 5.15 or later", release)
 	}
 	return nil
@@ -54,7 +55,8 @@ func checkRelease(release string) error {
 
 func explain(err error) error {
 	if _, rejected := errors.AsType[*ebpf.VerifierError](err); !rejected && errors.Is(err, unix.EPERM) {
-		return errors.New("the kernel refuses BPF to this root; in a container, add --privileged, and check that lockdown is not set to confidentiality")
+		return errors.New("the kernel refuses BPF to this root; in a container, add --privileged, " +
+			"and check that lockdown is not set to confidentiality")
 	}
 	return fmt.Errorf("loading the BPF programs: %w", err)
 }

@@ -8,6 +8,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/bpf"
 	"agentwatch/internal/origin"
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/snapshot"
 )
 
@@ -86,7 +87,7 @@ func (s *Session) noteLinked(e *bpf.File, path, text string) {
 		s.origins.NoteCreated(path)
 	}
 	if s.host.config.Enforce {
-		s.excludeLink(path, s.host.resolver.Resolve(&bpf.PathRef{Name: path}, e.PID, true))
+		s.excludeLink(path, s.host.resolver.Resolve(&bpf.PathRef{Name: path}, e.PID, realpath.FollowLink))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/bpf"
 	"agentwatch/internal/gate"
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/shell"
 	"agentwatch/internal/snapshot"
 	"agentwatch/rules"
@@ -26,8 +27,11 @@ type meaning struct {
 }
 
 func meaningOf(e *bpf.File) meaning {
+	if e.Op == bpf.Open && e.Created {
+		return meaning{audit.Write, rules.Write, snapshot.Create}
+	}
 	if e.Op == bpf.Open {
-		return meaningOfOpen(e.Flags, e.Created)
+		return meaningOfOpen(e.Flags)
 	}
 	return [...]meaning{
 		bpf.Delete:   {audit.Delete, rules.Delete, snapshot.Delete},
@@ -42,10 +46,8 @@ func meaningOf(e *bpf.File) meaning {
 	}[e.Op]
 }
 
-func meaningOfOpen(flags uint64, created bool) meaning {
+func meaningOfOpen(flags uint64) meaning {
 	switch {
-	case created:
-		return meaning{audit.Write, rules.Write, snapshot.Create}
 	case flags&unix.O_PATH != 0:
 		return meaning{audit.Lookup, rules.Read, 0}
 	case flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0:
@@ -59,7 +61,7 @@ func meaningOfOpen(flags uint64, created bool) meaning {
 // returns the event's paths, which the record loses if they look like secrets.
 func (s *Session) describeFile(p *process, e *bpf.File) (*request, snapshot.Change) {
 	does := meaningOf(e)
-	path := s.host.resolver.Resolve(&e.Target, e.PID, e.FollowsLink())
+	path := s.host.resolver.Resolve(&e.Target, e.PID, realpath.End(e.FollowsLink()))
 	p.restrained = p.restrained || e.Held
 
 	r := &s.reused
@@ -71,7 +73,7 @@ func (s *Session) describeFile(p *process, e *bpf.File) (*request, snapshot.Chan
 
 	switch e.Op {
 	case bpf.Rename, bpf.Link:
-		r.record.From = s.host.resolver.Resolve(&e.Source, e.PID, false)
+		r.record.From = s.host.resolver.Resolve(&e.Source, e.PID, realpath.KeepLink)
 		r.action.From = s.rules.knownAs(r.record.From)
 	case bpf.Symlink:
 		r.record.From = e.Source.Name
@@ -88,7 +90,7 @@ func (s *Session) describeFile(p *process, e *bpf.File) (*request, snapshot.Chan
 }
 
 func (s *Session) describeOpening(p *process, o *gate.Opening, name string) *request {
-	does := meaningOfOpen(o.Flags, false)
+	does := meaningOfOpen(o.Flags)
 	return &request{
 		process: p,
 		thread:  o.TID,
@@ -101,7 +103,7 @@ func (s *Session) describeOpening(p *process, o *gate.Opening, name string) *req
 func (s *Session) describeConnect(p *process, e *bpf.Connect) *request {
 	target := e.Address
 	if target == "" {
-		target = s.host.resolver.Resolve(&e.Socket, e.PID, true)
+		target = s.host.resolver.Resolve(&e.Socket, e.PID, realpath.FollowLink)
 	}
 	// A socket that does not block reports this as it goes on to connect.
 	if e.Errno == unix.EINPROGRESS {
@@ -134,7 +136,8 @@ func (s *Session) describeExec(p *process, e *bpf.Exec) *request {
 	r.action = s.actionOf(p, rules.Exec, "")
 	r.action.Pipeline, r.action.NetworkInput = s.pipes.add(p.Process, e.Input, e.Output), e.NetworkInput
 	r.record = s.record(p, &e.Header, audit.Command, audit.Exec, p.quoted)
-	r.record.Argv, r.record.Omitted, r.record.Cwd = e.Argv, e.Omitted, cwd
+	r.record.Argv, r.record.Omitted = e.Argv, e.Omitted
+	r.record.Cwd = cwd
 	r.record.Housekeeping = p.isHousekeeping()
 
 	// Deeper down, a shell's line is a Makefile's or a script's, and not the model's.
@@ -148,7 +151,9 @@ func (s *Session) describeExec(p *process, e *bpf.Exec) *request {
 func (s *Session) resolveExec(e *bpf.Exec) (exe, cwd string) {
 	resolver := s.host.resolver
 	resolver.Prefetch(&e.Cwd, e.PID)
-	return resolver.Resolve(&e.Exe, e.PID, true), resolver.Resolve(&e.Cwd, e.PID, false)
+	exe = resolver.Resolve(&e.Exe, e.PID, realpath.FollowLink)
+	cwd = resolver.Resolve(&e.Cwd, e.PID, realpath.KeepLink)
+	return exe, cwd
 }
 
 // wholeArgv is for the rules, which must see all of a huge list. The log keeps only both its ends.
@@ -171,7 +176,8 @@ func (s *Session) recordFailedExec(p *process, e *bpf.Exec) {
 		}
 	}
 	record := s.record(p, &e.Header, audit.Command, audit.Exec, shell.Join(e.Argv))
-	record.Exe, record.Argv, record.Omitted, record.Cwd = exe, e.Argv, e.Omitted, cwd
+	record.Exe, record.Cwd = exe, cwd
+	record.Argv, record.Omitted = e.Argv, e.Omitted
 	s.out.write(&record)
 }
 
@@ -226,7 +232,8 @@ func (r *request) describeOutcome(status audit.Status, by string) {
 	if f.Level == rules.Safe {
 		return
 	}
-	record.Level, record.Rule, record.Pattern = audit.Level(f.Level.String()), f.Rule, f.Pattern
+	record.Level = audit.Level(f.Level.String())
+	record.Rule, record.Pattern = f.Rule, f.Pattern
 	record.Reason = cmp.Or(record.Reason, f.Reason)
 	record.Exemption = string(f.Exemption)
 	record.Late = by != "" && !r.hold.before()

@@ -21,14 +21,17 @@ func (h *Host) reportLosses() {
 	}
 	h.losses = losses
 
-	const ringFull = "events came faster than they could be logged"
+	const (
+		ringFull = "events came faster than they could be logged"
+		skipped  = "the kernel skipped a busy probe"
+	)
 	for _, s := range h.sessions {
 		s.gap(losses.Commands-before.Commands, "execs and exits", ringFull)
 		s.gap(losses.Files-before.Files, "file operations", ringFull)
 		s.gap(losses.Connects-before.Connects, "connections", ringFull)
 		s.gap(losses.Notices-before.Notices, "notices of unseen file operations", ringFull)
 		s.gap(losses.Processes-before.Processes, "processes, with all that they did", "the tree is full")
-		s.gap(losses.Skipped-before.Skipped, "events, of this tree or of other processes", "the kernel skipped a busy probe")
+		s.gap(losses.Skipped-before.Skipped, "events, of this tree or of other processes", skipped)
 		if s.saver != nil {
 			s.saver.Lost()
 		}
@@ -118,7 +121,8 @@ func (h *Host) judgeUnannounced(pid int, hold bpf.Hold) {
 	header.Held = true
 	if hold.AtExec {
 		info := h.processes.Inspect(pid)
-		s.onExec(p, &bpf.Exec{Header: *header, Exe: bpf.PathRef{Dir: info.Exe}, Cwd: bpf.PathRef{Dir: info.Cwd}, Argv: info.Argv})
+		exe, cwd := bpf.PathRef{Dir: info.Exe}, bpf.PathRef{Dir: info.Cwd}
+		s.onExec(p, &bpf.Exec{Header: *header, Exe: exe, Cwd: cwd, Argv: info.Argv})
 		return
 	}
 

@@ -60,7 +60,8 @@ func Open(config HostConfig) (*Host, error) {
 
 func open(config HostConfig, attach func(*Host) error) (h *Host, err error) {
 	h = &Host{config: config, stopped: make(chan struct{})}
-	if h.resolver, err = realpath.NewResolver(); err != nil {
+	h.resolver, err = realpath.NewResolver()
+	if err != nil {
 		return nil, err
 	}
 	if err := attach(h); err != nil {

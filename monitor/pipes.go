@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 
 	"agentwatch/rules"
@@ -33,28 +34,34 @@ func (p *pipes) add(program *rules.Process, input, output uint64) []*rules.Proce
 		return nil
 	}
 	line := []*rules.Process{program}
-	for s, ok := p.find(input, true); ok && len(line) < maxPipeline && !slices.Contains(line, s.program); s, ok = p.find(s.input, true) {
+	isNew := func(s stage) bool {
+		return s.program != nil && len(line) < maxPipeline && !slices.Contains(line, s.program)
+	}
+	for s := p.writerOf(input); isNew(s); s = p.writerOf(s.input) {
 		line = slices.Insert(line, 0, s.program)
 	}
-	for s, ok := p.find(output, false); ok && len(line) < maxPipeline && !slices.Contains(line, s.program); s, ok = p.find(s.output, false) {
+	for s := p.readerOf(output); isNew(s); s = p.readerOf(s.output) {
 		line = append(line, s.program)
 	}
 
 	if p.recent == nil || len(p.recent) >= maxPipeEnds {
 		p.recent, p.older = map[pipeEnd]stage{}, p.recent
 	}
-	p.recent[pipeEnd{input, false}] = stage{program, input, output}
-	p.recent[pipeEnd{output, true}] = stage{program, input, output}
+	p.recent[pipeEnd{pipe: input}] = stage{program, input, output}
+	p.recent[pipeEnd{pipe: output, writes: true}] = stage{program, input, output}
 	if len(line) == 1 {
 		return nil
 	}
 	return line
 }
 
-func (p *pipes) find(pipe uint64, writer bool) (stage, bool) {
-	s, ok := p.recent[pipeEnd{pipe, writer}]
-	if !ok {
-		s, ok = p.older[pipeEnd{pipe, writer}]
+func (p *pipes) readerOf(pipe uint64) stage { return p.find(pipeEnd{pipe: pipe}) }
+func (p *pipes) writerOf(pipe uint64) stage { return p.find(pipeEnd{pipe: pipe, writes: true}) }
+
+// find returns the zero stage for an end that is unknown, or is no pipe's.
+func (p *pipes) find(end pipeEnd) stage {
+	if end.pipe == 0 {
+		return stage{}
 	}
-	return s, ok && pipe != 0
+	return cmp.Or(p.recent[end], p.older[end])
 }

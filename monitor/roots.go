@@ -14,7 +14,8 @@ import (
 
 // locate settles the roots, whose they are, and where they work.
 func (s *Session) locate() (err error) {
-	if s.user, err = s.findUser(); err != nil {
+	s.user, err = s.findUser()
+	if err != nil {
 		return err
 	}
 	s.home = s.user.Home()

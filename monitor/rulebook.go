@@ -45,7 +45,8 @@ func newRulebook(s *Session, live *policy.Live) *rulebook {
 	for i := range s.projects {
 		b.indexTimes[i] = b.readIndexTimes(i)
 		var err error
-		if b.evidence[i], err = b.gather(i); err != nil {
+		b.evidence[i], err = b.gather(i)
+		if err != nil {
 			s.out.console.Warn(fmt.Errorf("%w; build output is told from source by its name alone", err))
 		}
 	}

@@ -40,7 +40,8 @@ func (s *Session) unsavedChanges(r *request) []string {
 		return nil
 	}
 	// A workspace that holds the home directory is too broad to have been saved.
-	saved := slices.DeleteFunc(slices.Clone(s.workspaces), func(dir string) bool { return realpath.Within(s.home, dir) })
+	holdsHome := func(dir string) bool { return realpath.Within(s.home, dir) }
+	saved := slices.DeleteFunc(slices.Clone(s.workspaces), holdsHome)
 	return slices.DeleteFunc(r.finding.Changes(), func(path string) bool {
 		return realpath.WithinAny(path, saved) || s.origins.Created(path)
 	})

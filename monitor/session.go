@@ -134,7 +134,8 @@ func (s *Session) isOver() bool {
 	s.orphanedAt = cmp.Or(s.orphanedAt, time.Now())
 	if len(left) > 0 && !s.out.toldOfStragglers && time.Since(s.orphanedAt) > stragglerDelay {
 		s.out.toldOfStragglers = true
-		s.out.console.Say("the agent has exited; still watching what it left running, until Ctrl-C: " + s.nameSome(left))
+		names := s.nameSome(left)
+		s.out.console.Say("the agent has exited; still watching what it left running, until Ctrl-C: " + names)
 	}
 	return len(left) == 0
 }

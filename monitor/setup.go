@@ -76,7 +76,8 @@ func (s *Session) prepare(ctx context.Context) error {
 		return err
 	}
 	s.book = newRulebook(s, live)
-	if s.rules, err = s.book.compile(); err != nil {
+	s.rules, err = s.book.compile()
+	if err != nil {
 		return err
 	}
 	if err := s.startSaving(ctx); err != nil {
@@ -126,7 +127,8 @@ func (s *Session) lock(roots ...int) error {
 func (s *Session) openForwarder() (err error) {
 	options := s.config.Forward
 	options.Warn = s.out.console.Warn
-	if s.out.forwarder, err = forward.Open(options); err != nil {
+	s.out.forwarder, err = forward.Open(options)
+	if err != nil {
 		return err
 	}
 	s.onClose(func() error {

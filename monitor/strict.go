@@ -52,7 +52,8 @@ func (s *Session) posesAsSystemProgram(p *rules.Process) bool {
 	}
 	resolver := s.host.resolver
 	for _, dir := range systemPath {
-		system := resolver.Resolve(&bpf.PathRef{Name: filepath.Join(dir, filepath.Base(p.Argv[0]))}, 0, true)
+		name := filepath.Join(dir, filepath.Base(p.Argv[0]))
+		system := resolver.Resolve(&bpf.PathRef{Name: name}, 0, realpath.FollowLink)
 		if _, err := resolver.Stat(system); err == nil {
 			return system != p.Exe
 		}

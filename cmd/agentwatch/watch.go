@@ -19,10 +19,19 @@ import (
 // sessionFlags are those that attaching and run share.
 func sessionFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{
-		&cli.StringFlag{Name: "mode", Value: string(monitor.Audit), Usage: "what to do about danger: `MODE` is audit, guard, confirm, strict or kill"},
-		&cli.StringSliceFlag{Name: "workspace", Usage: "treat `DIR` as the project", DefaultText: "the repository around the agent", TakesFile: true},
+		&cli.StringFlag{
+			Name: "mode", Value: string(monitor.Audit),
+			Usage: "what to do about danger: `MODE` is audit, guard, confirm, strict or kill",
+		},
+		&cli.StringSliceFlag{
+			Name: "workspace", TakesFile: true,
+			Usage: "treat `DIR` as the project", DefaultText: "the repository around the agent",
+		},
 		policyFileFlag(),
-		&cli.DurationFlag{Name: "timeout", Value: 100 * time.Second, Usage: "refuse what is not answered within `DURATION`; 0 waits for ever"},
+		&cli.DurationFlag{
+			Name: "timeout", Value: 100 * time.Second,
+			Usage: "refuse what is not answered within `DURATION`; 0 waits for ever",
+		},
 		&cli.BoolFlag{Name: "verbose", Usage: "print every command", DisableDefaultText: true},
 	}, logFlags(), snapshotFlags())
 }
@@ -32,13 +41,15 @@ func sessionConfig(c *cli.Context) (config monitor.Config, err error) {
 		Workspaces: c.StringSlice("workspace"), PolicyFile: c.String("policy"), Timeout: c.Duration("timeout"),
 		Forward: forwardOptions(c), Console: os.Stderr, Verbose: c.Bool("verbose"), Version: c.App.Version,
 	}
-	if config.Mode, err = monitor.ParseMode(c.String("mode")); err != nil {
+	config.Mode, err = monitor.ParseMode(c.String("mode"))
+	if err != nil {
 		return config, cli.Exit(err, 2)
 	}
 	if config.Timeout < 0 {
 		return config, cli.Exit("--timeout cannot be negative; 0 waits for ever", 2)
 	}
-	if config.Log, err = logOptions(c); err != nil {
+	config.Log, err = logOptions(c)
+	if err != nil {
 		return config, err
 	}
 	snapshots, wanted, err := snapshotOptions(c)
@@ -55,7 +66,8 @@ func attach(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if config.Roots, err = chooseRoots(c); err != nil {
+	config.Roots, err = chooseRoots(c)
+	if err != nil {
 		return err
 	}
 	if xterm.IsTerminal(int(os.Stdin.Fd())) {

@@ -41,7 +41,8 @@ func identify(fd int) (inode, *unix.Statx_t, error) { return identifyAt(fd, "") 
 
 func identifyAt(dir int, path string) (inode, *unix.Statx_t, error) {
 	stat := new(unix.Statx_t)
-	err := unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, stat)
+	const flags = unix.AT_EMPTY_PATH | unix.AT_STATX_DONT_SYNC
+	err := unix.Statx(dir, path, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, stat)
 	return inode{stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime}, stat, err
 }
 
@@ -121,7 +122,8 @@ func (f *files) protectedNames(fd int, id inode, path string) []string {
 	}
 	f.ignored++
 	if f.ignored <= maxIgnored {
-		_ = f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_IGNORED_MASK|unix.FAN_MARK_IGNORED_SURV_MODIFY, unix.FAN_OPEN_PERM)
+		const ignore = unix.FAN_MARK_ADD | unix.FAN_MARK_IGNORED_MASK | unix.FAN_MARK_IGNORED_SURV_MODIFY
+		_ = f.mark(fd, ignore, unix.FAN_OPEN_PERM)
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ const (
 // Observers are the programs that wait for their children's stops, and so need
 // following with Children.
 var Observers = []string{
-	"ash", "bash", "busybox", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "sh", "tcsh", "xonsh", "yash", "zsh",
+	"ash", "bash", "busybox", "csh", "dash", "elvish", "fish", "ksh", "mksh",
+	"nu", "sh", "tcsh", "xonsh", "yash", "zsh",
 	"doas", "runuser", "su", "sudo",
 	"nsenter", "unshare",
 	"screen", "script", "tmux",
@@ -66,10 +67,12 @@ func Open(options Options) (*Gate, error) {
 	g.files, g.noFiles = openFiles(options)
 
 	var err error
-	if g.guardian, err = startGuardian(options, g.files); err != nil {
+	g.guardian, err = startGuardian(options, g.files)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the guardian: %w", err), g.files.close())
 	}
-	if g.tracer, err = startTracer(options, g.guardian.pid); err != nil {
+	g.tracer, err = startTracer(options, g.guardian.pid)
+	if err != nil {
 		return nil, errors.Join(err, g.files.close(), g.guardian.finish())
 	}
 	return g, nil

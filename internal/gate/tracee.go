@@ -37,7 +37,8 @@ func (f Following) options() uintptr {
 }
 
 func (e *tracee) setOptions(tid int, extra uintptr) {
-	if options := e.following.options() | extra; options != e.options && ptrace(unix.PTRACE_SETOPTIONS, tid, options) == nil {
+	options := e.following.options() | extra
+	if options != e.options && ptrace(unix.PTRACE_SETOPTIONS, tid, options) == nil {
 		e.options = options
 	}
 }

@@ -56,7 +56,8 @@ func startTracer(options Options, guardian int) (*tracer, error) {
 		}
 	}()
 	if err := <-started; err != nil {
-		return nil, fmt.Errorf("this mode needs ptrace, which is refused (%w); check kernel.yama.ptrace_scope and that nothing traces agentwatch, or use --mode audit", err)
+		return nil, fmt.Errorf("this mode needs ptrace, which is refused (%w); "+
+			"check kernel.yama.ptrace_scope and that nothing traces agentwatch, or use --mode audit", err)
 	}
 	return t, nil
 }
@@ -100,7 +101,8 @@ func (t *tracer) run() {
 	var reports []report
 	for !t.ended {
 		var err error
-		if reports, err = collect(reports[:0]); err != nil {
+		reports, err = collect(reports[:0])
+		if err != nil {
 			t.broken(fmt.Errorf("waiting for traced processes: %w", err))
 			return
 		}

@@ -27,6 +27,15 @@ const (
 	cutMark = "/…"
 )
 
+// An End says what becomes of a symlink at the end of a path.
+type End bool
+
+// The ends.
+const (
+	KeepLink   End = false
+	FollowLink End = true
+)
+
 // A Resolver finishes what the kernel programs began. It looks at the
 // filesystem a moment after the call, so it remembers the links that the tree
 // makes, which may be gone by then. It is not safe for concurrent use.
@@ -67,10 +76,9 @@ func NewResolver() (*Resolver, error) {
 // Close frees the resolver.
 func (r *Resolver) Close() error { return unix.Close(r.mountInfo) }
 
-// Resolve returns the path of a place that the process named. With follow, a
-// symlink at its end is resolved too. A file without a path, such as a pipe or a
-// memfd, gets a name that does not start with a slash.
-func (r *Resolver) Resolve(place *bpf.PathRef, pid int, follow bool) string {
+// Resolve returns the path of the file that a process named. One without a path,
+// such as a pipe or a memfd, gets a name that does not start with a slash.
+func (r *Resolver) Resolve(place *bpf.PathRef, pid int, end End) string {
 	dir := cmp.Or(place.Dir, "/")
 	switch {
 	case place.Pathless:
@@ -78,7 +86,7 @@ func (r *Resolver) Resolve(place *bpf.PathRef, pid int, follow bool) string {
 	case place.Cut:
 		return filepath.Join(cutMark, dir, place.Name)
 	case place.Name != "":
-		return r.walk(place, pid, follow)
+		return r.walk(place, pid, end == FollowLink)
 	case place.Device != 0:
 		m := landmark(place)
 		r.foreign.note(pid, m)

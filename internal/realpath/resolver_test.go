@@ -49,7 +49,7 @@ func TestResolve(t *testing.T) {
 		{bpf.PathRef{Dir: "/memfd:code", Pathless: true}, false, "memfd:code"},
 		{bpf.PathRef{Dir: "/", Pathless: true}, false, "pipe"},
 	} {
-		if got := r.Resolve(&c.place, os.Getpid(), c.follow); got != c.want {
+		if got := r.Resolve(&c.place, os.Getpid(), End(c.follow)); got != c.want {
 			t.Errorf("%+v, follow %t: got %s, want %s", c.place, c.follow, got, c.want)
 		}
 	}
