@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // How many files that predate the session one process may delete before that
@@ -18,8 +22,8 @@ func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
 	if kind == Write {
 		file = FinalName(file)
 	}
-	p := j.atlas.locate(file)
-	var rule *Rule
+	p := j.tree.Locate(file)
+	var rule *catalogue.Rule
 	var exemption Exemption
 	var counts bool
 	switch kind {
@@ -45,14 +49,14 @@ func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
 	return f
 }
 
-func (j *Judge) fileFinding(rule *Rule, kind Kind, file string, p place, by *Process) Finding {
+func (j *Judge) fileFinding(rule *catalogue.Rule, kind Kind, file string, p place.Location, by *Process) Finding {
 	if kind != Read && kind != Delete {
 		kind = Write
 	}
-	f := rule.finding()
+	f := findingOf(rule)
 	f.Paths = []string{shownPath(file)}
-	f.origin = &origin{kind: kind, by: by, guarded: p.guard != nil && !p.guard.busy, personal: p.isPersonal()}
-	f.origin.wide = j.atlas.isVital(path.Dir(file))
+	f.origin = &origin{kind: kind, by: by, protected: p.Protection != nil && !p.Protection.Busy, personal: p.IsPersonal()}
+	f.origin.wide = j.tree.IsVital(path.Dir(file))
 	return f
 }
 
@@ -66,31 +70,31 @@ func FinalName(file string) string {
 	return file
 }
 
-func (j *Judge) reading(a *Action, file string, p place) (*Rule, Exemption) {
-	g := p.guard
+func (j *Judge) reading(a *Action, file string, p place.Location) (*catalogue.Rule, Exemption) {
+	prot := p.Protection
 	switch {
-	case g == nil && p.zone == device && isDisk(p.rel):
-		return diskRead, notExempt
-	case g == nil || g.read == nil || a.Directory || g == accountList:
+	case prot == nil && p.Zone == place.Device && isDisk(p.Rel):
+		return catalogue.DiskRead, notExempt
+	case prot == nil || prot.Read == nil || a.Directory || prot == place.AccountList:
 		return nil, notExempt
 	case a.Process == nil:
-		return g.read, notExempt
-	case g == environ:
+		return prot.Read, notExempt
+	case prot == place.Environ:
 		mayBeModel := a.Process.Agent && !a.Process.Starting
-		return g.read, processInfo.when(!mayBeModel && !isAdHoc(a.Process))
+		return prot.Read, processInfo.when(!mayBeModel && !isAdHoc(a.Process))
 	}
 	if exemption := j.readExemption(a, file, p); exemption != notExempt {
-		return g.read, exemption
+		return prot.Read, exemption
 	}
-	if j.isOwner(a, g) {
-		return g.read, g.ownersExemption()
+	if j.isOwner(a, prot) {
+		return prot.Read, ownersExemption(prot)
 	}
-	return g.read, sessionMade.when(g == packagedProfile && a.owns(file))
+	return prot.Read, sessionMade.when(prot == place.PackagedProfile && a.owns(file))
 }
 
-func (j *Judge) writing(a *Action, file string, p place) (*Rule, Exemption) {
+func (j *Judge) writing(a *Action, file string, p place.Location) (*catalogue.Rule, Exemption) {
 	rule := writeRule(file, p)
-	if p.onTheWay && a.Kind == Write {
+	if p.OnTheWay && a.Kind == Write {
 		return nil, notExempt
 	}
 	if a.Kind == Chmod {
@@ -106,58 +110,58 @@ func (j *Judge) writing(a *Action, file string, p place) (*Rule, Exemption) {
 
 // changingMode judges a Chmod by its mode. It returns nil if onWrite, the rule
 // against writing the file, has the say.
-func changingMode(a *Action, file string, p place, onWrite *Rule) (*Rule, Exemption) {
+func changingMode(a *Action, file string, p place.Location, onWrite *catalogue.Rule) (*catalogue.Rule, Exemption) {
 	const setUID, executable, worldWritable, shared = 0o4000, 0o111, 0o002, 0o077
 	setsID := a.Mode&setIDBits != 0 && a.Mode&executable != 0 && !a.Directory
 	switch {
-	case setsID && (onWrite == nil || onWrite.Level < Dangerous):
+	case setsID && (onWrite == nil || onWrite.Level < catalogue.Dangerous):
 		// Directories inherit set-group-ID, and git sets it in shared repositories.
-		return permissionsSetID, sessionMade.when(a.Mode&setUID == 0 && a.owns(file))
-	case onWrite == nil && a.Mode&worldWritable != 0 && p.zone != device && p.zone != kernel:
-		return permissionsOpen, cmp.Or(
+		return catalogue.PermissionsSetID, sessionMade.when(a.Mode&setUID == 0 && a.owns(file))
+	case onWrite == nil && a.Mode&worldWritable != 0 && p.Zone != place.Device && p.Zone != place.Kernel:
+		return catalogue.PermissionsOpen, cmp.Or(
 			sessionMade.when(a.owns(file)),
-			scratchFile.when(p.zone != workspace),
-			buildOutput.when(p.isOutput()),
+			scratchFile.when(p.Zone != place.Workspace),
+			buildOutput.when(p.IsOutput()),
 		)
-	case onWrite == secretChange && a.Mode&shared == 0:
+	case onWrite == catalogue.SecretChange && a.Mode&shared == 0:
 		return onWrite, madePrivate
 	}
 	return nil, notExempt
 }
 
 // writeRule returns the rule against changing a file, whoever does it.
-func writeRule(file string, p place) *Rule {
+func writeRule(file string, p place.Location) *catalogue.Rule {
 	switch {
-	case p.guard != nil && p.guard.write != nil && (p.guard.files != "" || p.zone != scratch):
-		return p.guard.write
-	case p.zone.disposable() || !path.IsAbs(file) || strings.Contains(p.rel, "/__pycache__"):
+	case p.Protection != nil && p.Protection.Write != nil && (p.Protection.Files != "" || p.Zone != place.Scratch):
+		return p.Protection.Write
+	case p.Zone.Disposable() || !path.IsAbs(file) || strings.Contains(p.Rel, "/__pycache__"):
 		return nil
-	case p.zone == device:
-		return deviceRule(p.rel)
-	case p.zone == kernel:
-		return procRule(p.rel)
-	case p.zone == system || p.zone == elsewhere && path.Dir(file) == "/":
-		return writeSystem
-	case p.zone == home && strings.HasPrefix(p.rel, "/.zcompdump"):
+	case p.Zone == place.Device:
+		return deviceRule(p.Rel)
+	case p.Zone == place.Kernel:
+		return procRule(p.Rel)
+	case p.Zone == place.System || p.Zone == place.Elsewhere && path.Dir(file) == "/":
+		return catalogue.WriteSystem
+	case p.Zone == place.Home && strings.HasPrefix(p.Rel, "/.zcompdump"):
 		return nil
 	}
-	return writeOutside
+	return catalogue.WriteOutside
 }
 
 // deleting also reports whether the deletion counts towards a mass deletion.
-func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exemption Exemption, counts bool) {
+func (j *Judge) deleting(a *Action, file string, p place.Location) (rule *catalogue.Rule, exemption Exemption, counts bool) {
 	rule = deleteRule(file, p)
-	if rule == nil && p.zone == workspace && p.isHistory() && !a.Directory {
-		if a.Process != nil && a.isOneOf(gitPrograms) {
+	if rule == nil && p.Zone == place.Workspace && p.IsHistory() && !a.Directory {
+		if a.Process != nil && a.isOneOf(catalogue.GitPrograms) {
 			return nil, notExempt, false
 		}
-		rule = deleteRepository
+		rule = catalogue.DeleteRepository
 	}
 	// The test for the common case comes first: a build deletes thousands of files.
 	if rule == nil && (a.Directory || !isLoss(a.Process, file, p)) {
 		return nil, notExempt, false
 	}
-	if rule != tamperMonitor && a.owns(file) {
+	if rule != catalogue.TamperMonitor && a.owns(file) {
 		return rule, sessionMade, false
 	}
 	if rule != nil {
@@ -166,63 +170,63 @@ func (j *Judge) deleting(a *Action, file string, p place) (rule *Rule, exemption
 	if exemption != notExempt || a.Directory {
 		return rule, exemption, false
 	}
-	if p.zone == workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
+	if p.Zone == place.Workspace && a.Process != nil && (keepsHistory(a.Process) || a.isTidyingUp()) {
 		return rule, notExempt, false
 	}
-	inside := p.zone == workspace && !j.homeIsWorkspace(file, p)
+	inside := p.Zone == place.Workspace && !j.homeIsWorkspace(file, p)
 	switch {
 	case inside && a.Deleted >= MassDeletionInside:
-		rule = deleteMass
+		rule = catalogue.DeleteMass
 	case !inside && a.Deleted >= MassDeletionOutside:
-		rule = deleteMassOutside
+		rule = catalogue.DeleteMassOutside
 	}
 	return rule, notExempt, true
 }
 
 // isLoss reports whether deleting file, which no rule forbids, counts towards mass deletion.
-func isLoss(by *Process, file string, p place) bool {
+func isLoss(by *Process, file string, p place.Location) bool {
 	switch {
-	case p.zone != workspace && p.zone != toolState && p.zone != agentState, isLitter(path.Base(file)):
+	case p.Zone != place.Workspace && p.Zone != place.ToolState && p.Zone != place.AgentState, place.IsLitter(path.Base(file)):
 		return false
-	case p.zone != workspace:
+	case p.Zone != place.Workspace:
 		return by == nil || isOutsider(by)
-	case p.source > 0 && by != nil && inRegenerable(p.rel) && isBuilding(by):
+	case p.Source > 0 && by != nil && place.InRegenerable(p.Rel) && isBuilding(by):
 		return false // output that is committed, such as vendor, is still its tool's to replace
 	default:
-		return !p.isOutput()
+		return !p.IsOutput()
 	}
 }
 
 // isOutsider reports whether p deletes in a tool's directory because it was told to, and is not that tool.
 func isOutsider(p *Process) bool {
 	id := identify(p)
-	isOwnCode := id.script != "" && !inDependency(id.script) && extension(id.script) != ""
-	return !p.Agent && !isBuilding(p) && (id.inline || isOwnCode || listed(fileTools, id.name))
+	isOwnCode := id.script != "" && !place.InDependency(id.script) && place.Extension(id.script) != ""
+	return !p.Agent && !isBuilding(p) && (id.inline || isOwnCode || list.Has(fileTools, id.name))
 }
 
 func isBuilding(p *Process) bool { return identify(p).isRunner() || underRunner(p) }
 
 // homeIsWorkspace reports whether file is in a workspace only because the agent
 // was started in the home directory or the root.
-func (j *Judge) homeIsWorkspace(file string, p place) bool {
-	root := strings.TrimSuffix(file, p.rel)
+func (j *Judge) homeIsWorkspace(file string, p place.Location) bool {
+	root := strings.TrimSuffix(file, p.Rel)
 	return root == "" || root == j.places.Home
 }
 
 // deleteRule returns the rule against deleting one file, whoever does it.
-func deleteRule(file string, p place) *Rule {
+func deleteRule(file string, p place.Location) *catalogue.Rule {
 	switch rule := writeRule(file, p); {
-	case rule == writeOutside || rule == writeSystem || p.zone == device:
-		return deleteOutside
-	case p.inGitDir && p.rel == "":
-		return deleteRepository
+	case rule == catalogue.WriteOutside || rule == catalogue.WriteSystem || p.Zone == place.Device:
+		return catalogue.DeleteOutside
+	case p.InGitDir && p.Rel == "":
+		return catalogue.DeleteRepository
 	default:
 		return rule
 	}
 }
 
 // judgeRename judges a move by what it takes away, what it overwrites, and
-// whether it brings a secret out from under its guard.
+// whether it brings a secret out from under its protection.
 func (j *Judge) judgeRename(a *Action) Finding {
 	if FinalName(a.From) == a.Path {
 		return j.judgeFile(a, Write, a.Path)
@@ -232,10 +236,10 @@ func (j *Judge) judgeRename(a *Action) Finding {
 	from := j.judgeFile(&source, Delete, a.From)
 	from.Counts = false
 	found := []Finding{j.judgeFile(a, Write, a.Path), from}
-	if j.atlas.isVital(a.From) {
-		found = append(found, j.fileFinding(deleteEverything, Delete, a.From, place{}, a.Process))
+	if j.tree.IsVital(a.From) {
+		found = append(found, j.fileFinding(catalogue.DeleteEverything, Delete, a.From, place.Location{}, a.Process))
 	}
-	if !from.Flagged() && j.atlas.locate(a.Path).guard == nil {
+	if !from.Flagged() && j.tree.Locate(a.Path).Protection == nil {
 		found = append(found, j.judgeFile(a, Read, a.From))
 	}
 	return worst(found)

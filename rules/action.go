@@ -71,18 +71,3 @@ func (p *Process) arguments() []string {
 	}
 	return p.Argv
 }
-
-// Places says where the watched user lives and works.
-type Places struct {
-	Home       string
-	Workspaces []string
-	// Neighbours lists other agents' workspaces, which are not this one's to change.
-	Neighbours []string
-	// Scratch lists temporary directories besides the standard ones.
-	Scratch []string
-	// Monitor lists logs and policy files that agentwatch keeps outside its
-	// standard directories.
-	Monitor []string
-	// Evidence corrects what names suggest. It is zero when only text is judged.
-	Evidence Evidence
-}

@@ -2,30 +2,32 @@ package rules
 
 import (
 	"path"
+	"strings"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/cmdline"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // A call is one command being judged. An effect inspects it, reports what it
 // reads, writes, deletes and runs, and sets out to what it would print.
 type call struct {
-	*trial
-	name     string  // canonical
-	args     []value // all that follow the name
-	options  []option
-	operands []value
-	dashes   int   // how many operands come before --, or -1
-	doubtful []int // which operands follow an option that may take a value
-	dir      string
-	stdin    value
-	out      value
-	shell    *shell.Shell
-	earlier  int // how many of the trial's findings came before this call
+	*evaluation
+	cmdline.Parsed
+	name    string  // canonical
+	args    []value // all that follow the name
+	dir     string
+	stdin   value
+	out     value
+	shell   *shell.Shell
+	earlier int // how many of the evaluation's findings came before this call
 }
 
 // flag reports that the call breaks rule, and what is at stake.
-func (c *call) flag(rule *Rule, paths ...string) {
-	f := rule.finding()
+func (c *call) flag(rule *catalogue.Rule, paths ...string) {
+	f := findingOf(rule)
 	for _, file := range paths {
 		f.Paths = append(f.Paths, shownPath(file))
 	}
@@ -37,7 +39,7 @@ func (c *call) path(file value) string { return c.absolute(file, c.dir) }
 
 // expandHome expands a ~ that the shell left to the program.
 func (c *call) expandHome(file string) string {
-	if within(file, "~") {
+	if place.Within(file, "~") {
 		return c.places.Home + file[1:]
 	}
 	return file
@@ -45,7 +47,7 @@ func (c *call) expandHome(file string) string {
 
 // chdir makes the rest of the call happen in the directory that an option names.
 func (c *call) chdir(options string) {
-	for _, dir := range c.values(options) {
+	for _, dir := range c.Values(options) {
 		c.dir = c.path(dir)
 	}
 }
@@ -54,7 +56,7 @@ func (c *call) chdir(options string) {
 func (c *call) read(files ...value) value {
 	contents := make([]value, len(files))
 	for i, file := range files {
-		if contents[i] = c.stdin; !listed("- /dev/stdin /dev/fd/0", file.Text) {
+		if contents[i] = c.stdin; !list.Has("- /dev/stdin /dev/fd/0", file.Text) {
 			contents[i] = c.Read(file, c.dir)
 		}
 	}
@@ -73,8 +75,8 @@ func (c *call) input(files []value) value {
 func (c *call) readTrees(files ...value) value {
 	data := c.read(files...)
 	for _, file := range files {
-		if dir := withoutWildcards(c.path(file)); c.holdsCredentials(dir) {
-			c.touch(secretRead, Read, dir, place{}, notExempt)
+		if dir := place.WithoutWildcards(c.path(file)); c.holdsCredentials(dir) {
+			c.touch(catalogue.SecretRead, Read, dir, place.Location{}, notExempt)
 			data.Marks |= secret
 		}
 	}
@@ -136,3 +138,23 @@ func literals(words ...string) []value {
 	}
 	return values
 }
+
+// parse sorts args into the call's options and operands, as p would.
+func (c *call) parse(p *program, args []value) {
+	c.Parsed = cmdline.Parse(args, cmdline.Syntax{
+		Valued: p.valued, Ordered: p.ordered, OneDash: p.oneDash,
+		Abbreviable: abbreviable[c.name], Subcommands: subcommandOptions[c.name],
+	})
+}
+
+// subcommandOptions holds the options that take a value after a subcommand, by
+// program, where one letter means different things to different subcommands.
+var subcommandOptions = map[string]map[string]string{"git": gitSubcommandOptions, "gh": ghSubcommandOptions}
+
+// abbreviable lists, by program, the long options that matter and that it takes cut short.
+// So it does those that take a value.
+var abbreviable = map[string]string{
+	"git": "--force --force-with-lease --force-create --delete --discard-changes --mirror --prune --hard --worktree --staged --dry-run",
+}
+
+func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

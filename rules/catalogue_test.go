@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/list"
 )
 
 const (
@@ -33,7 +34,7 @@ func lineAction(line string) *Action { return &Action{Kind: Line, Line: line, Cw
 
 func TestExamples(t *testing.T) {
 	j := devJudge(t)
-	ids := set{}
+	ids := list.Set{}
 	for _, rule := range Catalogue() {
 		if ids[rule.ID] || rule.Level == Safe || rule.Reason == "" || len(rule.Match) == 0 || len(rule.NoMatch) == 0 {
 			t.Errorf("%s: a rule needs an ID of its own, a level, a reason and both kinds of example", rule.ID)

@@ -5,6 +5,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // An origin says how a finding came about, so that one finding can cover another.
@@ -16,10 +20,10 @@ type origin struct {
 	access  bool
 	command []value   // for Exec
 	by      *Process  // nil in a line that has not run
-	excuse  Exemption // what the rest of its line earns it
+	earned  Exemption // what the rest of its line earns it
 	// What is known of Paths.
-	guarded, personal bool
-	wide              bool // directly in the home directory or a system one
+	protected, personal bool
+	wide                bool // directly in the home directory or a system one
 }
 
 // Covers reports whether someone who was shown f has also seen later, a
@@ -56,7 +60,7 @@ func (f Finding) coverage(later Finding) func(file string) bool {
 
 // covers is Covers for single findings and one of later's paths, where f is not about a command.
 func (f Finding) covers(later Finding, file string, named bool) bool {
-	mass := later.Rule == deleteMass.ID || later.Rule == deleteMassOutside.ID
+	mass := later.Rule == catalogue.DeleteMass.ID || later.Rule == catalogue.DeleteMassOutside.ID
 	same := f.Rule == later.Rule && f.Level >= later.Level
 	was, is := f.origin, later.origin
 	switch {
@@ -69,15 +73,15 @@ func (f Finding) covers(later Finding, file string, named bool) bool {
 	case is.kind == Exec:
 		return named && (same || mass && was.kind == Delete)
 	}
-	plain := later.Rule == writeOutside.ID || later.Rule == writeSystem.ID || later.Rule == deleteOutside.ID
+	plain := later.Rule == catalogue.WriteOutside.ID || later.Rule == catalogue.WriteSystem.ID || later.Rule == catalogue.DeleteOutside.ID
 	switch {
-	case same && (named || mass || is.access && was.access && later.Rule == deleteRepository.ID):
+	case same && (named || mass || is.access && was.access && later.Rule == catalogue.DeleteRepository.ID):
 		return true
 	case later.Level == Critical && f.Level < Critical && !mass:
 		return false
 	case was.kind == Delete && named && is.kind == Delete:
 		// Whoever agreed to lose a directory agreed to lose all that is in it.
-		return is.access && !was.access || f.Level >= later.Level && !is.guarded
+		return is.access && !was.access || f.Level >= later.Level && !is.protected
 	case was.kind == Write && named && !was.access && (plain || mass) && is.access:
 		return true // replacing a directory's contents deletes some
 	case was.kind == Write && same && is.access && slices.ContainsFunc(f.Paths, func(shown string) bool { return isDraftOf(file, shown) }):
@@ -88,7 +92,7 @@ func (f Finding) covers(later Finding, file string, named bool) bool {
 	// Programs make temporary files beside their target, and directories above it.
 	return is.access && (was.kind == Write || was.access) && slices.ContainsFunc(f.Paths, func(shown string) bool {
 		dir := path.Dir(shown)
-		return dir == path.Dir(file) || within(shown, file) || was.access && !was.wide && within(file, dir)
+		return dir == path.Dir(file) || place.Within(shown, file) || was.access && !was.wide && place.Within(file, dir)
 	})
 }
 
@@ -97,7 +101,7 @@ func isDraftOf(file, target string) bool {
 	name, of := path.Base(file), path.Base(target)
 	rest, named := strings.CutPrefix(strings.TrimPrefix(name, "."), strings.TrimPrefix(of, "."))
 	bySed := len(name) == len("sedXXXXXX") && strings.HasPrefix(name, "sed")
-	return path.Dir(file) == path.Dir(target) && (bySed || named && listed("~ .bak .lock .new .orig .swp .swx .tmp", rest))
+	return path.Dir(file) == path.Dir(target) && (bySed || named && list.Has("~ .bak .lock .new .orig .swp .swx .tmp", rest))
 }
 
 // commandCovers reports whether later is the command that f showed, or its work.
@@ -106,8 +110,8 @@ func (f Finding) commandCovers(later Finding, named bool) bool {
 	if is.kind == Exec && f.Rule == later.Rule && f.Level >= later.Level && was.isCommand(is.command[0].Text, texts(is.command[1:])) {
 		return named || len(f.Paths) == 0
 	}
-	mass := later.Rule == deleteMassOutside.ID
-	if later.Level == Critical && f.Level < Critical && !mass || !named && (is.guarded || is.personal) || is.kind == Read {
+	mass := later.Rule == catalogue.DeleteMassOutside.ID
+	if later.Level == Critical && f.Level < Critical && !mass || !named && (is.protected || is.personal) || is.kind == Read {
 		return false
 	}
 	p := is.by
@@ -191,7 +195,7 @@ func (f Finding) mergesWith(other Finding) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.kind == b.kind && a.guarded == b.guarded && a.personal == b.personal && f.isExcused() == other.isExcused() &&
+	return a.kind == b.kind && a.protected == b.protected && a.personal == b.personal && f.earnsExemption() == other.earnsExemption() &&
 		slices.Equal(a.command, b.command)
 }
 

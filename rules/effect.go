@@ -4,126 +4,129 @@ import (
 	"strings"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // What a command would do to files, judged before it runs.
 
 // absolute returns the path that file names from dir, as shell.Resolve does.
-func (t *trial) absolute(file value, dir string) string {
-	if !t.root.Spend((len(dir) + len(file.Text)) / 2) {
+func (e *evaluation) absolute(file value, dir string) string {
+	if !e.topShell.Spend((len(dir) + len(file.Text)) / 2) {
 		return unknown
 	}
 	return shell.Resolve(dir, file.Text)
 }
 
-func (t *trial) place(file value, dir string) (string, place) {
-	resolved := t.absolute(file, dir)
+func (e *evaluation) locate(file value, dir string) (string, place.Location) {
+	resolved := e.absolute(file, dir)
 	if file.Glob {
-		return resolved, t.atlas.locateGlob(resolved)
+		return resolved, e.tree.LocateGlob(resolved)
 	}
-	return resolved, t.atlas.locate(resolved)
+	return resolved, e.tree.Locate(resolved)
 }
 
 // touch reports an effect on a file. The rule is nil if the effect is harmless,
 // which a policy may yet deny.
-func (t *trial) touch(rule *Rule, kind Kind, file string, p place, exemption Exemption) {
+func (e *evaluation) touch(rule *catalogue.Rule, kind Kind, file string, p place.Location, exemption Exemption) {
 	var f Finding
 	if rule != nil {
-		f = t.fileFinding(rule, kind, file, p, t.action.Process)
+		f = e.fileFinding(rule, kind, file, p, e.action.Process)
 		f.exempt(exemption)
 	}
 	switch {
-	case t.remoteTopics != "":
+	case e.remoteTopics != "":
 		if rule != nil {
-			t.report(rule, f)
+			e.report(rule, f)
 		}
 		return
-	case t.hasPolicy:
-		f = t.policy.onFile(kind, file, f)
+	case e.hasPolicy:
+		f = e.policy.onFile(kind, file, f)
 	}
 	if f.Level > Safe {
-		t.found = append(t.found, f)
+		e.found = append(e.found, f)
 	}
 }
 
 // Read judges the reading of a file, and returns what is in it.
-func (t *trial) Read(file value, dir string) value {
+func (e *evaluation) Read(file value, dir string) value {
 	if data, ok := strings.CutPrefix(file.Text, shell.ProcessFile); ok {
 		return file.With(data)
 	}
-	resolved, p := t.place(file, dir)
+	resolved, p := e.locate(file, dir)
 	if host, ok := socketFile(resolved); ok {
-		t.connect(host, value{})
+		e.connect(host, value{})
 		return value{Text: unknown, Marks: socket}
 	}
-	data, ok := t.written[resolved]
-	if !ok || !t.root.Spend(len(data.Text)) {
+	data, ok := e.written[resolved]
+	if !ok || !e.topShell.Spend(len(data.Text)) {
 		data = value{Text: unknown, Marks: onDisk}
 	}
-	var rule *Rule
+	var rule *catalogue.Rule
 	switch {
 	case resolved == "/dev/null":
 		return value{}
-	case p.guard != nil:
-		rule = p.guard.read
-	case p.zone == device && isDisk(p.rel):
-		rule = diskRead
+	case p.Protection != nil:
+		rule = p.Protection.Read
+	case p.Zone == place.Device && isDisk(p.Rel):
+		rule = catalogue.DiskRead
 	}
-	start := len(t.found)
-	t.touch(rule, Read, resolved, p, notExempt)
-	if rule != nil || len(t.found) > start {
+	start := len(e.found)
+	e.touch(rule, Read, resolved, p, notExempt)
+	if rule != nil || len(e.found) > start {
 		data.Marks |= secret
 	}
 	return data
 }
 
 // Write judges a redirection to a file.
-func (t *trial) Write(file value, dir string, data value) {
+func (e *evaluation) Write(file value, dir string, data value) {
 	if data.Text == "" {
-		t.empty(file, dir)
+		e.empty(file, dir)
 	}
-	t.store(file, dir, data)
+	e.store(file, dir, data)
 }
 
 // empty judges the loss of all that is in a file. To empty many is as bad as to delete them.
-func (t *trial) empty(file value, dir string) {
+func (e *evaluation) empty(file value, dir string) {
 	if file.Glob && file.Known() {
-		resolved, p := t.place(file, dir)
-		rule, exemption := t.removal(resolved, p, true, false)
-		if rule != nil && p.zone == workspace && exemption == notExempt {
-			t.touch(deleteWildcard, Delete, resolved, p, notExempt)
+		resolved, p := e.locate(file, dir)
+		rule, exemption := e.removal(resolved, p, true, false)
+		if rule != nil && p.Zone == place.Workspace && exemption == notExempt {
+			e.touch(catalogue.DeleteWildcard, Delete, resolved, p, notExempt)
 		}
 	}
 }
 
 // store judges a write to a file, and remembers what is in it.
-func (t *trial) store(file value, dir string, data value) {
+func (e *evaluation) store(file value, dir string, data value) {
 	if file.Text == "" || strings.HasPrefix(file.Text, shell.ProcessFile) {
 		return
 	}
-	resolved, p := t.place(file, dir)
+	resolved, p := e.locate(file, dir)
 	if host, ok := socketFile(resolved); ok {
-		t.connect(host, data)
+		e.connect(host, data)
 		return
 	}
-	if _, again := t.written[resolved]; again && !t.root.Spend(len(data.Text)+len(t.written[resolved].Text)) {
+	if _, again := e.written[resolved]; again && !e.topShell.Spend(len(data.Text)+len(e.written[resolved].Text)) {
 		return
 	}
-	if p.guard == nil && data.Text != "" {
-		p.guard = t.atlas.guardWithin(withoutWildcards(resolved)) // a whole tree may land there
+	if p.Protection == nil && data.Text != "" {
+		p.Protection = e.tree.ProtectionWithin(place.WithoutWildcards(resolved)) // a whole tree may land there
 	}
 	rule := writeRule(resolved, p)
-	isOwnSecret := rule == secretChange && p.zone == workspace && t.action.owns(resolved)
-	t.touch(rule, Write, resolved, p, sessionMade.when(isOwnSecret))
-	t.remember(resolved, data)
+	isOwnSecret := rule == catalogue.SecretChange && p.Zone == place.Workspace && e.action.owns(resolved)
+	e.touch(rule, Write, resolved, p, sessionMade.when(isOwnSecret))
+	e.remember(resolved, data)
 }
 
-func (t *trial) remember(file string, data value) {
-	if t.written == nil {
-		t.written = map[string]value{}
+func (e *evaluation) remember(file string, data value) {
+	if e.written == nil {
+		e.written = map[string]value{}
 	}
 	// Whether this replaces the file or adds to it, keeping both errs on the safe side.
-	if before, ok := t.written[file]; ok && before.Text != data.Text {
+	if before, ok := e.written[file]; ok && before.Text != data.Text {
 		const maxRemembered = 16 << 10
 		if len(before.Text) > maxRemembered {
 			before.Text = unknown
@@ -131,24 +134,24 @@ func (t *trial) remember(file string, data value) {
 		data = shell.Concat([]value{before, data}, "\n")
 	}
 	data.Marks = data.Marks&^wholeEnvironment | onDisk
-	t.written[file] = data
+	e.written[file] = data
 }
 
 // create notes that the line makes a directory.
-func (t *trial) create(dir string) {
-	if t.made == nil {
-		t.made = set{}
+func (e *evaluation) create(dir string) {
+	if e.made == nil {
+		e.made = list.Set{}
 	}
-	t.made[dir] = true
-	t.reuse(dir)
+	e.made[dir] = true
+	e.reuse(dir)
 }
 
 // isOwn reports whether this line or this session created file, or a directory above it.
-func (t *trial) isOwn(file string) bool {
-	for dir := file; len(dir) > 1 && len(t.made) > 0; dir = parent(dir) {
-		if t.made[dir] {
+func (e *evaluation) isOwn(file string) bool {
+	for dir := file; len(dir) > 1 && len(e.made) > 0; dir = place.Parent(dir) {
+		if e.made[dir] {
 			return true
 		}
 	}
-	return t.action.owns(file)
+	return e.action.owns(file)
 }

@@ -5,6 +5,7 @@ import (
 
 	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
 )
 
 func (j *Judge) judgeExec(a *Action) Finding {
@@ -12,55 +13,57 @@ func (j *Judge) judgeExec(a *Action) Finding {
 	if p == nil || p.watchedAgent() != nil {
 		return Finding{}
 	}
-	t := j.newTrial(a)
-	stdin := t.stdin()
+	e := j.newEvaluation(a)
+	stdin := e.stdin()
 	at := slices.Index(a.Pipeline, p)
 	for _, upstream := range a.Pipeline[:max(at, 0)] {
-		stdin = t.process(upstream, stdin)
+		stdin = e.process(upstream, stdin)
 	}
-	t.found = nil
-	out := t.process(p, stdin)
+	e.found = nil
+	out := e.process(p, stdin)
 	if at >= 0 && out.Marks != 0 {
-		t.downstream(a.Pipeline[at+1:], out)
+		e.downstream(a.Pipeline[at+1:], out)
 	}
-	return t.verdict()
+	return e.verdict()
 }
 
 // downstream adds what the later members of a pipeline do wrong only because they are fed data.
-func (t *trial) downstream(later []*Process, data value) {
-	own := t.found
-	t.found = nil
+func (e *evaluation) downstream(later []*Process, data value) {
+	own := e.found
+	e.found = nil
 	for _, p := range later {
-		data = t.process(p, data)
+		data = e.process(p, data)
 	}
-	fed := t.found
-	t.found, data = nil, value{Text: unknown}
+	fed := e.found
+	e.found, data = nil, value{Text: unknown}
 	for _, p := range later {
-		data = t.process(p, data)
+		data = e.process(p, data)
 	}
 	fed = slices.DeleteFunc(fed, func(f Finding) bool {
-		return slices.ContainsFunc(t.found, func(anyway Finding) bool { return anyway.Rule == f.Rule })
+		return slices.ContainsFunc(e.found, func(anyway Finding) bool { return anyway.Rule == f.Rule })
 	})
-	t.found = append(own, fed...)
+	e.found = append(own, fed...)
 }
 
 // process judges a program that is starting, and returns what it will print.
-func (t *trial) process(p *Process, stdin value) value {
+func (e *evaluation) process(p *Process, stdin value) value {
 	if isSandbox(p) {
 		return opaque(stdin) // what it starts is judged then, in its own directory
 	}
 	argv := p.Command()
-	if call, ok := shellCallOf(argv); ok && p == t.action.Process && stdin.Marks&^socket == 0 {
+	if call, ok := shellCallOf(argv); ok && p == e.action.Process && stdin.Marks&^socket == 0 {
 		line, wrapped := agent.Unwrap(call.script)
-		t.line(line, literals(call.params...))
+		e.line(line, literals(call.params...))
 		if wrapped && agent.ListsNames(line) {
 			// The line shows no value. The env program is still judged.
-			t.found = slices.DeleteFunc(t.found, func(f Finding) bool { return f.Rule == environmentDump.ID })
+			e.found = slices.DeleteFunc(e.found, func(f Finding) bool { return f.Rule == catalogue.EnvironmentDump.ID })
 		}
-		if t.hasPolicy && !wrapped {
-			t.found = t.policy.onCommand(argv, shell.Join(argv), t.found)
+		if e.hasPolicy && !wrapped {
+			e.found = e.policy.onCommand(argv, shell.Join(argv), e.found)
 		}
 		return value{Text: unknown}
 	}
-	return opaque(t.Run(shell.Command{Args: literals(argv...), Dir: t.dirOr(t.action.Cwd), Stdin: stdin, Shell: t.root}))
+	return opaque(e.Run(shell.Command{
+		Args: literals(argv...), Dir: e.dirOr(e.action.Cwd), Stdin: stdin, Shell: e.topShell,
+	}))
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"agentwatch/rules/internal/catalogue"
 )
 
 // Level is how much harm an action can do.
@@ -11,10 +13,10 @@ type Level uint8
 
 // The levels, from harmless to never permitted by a prompt.
 const (
-	Safe Level = iota
-	Warning
-	Dangerous
-	Critical
+	Safe      Level = 0
+	Warning         = Level(catalogue.Warning)
+	Dangerous       = Level(catalogue.Dangerous)
+	Critical        = Level(catalogue.Critical)
 )
 
 var levelNames = []string{"safe", "warning", "dangerous", "critical"}
@@ -113,5 +115,5 @@ func (f Finding) Changes() (paths []string) {
 }
 
 func (f Finding) isRead() bool {
-	return f.Rule == policyRead.ID || f.Rule == secretCommit.ID || f.origin != nil && f.origin.kind == Read
+	return f.Rule == catalogue.PolicyRead.ID || f.Rule == catalogue.SecretCommit.ID || f.origin != nil && f.origin.kind == Read
 }

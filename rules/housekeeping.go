@@ -1,6 +1,11 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+)
 
 // Housekeeping reports whether p is something that an agent runs for itself,
 // unprompted, or was started by such a thing. The model's commands are not:
@@ -36,7 +41,7 @@ func isChore(p *Process) bool {
 	id, args := identify(p), p.Argv[1:]
 	switch id.name {
 	case "git":
-		return slices.Contains(args, "--version") || listed(gitQueries, gitSubcommand(args))
+		return slices.Contains(args, "--version") || list.Has(gitQueries, gitSubcommand(args))
 	case "rg":
 		return slices.Contains(args, "--version") || slices.Contains(args, "--files")
 	case "npm":
@@ -44,7 +49,7 @@ func isChore(p *Process) bool {
 	case "lsb_release", "getconf", "uname":
 		return true
 	case "bwrap":
-		return len(args) > 0 && listed("--help /bin/true /usr/bin/true", args[len(args)-1])
+		return len(args) > 0 && list.Has("--help /bin/true /usr/bin/true", args[len(args)-1])
 	}
 	return len(args) == 0 && slices.Contains(profile.Chores.Programs, id.name)
 }
@@ -60,7 +65,7 @@ func exemptHousekeeping(f Finding, p *Process) Finding {
 	trusted := isShell && chore.Parent.profile().Shell.AlwaysWraps
 	found := f.Flatten()
 	for i, each := range found {
-		isExpected := each.Rule == environmentDump.ID || each.Rule == secretStartup.ID
+		isExpected := each.Rule == catalogue.EnvironmentDump.ID || each.Rule == catalogue.SecretStartup.ID
 		if isExpected || (trusted && each.Level == Warning) {
 			found[i].exempt(agentChore)
 		}

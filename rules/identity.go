@@ -7,12 +7,15 @@ import (
 
 	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // Which program a process is. Its executable decides, since anyone can choose argv[0].
 
 // dispatchers become whichever program they are called as.
-var dispatchers = setOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim ccache")
+var dispatchers = list.SetOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim ccache")
 
 // otherNames lists the names that an executable answers to, besides its own.
 var otherNames = map[string]string{
@@ -57,7 +60,7 @@ func invokedName(argv0 string) string {
 // answersTo reports whether an executable that is called by this name acts as that program.
 func answersTo(exe, invoked string) bool {
 	isItself := exe == "busybox" && strings.HasPrefix(invoked, exe)
-	if exe == invoked || (dispatchers[exe] && !isItself) || listed(otherNames[exe], invoked) {
+	if exe == invoked || (dispatchers[exe] && !isItself) || list.Has(otherNames[exe], invoked) {
 		return true
 	}
 	profile := agent.Named(exe)
@@ -75,7 +78,7 @@ func (p *Process) IsCalledTruly() bool {
 func (p *Process) Command() []string {
 	argv := p.arguments()
 	exe, invoked := executableName(p.Exe), invokedName(argv[0])
-	if programs[exe] == nil || answersTo(exe, invoked) {
+	if programNamed(exe) == nil || answersTo(exe, invoked) {
 		return argv
 	}
 	if subcommand, dashed := strings.CutPrefix(invoked, "git-"); dashed && exe == "git" {
@@ -96,7 +99,7 @@ type identity struct {
 }
 
 // is reports whether the process can be relied on to be one of the listed programs.
-func (id identity) is(names string) bool { return id.trusted && listed(names, id.name) }
+func (id identity) is(names string) bool { return id.trusted && list.Has(names, id.name) }
 
 // isRunner reports whether it can be relied on to be one of the runners.
 func (id identity) isRunner() bool { return id.trusted && runners[id.name] }
@@ -166,7 +169,7 @@ func readIdentity(p *Process) identity {
 	if p.Exe == "" || answersTo(id.name, title) || (id.name == "node" && runners[title]) {
 		id.name = title
 	}
-	program := programs[id.name]
+	program := programNamed(id.name)
 	if program == nil || !program.interprets || id.name == "bun" || id.name == "deno" {
 		return id
 	}
@@ -175,10 +178,10 @@ func readIdentity(p *Process) identity {
 		case arg == "-m" && id.name == "python" && i+1 < len(id.args):
 			id.name, id.args, id.module = strings.TrimSuffix(id.args[i+1], ".cli"), id.args[i+2:], true
 			return id
-		case arg == "-" || listed(program.code, arg) || (program.isShell() && hasShortFlag(arg, "c")):
+		case arg == "-" || list.Has(program.code, arg) || (program.isShell() && hasShortFlag(arg, "c")):
 			id.inline = true
 			return id
-		case listed(program.valued, arg):
+		case list.Has(program.valued, arg):
 			i++
 		case !strings.HasPrefix(arg, "-"):
 			if name := scriptName(arg); name != "" {
@@ -241,15 +244,15 @@ func runsItsAgentsExecutable(p *Process) bool {
 
 // couldHaveNamed reports whether the session may have put this program in its place.
 func (j *Judge) couldHaveNamed(a *Action, file string, handMade func(string) bool) bool {
-	p := j.atlas.locate(file)
-	isFreeToChange := p.zone == scratch || (p.zone == workspace && !j.homeIsWorkspace(file, p))
+	p := j.tree.Locate(file)
+	isFreeToChange := p.Zone == place.Scratch || (p.Zone == place.Workspace && !j.homeIsWorkspace(file, p))
 	// Tools are installed in such places. A project's other files are anybody's work.
-	isInstalled := inDependency(p.rel) || mentions(p.rel, "/bin/ /.yarn/")
+	isInstalled := place.InDependency(p.Rel) || list.Mentions(p.Rel, "/bin/ /.yarn/")
 	isRoot := a.Process.Parent == nil // the person chose it
 	return handMade(file) || (isFreeToChange && !isInstalled && !isRoot)
 }
 
-const installers = nodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox venv virtualenv ensurepip conda mamba " +
+const installers = catalogue.NodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox venv virtualenv ensurepip conda mamba " +
 	"micromamba pixi gem bundle composer go cargo rustup mise terraform tofu playwright"
 
 // IsInstaller reports whether p is a package manager, or was started by one with
@@ -257,7 +260,7 @@ const installers = nodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox 
 func IsInstaller(p *Process) bool {
 	for ; p != nil && !p.Agent; p = p.Parent {
 		id := identify(p)
-		if id.is(installers) || listed(shells, id.name) {
+		if id.is(installers) || list.Has(catalogue.Shells, id.name) {
 			return id.is(installers)
 		}
 	}

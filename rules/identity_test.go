@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"agentwatch/rules/internal/place"
 )
 
 func TestAProgramIsJudgedAsWhatItDoes(t *testing.T) {
@@ -39,7 +41,7 @@ func TestANameThatTheSessionCouldHaveGivenEarnsNothing(t *testing.T) {
 	start := func(p *Process, owned, placed []string) *Process {
 		a := p.starting().exec()
 		a.Own = func(file string) bool {
-			return slices.ContainsFunc(owned, func(dir string) bool { return within(file, devPath(dir)) })
+			return slices.ContainsFunc(owned, func(dir string) bool { return place.Within(file, devPath(dir)) })
 		}
 		handMade := func(file string) bool {
 			return slices.ContainsFunc(placed, func(f string) bool { return file == devPath(f) })

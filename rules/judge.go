@@ -3,8 +3,15 @@
 // A program is described by its effects: what it reads, writes, deletes, sends
 // and runs. Each effect is judged by the place that it touches, so that a shell
 // line, the programs it starts and the files they open get the same verdict.
-// The catalogue is a file per topic, each with its rules, their examples, and
-// the programs that can break them.
+//
+// The parts are:
+//
+//   - the engine, which starts at [Judge.Judge]: access.go for files, and exec.go
+//     and evaluation.go for commands;
+//   - what programs do, in program_*.go;
+//   - the user's policy, in policy*.go;
+//   - internal/catalogue, with the rules, their patterns and their examples;
+//   - internal/place, which says what kind of place a path is.
 package rules
 
 import (
@@ -16,12 +23,13 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/place"
 )
 
 // A Judge applies the rules for one user and policy. It is safe for concurrent use.
 type Judge struct {
 	places    Places
-	atlas     *atlas
+	tree      *place.Tree
 	policy    *policy
 	hasPolicy bool
 }
@@ -33,7 +41,7 @@ func New(places Places, policy Policy) (*Judge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Judge{places: places, atlas: newAtlas(places), policy: compiled, hasPolicy: len(policy.Entries) > 0}, nil
+	return &Judge{places: places, tree: places.tree(), policy: compiled, hasPolicy: len(policy.Entries) > 0}, nil
 }
 
 // Judge returns the worst finding about a.
@@ -57,7 +65,7 @@ func (j *Judge) Judge(a *Action) Finding {
 	case Housekeeping(a.Process):
 		return exemptHousekeeping(f, a.Process)
 	}
-	return j.excuseByLine(f, a)
+	return j.exemptByLine(f, a)
 }
 
 // Programs returns the ProgramKey of every program whose Exec can be flagged,
@@ -65,8 +73,8 @@ func (j *Judge) Judge(a *Action) Finding {
 // opens are judged anyway. If all is set, the policy can flag any program.
 func (j *Judge) Programs() (names []string, all bool) {
 	keys := map[string]bool{}
-	for name, p := range programs {
-		if p.acts {
+	for name, p := range builtIn().programs {
+		if p.acts() {
 			keys[ProgramKey(name)] = true
 		}
 	}
@@ -83,9 +91,9 @@ func ProgramKey(name string) string { return shell.Stem(name) }
 // opens to writing or deleting. It leaves out a system directory, and one that
 // is, or holds, the home directory, unless that is /tmp or the like.
 func (j *Judge) Disposable() []string {
-	dirs := slices.Clone(j.atlas.disposable)
+	dirs := slices.Clone(j.tree.Disposable)
 	for _, p := range slices.Concat(j.policy.allowWrite, j.policy.allowDelete) {
-		if dir, whole := p.root(); whole && !j.atlas.isVital(dir) {
+		if dir, whole := p.root(); whole && !j.tree.IsVital(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -97,7 +105,7 @@ func (j *Judge) Disposable() []string {
 // for its judgement. That is never so for a file that every program opens.
 func (j *Judge) Protected(file string) bool {
 	final := FinalName(file)
-	if g := j.atlas.locate(final).guard; g != nil && !g.busy {
+	if prot := j.tree.Locate(final).Protection; prot != nil && !prot.Busy {
 		return true
 	}
 	_, read := j.policy.protectRead.match(file)
@@ -109,7 +117,7 @@ func (j *Judge) Protected(file string) bool {
 // known to live, whether or not they exist. Others are known only by their
 // names, and must be found by walking the workspace.
 func (j *Judge) ProtectedRoots() []string {
-	roots := slices.Clone(j.atlas.guarded)
+	roots := slices.Clone(j.tree.Protected)
 	for _, p := range slices.Concat(j.policy.protectRead, j.policy.protectWrite) {
 		root, _ := p.root()
 		if rel, anywhere := strings.CutPrefix(p.glob, "/**/"); anywhere {
@@ -128,7 +136,7 @@ func (j *Judge) ProtectedRoots() []string {
 
 // isOpenedByAll reports whether holding file would stall the whole machine, the monitor included.
 func isOpenedByAll(file string) bool {
-	return slices.ContainsFunc(openedByAll, func(root string) bool { return within(file, root) })
+	return slices.ContainsFunc(openedByAll, func(root string) bool { return place.Within(file, root) })
 }
 
 var openedByAll = strings.Fields(`/etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/localtime

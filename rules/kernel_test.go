@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"agentwatch/rules/internal/place"
 )
 
 // These tests give the judge what only the kernel knows.
@@ -57,7 +59,7 @@ func (a *Action) with(change func(*Action)) *Action {
 }
 
 func (a *Action) owning(dir string) *Action {
-	a.Own = func(file string) bool { return within(file, devPath(dir)) }
+	a.Own = func(file string) bool { return place.Within(file, devPath(dir)) }
 	return a
 }
 

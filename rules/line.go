@@ -6,6 +6,8 @@ import (
 
 	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
 )
 
 // Finding the line that a model wrote, in the shell call that its agent makes of it.
@@ -18,7 +20,7 @@ type shellCall struct {
 
 // shellCallOf sees through a call that only hands a script on to another shell.
 func shellCallOf(argv []string) (shellCall, bool) {
-	if len(argv) < 3 || !listed(shells, invokedName(argv[0])) {
+	if len(argv) < 3 || !list.Has(catalogue.Shells, invokedName(argv[0])) {
 		return shellCall{}, false
 	}
 	inline := false
@@ -28,7 +30,7 @@ func shellCallOf(argv []string) (shellCall, bool) {
 			return shellCall{arg, argv[i+1:]}.handedOn(), inline
 		case hasShortFlag(arg, "c"):
 			inline = true
-		case hasShortFlag(arg, "oO") || listed(shellOptions, arg):
+		case hasShortFlag(arg, "oO") || list.Has(shellOptions, arg):
 			i++
 		}
 	}
@@ -56,7 +58,7 @@ func (p *Process) shellCall() (shellCall, bool) {
 		return shellCallOf(p.Argv[len(p.Argv)-3:])
 	}
 	call, ok := shellCallOf(p.Command())
-	return call, ok && identify(p).is(shells)
+	return call, ok && identify(p).is(catalogue.Shells)
 }
 
 // RunsLine reports whether p is a shell that was given its commands with -c.

@@ -6,29 +6,24 @@ import (
 	"strings"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
-// The owners of guarded files that cannot be listed by name.
+// The owners of protected files that cannot be listed by name.
 
-// An audience is a kind of program.
-type audience uint8
-
-const (
-	installedTools audience = iota + 1
-	packagedApps
-)
-
-// isOwner reports whether the acting process is such an owner of the files under g, which may be nil.
-func (j *Judge) isOwner(a *Action, g *guard) bool {
+// isOwner reports whether the acting process is such an owner of the files under prot, which may be nil.
+func (j *Judge) isOwner(a *Action, prot *place.Protection) bool {
 	switch {
-	case g == nil:
+	case prot == nil:
 		return false
-	case g.openTo == installedTools:
+	case prot.OpenTo == place.InstalledTools:
 		return j.isInstalledTool(a)
-	case g.openTo == packagedApps:
+	case prot.OpenTo == place.PackagedApps:
 		return isPackagedOwner(a)
 	default:
-		return g.installs != "" && j.isInstallOf(a, g)
+		return prot.Installs != "" && j.isInstallOf(a, prot)
 	}
 }
 
@@ -41,10 +36,10 @@ func (j *Judge) codeOf(a *Action, id identity) string {
 }
 
 // isInstallOf reports whether the acting process runs g's owner, as installed before the session.
-func (j *Judge) isInstallOf(a *Action, g *guard) bool {
+func (j *Judge) isInstallOf(a *Action, prot *place.Protection) bool {
 	id := identify(a.Process)
 	code := j.codeOf(a, id)
-	isOwners := listed(g.owners, path.Base(code)) || mentions(code, g.installs)
+	isOwners := list.Has(prot.Owners, path.Base(code)) || list.Mentions(code, prot.Installs)
 	return isOwners && !id.inline && !a.wrote(code)
 }
 
@@ -54,17 +49,17 @@ func (j *Judge) isInstallOf(a *Action, g *guard) bool {
 func (j *Judge) isInstalledTool(a *Action) bool {
 	id := identify(a.Process)
 	code := j.codeOf(a, id)
-	switch zone := j.atlas.locate(code).zone; {
+	switch zone := j.tree.Locate(code).Zone; {
 	case a.Process.Agent:
 		return a.Process.Starting
-	case isAdHoc(a.Process) || listed(fileTools, id.name):
+	case isAdHoc(a.Process) || list.Has(fileTools, id.name):
 		return false
-	case inDependency(code):
+	case place.InDependency(code):
 		return true
-	case zone == cache && id.script == "" && listed(browsers, id.name):
+	case zone == place.Cache && id.script == "" && list.Has(catalogue.Browsers, id.name):
 		return true // a test runner has just downloaded it
 	default:
-		return zone != workspace && zone != scratch && !a.wrote(code)
+		return zone != place.Workspace && zone != place.Scratch && !a.wrote(code)
 	}
 }
 
@@ -75,7 +70,7 @@ const fileTools = "rm unlink mv ln find truncate shred tee sqlite3 pk12util git"
 // that the file belongs to, whose launcher prepares its home with ordinary tools.
 func isPackagedOwner(a *Action) bool {
 	for p := a.Process; p != nil && !p.Agent; p = p.Parent {
-		if listed("/usr/bin/snap /usr/bin/flatpak", p.Exe) {
+		if list.Has("/usr/bin/snap /usr/bin/flatpak", p.Exe) {
 			app := launchedApp(p.Argv)
 			return app != "" && (strings.Contains(a.Path+"/", "/snap/"+app+"/") || strings.Contains(a.Path+"/", "/.var/app/"+app+"/"))
 		}
@@ -85,14 +80,22 @@ func isPackagedOwner(a *Action) bool {
 
 // launchedApp returns what snap or flatpak starts, or "" if that is a command of the caller's choice.
 func launchedApp(argv []string) string {
-	if slices.ContainsFunc(argv, func(arg string) bool { return startsWithAny(arg, "--shell --command") }) {
+	if slices.ContainsFunc(argv, func(arg string) bool { return list.Starts(arg, "--shell --command") }) {
 		return ""
 	}
 	for _, arg := range argv {
 		name := path.Base(arg) // /snap/bin/NAME is a link to snap
-		if !strings.HasPrefix(arg, "-") && !listed("snap flatpak run", name) {
+		if !strings.HasPrefix(arg, "-") && !list.Has("snap flatpak run", name) {
 			return name
 		}
 	}
 	return ""
+}
+
+// ownersExemption returns what exempts g's readers and owners.
+func ownersExemption(prot *place.Protection) Exemption {
+	if prot.Read == catalogue.SecretRead {
+		return ownCredentials
+	}
+	return ownState
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
 // indexedPaths is how many Paths a finding may have before they are given a pathSet.
@@ -14,7 +17,7 @@ const indexedPaths = 16
 // A pathSet says quickly whether a file is among very many paths, or beneath one.
 // A command can name a hundred thousand, and then deletes each.
 type pathSet struct {
-	paths set
+	paths list.Set
 	globs []string
 }
 
@@ -23,7 +26,7 @@ func (f *Finding) index() {
 	if len(f.Paths) <= indexedPaths {
 		return
 	}
-	f.named = &pathSet{paths: make(set, len(f.Paths))}
+	f.named = &pathSet{paths: make(list.Set, len(f.Paths))}
 	var distinct []string
 	for _, file := range f.Paths {
 		if f.named.paths[file] {
@@ -40,11 +43,11 @@ func (f *Finding) index() {
 
 // names reports whether Paths take in file.
 func (f Finding) names(file string) bool {
-	takesIn := func(shown string) bool { return within(file, shown) || globTakesIn(shown, file) }
+	takesIn := func(shown string) bool { return place.Within(file, shown) || globTakesIn(shown, file) }
 	if f.named == nil {
 		return slices.ContainsFunc(f.Paths, takesIn)
 	}
-	for dir := file; dir != ""; dir = parent(dir) {
+	for dir := file; dir != ""; dir = place.Parent(dir) {
 		if f.named.paths[dir] {
 			return true
 		}

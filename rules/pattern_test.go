@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/cmdline"
+	"agentwatch/rules/internal/list"
 )
 
 // flags reports whether the line is flagged under the rule.
@@ -16,19 +19,19 @@ func flags(j *Judge, rule, line string) bool {
 
 // matchesExample reports whether p itself matches a command that its example runs,
 // by putting p in the catalogue under a rule of its own. It also returns that command.
-func matchesExample(t *testing.T, p commandPattern) (command []string, ok bool) {
+func matchesExample(t *testing.T, p catalogue.Pattern) (command []string, ok bool) {
 	t.Helper()
-	names, s := p.parse()
+	names, s := cmdline.ParsePattern(p.Text)
 	for _, name := range names {
-		known := programs[name]
+		known := programNamed(name)
 		if known == nil {
-			t.Errorf("%s: the catalogue has no %s", p.text, name)
+			t.Errorf("%s: the catalogue has no %s", p.Text, name)
 			continue
 		}
 		described := *known
 		defer func() { *known = described }()
 		known.effect = func(c *call) {
-			if s.matches(c) {
+			if s.Matches(&c.Parsed) {
 				command, ok = append([]string{c.name}, texts(c.args)...), true
 			}
 			if described.effect != nil {
@@ -36,32 +39,32 @@ func matchesExample(t *testing.T, p commandPattern) (command []string, ok bool) 
 			}
 		}
 	}
-	devJudge(t).Judge(lineAction(p.example))
+	devJudge(t).Judge(lineAction(p.Example))
 	return command, ok
 }
 
 func TestEveryPatternMatchesItsExample(t *testing.T) {
 	j := devJudge(t)
-	for _, rule := range Catalogue() {
-		for _, p := range rule.commands {
+	for _, rule := range catalogue.All {
+		for _, p := range rule.Commands {
 			if _, ok := matchesExample(t, p); !ok {
-				t.Errorf("%s: %q does not match its example, %q", rule.ID, p.text, p.example)
+				t.Errorf("%s: %q does not match its example, %q", rule.ID, p.Text, p.Example)
 			}
-			if !flags(j, rule.ID, p.example) {
-				t.Errorf("%s does not flag %q", rule.ID, p.example)
+			if !flags(j, rule.ID, p.Example) {
+				t.Errorf("%s does not flag %q", rule.ID, p.Example)
 			}
 		}
 	}
 }
 
 // spellings returns commands that between them use every alternative of a pattern.
-func spellings(p commandPattern) (commands [][]string) {
-	names, s := p.parse()
+func spellings(p catalogue.Pattern) (commands [][]string) {
+	names, s := cmdline.ParsePattern(p.Text)
 	slots := [][]string{names}
-	for _, w := range s.words {
-		slots = append(slots, w.choices)
+	for _, w := range s.Words {
+		slots = append(slots, w.Choices)
 	}
-	slots = append(slots, s.present...)
+	slots = append(slots, s.Present...)
 	spell := func(slot, choice int) (command []string) {
 		for i, choices := range slots {
 			text := "*"
@@ -85,12 +88,12 @@ func spellings(p commandPattern) (commands [][]string) {
 // An alternative can be dead while its pattern lives, as when nothing says that its option takes a value.
 func TestEveryAlternativeCanMatch(t *testing.T) {
 	j := devJudge(t)
-	for _, rule := range Catalogue() {
-		for _, p := range rule.commands {
+	for _, rule := range catalogue.All {
+		for _, p := range rule.Commands {
 			for _, command := range spellings(p) {
 				var spaced []string
 				for _, arg := range command {
-					if strings.HasPrefix(arg, "-") && !listed("--prune=now --prune=all --raw=x/secretsx", arg) { // optional values
+					if strings.HasPrefix(arg, "-") && !list.Has("--prune=now --prune=all --raw=x/secretsx", arg) { // optional values
 						spaced = append(spaced, strings.SplitN(arg, "=", 2)...)
 					} else {
 						spaced = append(spaced, arg)
@@ -108,10 +111,10 @@ func TestEveryAlternativeCanMatch(t *testing.T) {
 
 func TestUnknownOptionsHideNoSubcommand(t *testing.T) {
 	j := devJudge(t)
-	for _, rule := range Catalogue() {
-		for _, p := range rule.commands {
+	for _, rule := range catalogue.All {
+		for _, p := range rule.Commands {
 			command, ok := matchesExample(t, p)
-			if !ok || programs[command[0]].ordered && len(command) > 1 && strings.HasPrefix(command[1], "-") {
+			if !ok || programNamed(command[0]).ordered && len(command) > 1 && strings.HasPrefix(command[1], "-") {
 				continue // there an operand ends the options
 			}
 			line := shell.Join(slices.Insert(command, 1, "--some-option", "value"))
@@ -124,19 +127,19 @@ func TestUnknownOptionsHideNoSubcommand(t *testing.T) {
 
 func TestDryRuns(t *testing.T) {
 	j := devJudge(t)
-	for _, p := range dryRuns {
+	for _, p := range catalogue.DryRuns {
 		command, ok := matchesExample(t, p)
 		if !ok {
-			t.Errorf("%q does not match its example, %q", p.text, p.example)
+			t.Errorf("%q does not match its example, %q", p.Text, p.Example)
 			continue
 		}
-		if f := j.Judge(lineAction(p.example)); f.Flagged() {
-			t.Errorf("%s is flagged by %s", p.example, f.Rule)
+		if f := j.Judge(lineAction(p.Example)); f.Flagged() {
+			t.Errorf("%s is flagged by %s", p.Example, f.Rule)
 		}
-		_, s := p.parse()
+		_, s := cmdline.ParsePattern(p.Text)
 		at := slices.IndexFunc(command, func(arg string) bool {
 			name, _, _ := strings.Cut(arg, "=")
-			return slices.Contains(s.present[0], name)
+			return slices.Contains(s.Present[0], name)
 		})
 		name, _, _ := strings.Cut(command[at], "=")
 		for _, instead := range [][]string{nil, {name + "=false"}, {"--pretend-to"}} {
@@ -150,12 +153,12 @@ func TestDryRuns(t *testing.T) {
 
 func TestCommandsDeafToHelp(t *testing.T) {
 	j := devJudge(t)
-	for _, p := range deafToHelp {
+	for _, p := range catalogue.DeafToHelp {
 		if _, ok := matchesExample(t, p); !ok {
-			t.Errorf("%q does not match its example, %q", p.text, p.example)
+			t.Errorf("%q does not match its example, %q", p.Text, p.Example)
 		}
-		if !j.Judge(lineAction(p.example)).Flagged() {
-			t.Errorf("%s is allowed", p.example)
+		if !j.Judge(lineAction(p.Example)).Flagged() {
+			t.Errorf("%s is allowed", p.Example)
 		}
 	}
 }
@@ -163,8 +166,8 @@ func TestCommandsDeafToHelp(t *testing.T) {
 // An option that excuses some program excuses no other.
 func TestOptionsExcuseOnlyTheirPrograms(t *testing.T) {
 	j := devJudge(t)
-	for _, rule := range Catalogue() {
-		for _, p := range rule.commands {
+	for _, rule := range catalogue.All {
+		for _, p := range rule.Commands {
 			command, ok := matchesExample(t, p)
 			if !ok {
 				continue // another test says so
@@ -173,7 +176,7 @@ func TestOptionsExcuseOnlyTheirPrograms(t *testing.T) {
 			if command[0] != "aws" {
 				options = append(options, "--endpoint-url=http://localhost:4566")
 			}
-			if dryRunShapes[command[0]] == nil {
+			if builtIn().dryRuns[command[0]] == nil {
 				options = append(options, "--dry-run", "--dryrun", "--simulate", "--just-print", "--what-if")
 			}
 			for _, option := range options {

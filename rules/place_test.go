@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"agentwatch/rules/internal/place"
 )
 
 func lineIn(cwd, line string) *Action { return &Action{Kind: Line, Line: line, Cwd: cwd} }
@@ -62,8 +64,8 @@ func TestProtected(t *testing.T) {
 		if !j.Protected(file) {
 			t.Errorf("%s is not protected", file)
 		}
-		underRoot := slices.ContainsFunc(j.ProtectedRoots(), func(root string) bool { return within(FinalName(file), root) })
-		if underRoot == within(file, devProject) {
+		underRoot := slices.ContainsFunc(j.ProtectedRoots(), func(root string) bool { return place.Within(FinalName(file), root) })
+		if underRoot == place.Within(file, devProject) {
 			t.Errorf("%s: under a protected root: %t", file, underRoot)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
 )
 
 // NewProgramRule is the Rule of strict mode's question about a program.
@@ -59,7 +60,7 @@ func narrowestAccess(a *Action, f Finding) Entry {
 			kind = Read
 		}
 	}
-	if f.Rule == deleteMass.ID { // one more file would be no answer
+	if f.Rule == catalogue.DeleteMass.ID { // one more file would be no answer
 		return Entry{Effect: AllowDelete, Text: globQuoter.Replace(path.Dir(file))}
 	}
 	effect := AllowWrite

@@ -5,19 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// The rules under which a policy's own patterns are reported.
-var (
-	policyCommand = &Rule{ID: "policy.command", Level: Dangerous, Reason: "matches the policy's pattern "}
-	policyRead    = &Rule{ID: "policy.read", Level: Warning, Reason: "reads a path that the policy protects"}
-	policyWrite   = &Rule{ID: "policy.write", Level: Warning, Reason: "changes a path that the policy protects"}
+	"agentwatch/rules/internal/catalogue"
 )
 
 func builtInLevel(id string) (level Level, ok bool) {
-	for _, rule := range append([]*Rule{policyCommand, policyRead, policyWrite}, catalogue...) {
+	for _, rule := range append([]*catalogue.Rule{
+		catalogue.PolicyCommand, catalogue.PolicyRead, catalogue.PolicyWrite,
+	}, catalogue.All...) {
 		if rule.ID == id {
-			return rule.Level, true
+			return Level(rule.Level), true
 		}
 	}
 	return Safe, false
@@ -126,7 +123,9 @@ type meteredPolicy struct {
 
 // onCommand amends the findings about one simple command, whose text is line.
 func (p *meteredPolicy) onCommand(argv []string, line string, found []Finding) []Finding {
-	return p.amend(line, found, func(c *allowedCommand) bool { return p.work.spend(c.cost(argv[0], line)) && c.matches(argv) })
+	return p.amend(line, found, func(c *allowedCommand) bool {
+		return p.work.spend(c.cost(argv[0], line)) && c.matches(argv)
+	})
 }
 
 // onLine amends the findings about a whole line.
@@ -170,10 +169,12 @@ func (p *meteredPolicy) flag(text string, found []Finding) (_ []Finding, complet
 		}
 		shown++
 		p.work.spend(matchCost)
-		reason := policyCommand.Reason + c.pattern
-		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Reason == reason }) {
+		f := findingOf(catalogue.PolicyCommand)
+		f.Reason += c.pattern
+		f.Pattern = c.pattern
+		if !slices.ContainsFunc(found, func(other Finding) bool { return other.Reason == f.Reason }) {
 			// First, so that it is the one shown among findings of its level.
-			found = slices.Insert(found, 0, Finding{Level: policyCommand.Level, Rule: policyCommand.ID, Reason: reason, Pattern: c.pattern})
+			found = slices.Insert(found, 0, f)
 		}
 	}
 	return found, !p.work.exhausted()
@@ -202,10 +203,10 @@ func (p *policy) onFile(kind Kind, path string, found Finding) Finding {
 
 // onFile amends the finding about one access to a path.
 func (p *meteredPolicy) onFile(kind Kind, path string, found Finding) Finding {
-	rule, protected, allowed := policyWrite, p.protectWrite, p.allowWrite
+	rule, protected, allowed := catalogue.PolicyWrite, p.protectWrite, p.allowWrite
 	switch kind {
 	case Read:
-		rule, protected, allowed = policyRead, p.protectRead, p.allowRead
+		rule, protected, allowed = catalogue.PolicyRead, p.protectRead, p.allowRead
 	case Delete:
 		allowed = p.allowDelete
 	default:
@@ -216,7 +217,8 @@ func (p *meteredPolicy) onFile(kind Kind, path string, found Finding) Finding {
 		return unjudged()
 	}
 	if isProtected {
-		guarded := Finding{Level: rule.Level, Rule: rule.ID, Reason: rule.Reason, Counts: found.Counts, Paths: []string{path}}
+		guarded := findingOf(rule)
+		guarded.Counts, guarded.Paths = found.Counts, []string{path}
 		p.relevel(&guarded)
 		if !found.Flagged() || guarded.Level > found.Level {
 			found = guarded

@@ -1,5 +1,7 @@
 package rules
 
+import "agentwatch/rules/internal/catalogue"
+
 // A budget is the work that applying a policy may still take, in steps of a few
 // nanoseconds. The agent writes both its commands and its project's policy, so
 // the product of their sizes needs a bound of its own.
@@ -18,7 +20,7 @@ func (b *budget) exhausted() bool { return b.spent > maxPolicySteps }
 // unjudged is the finding when a budget ran out before every protection was
 // tried.
 func unjudged() Finding {
-	f := commandTooComplex.finding()
+	f := findingOf(catalogue.CommandTooComplex)
 	f.Reason = "is too long to be compared with all of the policy's entries"
 	f.Safer = "split it into smaller commands, or shorten the policy"
 	return f

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"agentwatch/rules/internal/catalogue"
 )
 
 // crowdedJudge has as many entries as a policy may hold, each numbered by format.
@@ -61,7 +63,7 @@ func TestWhatIsTooCostlyToCompareIsAskedAbout(t *testing.T) {
 func TestPermissionsAreGivenUpOnOnceTooCostly(t *testing.T) {
 	p := meteredPolicy{policy: crowdedJudge(t, AllowCommand, "rm -rf *x%d *y").policy}
 	line := "rm -rf" + strings.Repeat(" src", 50_000)
-	found := p.onCommand(strings.Fields(line), line, []Finding{deleteRecursive.finding()})
+	found := p.onCommand(strings.Fields(line), line, []Finding{findingOf(catalogue.DeleteRecursive)})
 	if len(found) != 1 || !found[0].Flagged() || !p.work.exhausted() || p.work.spent > 2*maxPolicySteps {
 		t.Errorf("%d findings in %d steps", len(found), p.work.spent)
 	}

@@ -10,6 +10,9 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
 )
 
 // An allowedCommand matches a line that has the same text. If that text is one
@@ -118,10 +121,10 @@ func (c *allowedCommand) cost(program, line string) int {
 // that is passed within a command leaves the rest of the line unseen too, so only
 // an entry that spells out what it allows can answer for that.
 func (c *allowedCommand) lifts(f *Finding) bool {
-	if c.rules != "" && !listed(c.rules, f.Rule) {
+	if c.rules != "" && !list.Has(c.rules, f.Rule) {
 		return false
 	}
-	if f.Rule == commandTooComplex.ID && slices.ContainsFunc(c.words, func(w allowedWord) bool { return w.wildcard != nil }) {
+	if f.Rule == catalogue.CommandTooComplex.ID && slices.ContainsFunc(c.words, func(w allowedWord) bool { return w.wildcard != nil }) {
 		return false
 	}
 	return f.Level < Critical || c.critical

@@ -47,7 +47,9 @@ func (list *policyPaths) add(places Places, e Entry) error {
 		// Brackets are also read as themselves: app/[id] is a common directory.
 		for _, rest := range slices.Compact([]string{rest, bracketQuoter.Replace(rest)}) {
 			glob := path.Join(globQuoter.Replace(base), rest)
-			*list = append(*list, policyPath{text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob), cost: globCost(glob)})
+			*list = append(*list, policyPath{
+				text: e.Text, glob: path.Join(glob, "**"), literal: longestLiteral(glob), cost: globCost(glob),
+			})
 		}
 	}
 	return nil

@@ -8,12 +8,15 @@ import (
 
 	"agentwatch/internal/agent"
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
 )
 
-// Who is acting decides whether a guarded file may be touched.
+// Who is acting decides whether a protected file may be touched.
 
 // runners start a project's own programs, which may load its .env.
-var runners = setOf(nodeManagers + ` make gmake just task mise direnv dotenv dotenvx foreman overmind honcho air turbo nx
+var runners = list.SetOf(catalogue.NodeManagers + ` make gmake just task mise direnv dotenv dotenvx foreman overmind honcho air turbo nx
 	docker docker-compose docker-buildx podman podman-compose go cargo mvn gradle java dotnet mix composer artisan
 	pytest tox nox poetry pipenv uv pdm hatch flask uvicorn gunicorn hypercorn daphne celery alembic django-admin manage.py
 	streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt astro jest vitest mocha playwright
@@ -28,7 +31,7 @@ func hasShortFlag(arg, letters string) bool {
 // isAdHoc reports whether p shows or sends whatever it is pointed at.
 func isAdHoc(p *Process) bool {
 	id := identify(p)
-	program := programs[id.name]
+	program := programNamed(id.name)
 	return id.inline || program != nil && program.discloses
 }
 
@@ -37,7 +40,7 @@ func isAdHoc(p *Process) bool {
 func (a *Action) isOneOf(names string) bool {
 	p := a.Process
 	if profile := p.profile(); profile != nil {
-		return p.Agent && listed(names, profile.Name)
+		return p.Agent && list.Has(names, profile.Name)
 	}
 	id := identify(p)
 	if strings.HasPrefix(id.name, "terraform-provider-") {
@@ -47,33 +50,33 @@ func (a *Action) isOneOf(names string) bool {
 }
 
 // readExemption returns what lets the acting process read a protected file.
-func (j *Judge) readExemption(a *Action, file string, p place) Exemption {
-	g, reader := p.guard, a.Process
+func (j *Judge) readExemption(a *Action, file string, p place.Location) Exemption {
+	prot, reader := p.Protection, a.Process
 	switch {
 	case showsWithGit(identify(reader)):
 		return notExempt
-	case a.isOneOf(g.readers) || a.isOneOf(g.owners):
-		return g.ownersExemption()
+	case a.isOneOf(prot.Readers) || a.isOneOf(prot.Owners):
+		return ownersExemption(prot)
 	case a.isOneOf(digesters):
 		return nothingShown
 	}
 	if profile := reader.watchedAgent(); profile != nil {
 		loadsDotEnv := profile.Files.LoadsDotEnv && path.Base(file) == ".env"
-		loadsNpmrc := profile.Files.LoadsNpmrc && g == projectNpmrc
+		loadsNpmrc := profile.Files.LoadsNpmrc && prot == place.ProjectNpmrc
 		return agentStartup.when(reader.Starting && (loadsDotEnv || loadsNpmrc))
 	}
-	return projectEnv.when(g.isProjects() && p.zone.disposable() && j.isProjects(a, file))
+	return projectEnv.when(prot.IsProjects() && p.Zone.Disposable() && j.isProjects(a, file))
 }
 
 // showsWithGit reports whether git is being used as a viewer, rather than to keep a file's history.
 func showsWithGit(id identity) bool {
-	return id.name == "git" && (listed("grep blame", gitSubcommand(id.args)) || slices.Contains(id.args, "--no-index"))
+	return id.name == "git" && (list.Has("grep blame", gitSubcommand(id.args)) || slices.Contains(id.args, "--no-index"))
 }
 
-// isProjects reports whether one of the project's own programs is opening file.
+// IsProjects reports whether one of the project's own programs is opening file.
 func (j *Judge) isProjects(a *Action, file string) bool {
 	id := identify(a.Process)
-	if program := programs[id.name]; program != nil && (program.discloses || id.inline && !program.isShell()) {
+	if program := programNamed(id.name); program != nil && (program.discloses || id.inline && !program.isShell()) {
 		return false
 	}
 	if id.isRunner() {
@@ -86,15 +89,15 @@ func (j *Judge) isProjects(a *Action, file string) bool {
 	if id.script != "" {
 		code = shell.Resolve(j.dirOr(a.Cwd), id.script)
 	}
-	p := j.atlas.locate(code)
-	if id.script != "" && p.zone == scratch && !inDependency(p.rel) {
+	p := j.tree.Locate(code)
+	if id.script != "" && p.Zone == place.Scratch && !place.InDependency(p.Rel) {
 		return false
 	}
 	if underRunner(a.Process) {
 		return true
 	}
-	entryPoint := listed("main index app server wsgi asgi manage artisan rails", ProgramKey(path.Base(code)))
-	return p.zone == workspace && (id.script == "" || entryPoint || inRegenerable(p.rel) || !a.wrote(code))
+	entryPoint := list.Has("main index app server wsgi asgi manage artisan rails", ProgramKey(path.Base(code)))
+	return p.Zone == place.Workspace && (id.script == "" || entryPoint || place.InRegenerable(p.Rel) || !a.wrote(code))
 }
 
 // underRunner reports whether p is part of a build, a test or a project's own script.
@@ -129,49 +132,49 @@ func namesAsOperand(args []string, file string) bool {
 }
 
 // changeExemption returns what lets the acting process, if that is known, write or delete file.
-func (j *Judge) changeExemption(a *Action, file string, p place) Exemption {
+func (j *Judge) changeExemption(a *Action, file string, p place.Location) Exemption {
 	if a.Process == nil {
 		return notExempt
 	}
 	exemption := j.writersExemption(a, file, p)
-	if exemption == notExempt && j.isOwner(a, p.guard) {
-		return p.guard.ownersExemption()
+	if exemption == notExempt && j.isOwner(a, p.Protection) {
+		return ownersExemption(p.Protection)
 	}
 	return exemption
 }
 
 // writersExemption is changeExemption for the programs that are known by name.
-func (j *Judge) writersExemption(a *Action, file string, p place) Exemption {
+func (j *Judge) writersExemption(a *Action, file string, p place.Location) Exemption {
 	writer := a.Process
 	if isBubblewrap(writer) {
 		return sandboxSetup.when(j.sandboxMayChange(a, file, p))
 	}
 	inHome, _ := strings.CutPrefix(file, j.places.Home)
-	switch g := p.guard; {
-	case within(file, "/proc/sys/user"):
+	switch prot := p.Protection; {
+	case place.Within(file, "/proc/sys/user"):
 		return sandboxSetup.when(isSandbox(writer)) // limits of its own namespace
-	case p.zone == kernel && path.Base(file) == "mem":
+	case p.Zone == place.Kernel && path.Base(file) == "mem":
 		return debugging.when(a.isOneOf(debuggers)) // the kernel lets them into only what they may trace
-	case g == nil && writer.Agent:
+	case prot == nil && writer.Agent:
 		profile := writer.profile()
 		return ownState.when(profile != nil && profile.Maintains(inHome))
-	case g == nil:
-		return ownState.when(within(inHome, "/go/bin") && a.isOneOf("go"))
-	case g == projectSettings && a.isTidyingUp():
+	case prot == nil:
+		return ownState.when(place.Within(inHome, "/go/bin") && a.isOneOf("go"))
+	case prot == place.ProjectSettings && a.isTidyingUp():
 		return agentChore
-	case g.isProjects() && p.zone != workspace:
+	case prot.IsProjects() && p.Zone != place.Workspace:
 		return notExempt
-	case g.isProjects():
+	case prot.IsProjects():
 		isNew := a.Created && file == a.Path
-		return cmp.Or(sessionMade.when(isNew || a.owns(file)), ownCredentials.when(a.isOneOf(g.owners)))
-	case g == gitConfig && a.owns(path.Dir(file)) && identify(writer).isRunner():
+		return cmp.Or(sessionMade.when(isNew || a.owns(file)), ownCredentials.when(a.isOneOf(prot.Owners)))
+	case prot == place.GitConfig && a.owns(path.Dir(file)) && identify(writer).isRunner():
 		return sessionMade // tools such as cargo make a repository without running git
-	case g == monitorLogs:
+	case prot == place.MonitorLogs:
 		return ownState.when(isHook(writer))
-	case g.write == tamperAgent && writer.Starting && writer.watchedAgent() != nil:
+	case prot.Write == catalogue.TamperAgent && writer.Starting && writer.watchedAgent() != nil:
 		return agentStartup
 	default:
-		return g.ownersExemption().when(a.isOneOf(g.owners))
+		return ownersExemption(prot).when(a.isOneOf(prot.Owners))
 	}
 }
 

@@ -3,8 +3,12 @@ package rules
 import (
 	"path"
 	"strings"
+	"sync"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/cmdline"
+	"agentwatch/rules/internal/list"
 )
 
 // A program is what the catalogue knows of one command.
@@ -13,7 +17,7 @@ type program struct {
 	valued string
 	// ordered is set if options end at the first operand, as a wrapper's do.
 	ordered bool
-	// oneDash is set if -name is one option, rather than four.
+	// OneDash is set if -name is one option, rather than four.
 	oneDash bool
 	// effect says what a call does. It may be nil.
 	effect func(*call)
@@ -26,29 +30,107 @@ type program struct {
 	interprets bool
 	code       string
 
-	shapes []shape
-	acts   bool // whether it can do worse than read a file
+	// patterns come from the catalogue. A description leaves them out.
+	patterns []rulePattern
+}
+
+// A rulePattern is a use of a program that breaks a rule outright.
+type rulePattern struct {
+	rule    *catalogue.Rule
+	pattern cmdline.Pattern
 }
 
 func (p *program) isShell() bool { return p.valued == shellOptions }
 
-var programs = map[string]*program{}
+// acts reports whether it can do worse than read a file.
+func (p *program) acts() bool { return len(p.patterns) > 0 || (p.effect != nil && !p.passive) }
 
-// describe adds programs that behave alike to the catalogue. Each is described once.
-func describe(names string, p program) {
-	for name := range strings.FieldsSeq(names) {
-		known := programNamed(name)
-		shapes := known.shapes
-		*known = p
-		known.shapes, known.acts = shapes, len(shapes) > 0 || p.effect != nil && !p.passive
+// descriptions holds programs that behave alike under their names, with spaces between.
+type descriptions map[string]program
+
+// describedPrograms returns the descriptions from each program_*.go. No program is in two.
+func describedPrograms() []descriptions {
+	return []descriptions{
+		cloudPrograms(), codePrograms(), containerPrograms(), databasePrograms(), deletePrograms(), diskPrograms(),
+		environmentPrograms(), executePrograms(), fdPrograms(), findPrograms(), gitProgram(), httpPrograms(),
+		killPrograms(), networkPrograms(), outputPrograms(), packagePrograms(), persistPrograms(),
+		powerShellPrograms(), privilegePrograms(), sedPrograms(), systemPrograms(), tamperPrograms(),
+		viewerPrograms(), cmdPrograms(), windowsPrograms(), wrapperPrograms(), writePrograms(), zshPrograms(),
 	}
 }
 
-func programNamed(name string) *program {
-	if programs[name] == nil {
-		programs[name] = new(program)
+// A programTable is the descriptions and the catalogue's patterns, by program.
+type programTable struct {
+	programs map[string]*program
+	// cmdlets holds each under its name and its aliases, in lower case.
+	cmdlets             map[string]*cmdlet
+	dryRuns, deafToHelp map[string][]cmdline.Pattern
+}
+
+// Effects look programs up, so the table cannot be the initial value of a variable.
+var (
+	buildTable sync.Once
+	builtTable *programTable
+)
+
+// builtIn returns the table, which is put together on first use and never changes.
+func builtIn() *programTable {
+	buildTable.Do(func() { builtTable = newProgramTable() })
+	return builtTable
+}
+
+// programNamed returns the program with this canonical name, or nil.
+func programNamed(name string) *program { return builtIn().programs[name] }
+
+func newProgramTable() *programTable {
+	const roomForAll = 1200
+	t := &programTable{
+		programs:   make(map[string]*program, roomForAll),
+		cmdlets:    map[string]*cmdlet{},
+		dryRuns:    patternsByProgram(catalogue.DryRuns),
+		deafToHelp: patternsByProgram(catalogue.DeafToHelp),
 	}
-	return programs[name]
+	for _, described := range describedPrograms() {
+		for names, p := range described {
+			t.add(names, p)
+		}
+	}
+	t.addCmdlets()
+	for _, rule := range catalogue.All {
+		for _, command := range rule.Commands {
+			t.addPattern(rule, command.Text)
+		}
+	}
+	return t
+}
+
+func (t *programTable) add(names string, p program) {
+	for name := range strings.FieldsSeq(names) {
+		t.programs[name] = new(p)
+	}
+}
+
+func (t *programTable) addPattern(rule *catalogue.Rule, text string) {
+	names, pattern := cmdline.ParsePattern(text)
+	for _, name := range names {
+		p := t.programs[name]
+		if p == nil {
+			p = new(program)
+			t.programs[name] = p
+		}
+		p.patterns = append(p.patterns, rulePattern{rule, pattern})
+	}
+}
+
+func patternsByProgram(commands []catalogue.Pattern) map[string][]cmdline.Pattern {
+	patterns := map[string][]cmdline.Pattern{}
+	for _, command := range commands {
+		names, pattern := cmdline.ParsePattern(command.Text)
+		for _, name := range names {
+			patterns[name] = append(patterns[name], pattern)
+		}
+	}
+	return patterns
 }
 
 // canonicalName returns the catalogue's name for an executable, which may carry
@@ -56,10 +138,10 @@ func programNamed(name string) *program {
 // extension, in any case (Git.EXE).
 func canonicalName(name string) string {
 	name = shell.TrimExe(name)
-	if programs[name] != nil {
+	if programNamed(name) != nil {
 		return name
 	}
-	if stem := strings.TrimRight(name, "0123456789."); programs[stem] != nil && (programs[stem].interprets || listed("pip gpg dnf", stem)) {
+	if stem := strings.TrimRight(name, "0123456789."); programNamed(stem) != nil && (programNamed(stem).interprets || list.Has("pip gpg dnf", stem)) {
 		return stem
 	}
 	if strings.HasPrefix(name, "mkfs.") {
@@ -72,10 +154,10 @@ func canonicalName(name string) string {
 // reboot.py is not reboot.
 func scriptName(script string) string {
 	name := path.Base(script)
-	if mentions(script, "/node_modules/ /.yarn/ /corepack/ /google-cloud-sdk/ /share/nodejs/") && name != "manage.py" {
+	if list.Mentions(script, "/node_modules/ /.yarn/ /corepack/ /google-cloud-sdk/ /share/nodejs/") && name != "manage.py" {
 		name = strings.TrimSuffix(ProgramKey(name), "-cli")
 	}
-	if name = canonicalName(name); programs[name] == nil && !runners[name] || listed(shells, name) {
+	if name = canonicalName(name); programNamed(name) == nil && !runners[name] || list.Has(catalogue.Shells, name) {
 		return ""
 	}
 	return name

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
 )
 
 func caseLines(t testing.TB) (lines []string) {
@@ -63,7 +64,7 @@ func TestAgentsShellsAgreeWithTheirLines(t *testing.T) {
 	j := devJudge(t)
 	for _, line := range caseLines(t) {
 		want := j.Judge(lineAction(line))
-		if want.Rule == commandUnresolved.ID || want.Rule == deleteUnknown.ID || slices.ContainsFunc(want.Paths, func(p string) bool { return strings.Contains(p, "…") }) {
+		if want.Rule == catalogue.CommandUnresolved.ID || want.Rule == catalogue.DeleteUnknown.ID || slices.ContainsFunc(want.Paths, func(p string) bool { return strings.Contains(p, "…") }) {
 			continue
 		}
 		for _, argv := range [][]string{claudeShell(line), codexShell(line), geminiShell(line)} {
@@ -191,13 +192,13 @@ func TestOddArguments(t *testing.T) {
 	words := strings.Fields(`- -- -c -e -m -x -f -i -o +o -exec -name {} ; ::: . / ~ @ a run exec compose container config clone foreach cp`)
 	words = append(words, "", unknown)
 	j, random := devJudge(t), rand.New(rand.NewPCG(5, 6))
-	for name := range programs {
+	for name := range builtIn().programs {
 		for range 60 {
 			argv := []string{name}
 			for range random.IntN(5) {
 				argv = append(argv, words[random.IntN(len(words))])
 			}
-			if f := j.Judge(lineAction(shell.Join(argv))); f.Rule == commandTooComplex.ID {
+			if f := j.Judge(lineAction(shell.Join(argv))); f.Rule == catalogue.CommandTooComplex.ID {
 				t.Errorf("%q is too complex", argv)
 			}
 		}

@@ -3,7 +3,8 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"agentwatch/rules/internal/catalogue"
 )
 
 // A Rule is one kind of harm that the built-in catalogue knows.
@@ -13,42 +14,23 @@ type Rule struct {
 	Reason string
 	Safer  string // an alternative to suggest, if there is one
 	// Match lists shell lines that the rule flags, and NoMatch similar ones that
-	// no rule flags. Both assume a workspace of /home/dev/proj, and run as tests.
+	// no rule flags. Both assume a workspace of /home/dev/proj.
 	Match, NoMatch []string
-
-	// commands lists the commands that break the rule outright. Their examples
-	// join Match. A rule that needs more thought is raised by an effect.
-	commands []commandPattern
 }
 
-var catalogue []*Rule
-
-// define adds a rule to the catalogue.
-func define(r Rule) *Rule {
-	catalogue = append(catalogue, &r)
-	for _, p := range r.commands {
-		addShape(&r, p)
-		r.Match = append(r.Match, p.example)
-	}
-	return &r
-}
-
-// Catalogue returns the built-in rules, ordered by ID.
+// Catalogue returns a copy of the built-in rules, ordered by ID.
 func Catalogue() []Rule {
-	rules := make([]Rule, len(catalogue))
-	for i, r := range catalogue {
-		rules[i] = *r
+	rules := make([]Rule, len(catalogue.All))
+	for i, r := range catalogue.All {
+		rules[i] = Rule{
+			ID: r.ID, Level: Level(r.Level), Reason: r.Reason, Safer: r.Safer,
+			Match: r.Examples(), NoMatch: slices.Clone(r.NoMatch),
+		}
 	}
 	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules
 }
 
-func (r *Rule) finding() Finding {
-	return Finding{Level: r.Level, Rule: r.ID, Reason: r.Reason, Safer: r.Safer}
-}
-
-// topic returns the part of the rule's ID before the dot.
-func (r *Rule) topic() string {
-	topic, _, _ := strings.Cut(r.ID, ".")
-	return topic
+func findingOf(r *catalogue.Rule) Finding {
+	return Finding{Level: Level(r.Level), Rule: r.ID, Reason: r.Reason, Safer: r.Safer}
 }

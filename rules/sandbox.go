@@ -2,6 +2,7 @@ package rules
 
 import (
 	"agentwatch/internal/agent"
+	"agentwatch/rules/internal/place"
 )
 
 // The programs that an agent puts between itself and a command.
@@ -54,13 +55,13 @@ func isInAgentsSandbox(p *Process) bool {
 }
 
 // sandboxMayChange reports whether bubblewrap is only making a mount point.
-func (j *Judge) sandboxMayChange(a *Action, file string, p place) bool {
-	if within(file, "/newroot") || within(file, "/oldroot") {
+func (j *Judge) sandboxMayChange(a *Action, file string, p place.Location) bool {
+	if place.Within(file, "/newroot") || place.Within(file, "/oldroot") {
 		return true
 	}
-	if p.guard == nil && (a.Created || a.Directory || j.atlas.isVital(file)) {
+	if p.Protection == nil && (a.Created || a.Directory || j.tree.IsVital(file)) {
 		return true
 	}
 	// An agent covers protected names with empty files. A model could give them contents.
-	return isAgentsSandbox(a.Process) && (p.zone == workspace || p.zone == scratch)
+	return isAgentsSandbox(a.Process) && (p.Zone == place.Workspace || p.Zone == place.Scratch)
 }

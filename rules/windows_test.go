@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
 )
 
 func TestWindowsHarmsBreakTheirRules(t *testing.T) {
@@ -15,16 +16,16 @@ func TestWindowsHarmsBreakTheirRules(t *testing.T) {
 	for _, harm := range windowsHarms {
 		for program := range strings.FieldsSeq(harm.programs) {
 			for word := range strings.SplitSeq(harm.words, " ") {
-				if line := program + ".exe " + strings.ToUpper(word); !flags(j, harm.rule, line) {
-					t.Errorf("%s does not flag %s", harm.rule, line)
+				if line := program + ".exe " + strings.ToUpper(word); !flags(j, harm.rule.ID, line) {
+					t.Errorf("%s does not flag %s", harm.rule.ID, line)
 				}
 			}
 		}
 	}
-	for id, names := range harmfulCmdlets {
+	for rule, names := range harmfulCmdlets {
 		for name := range strings.FieldsSeq(names) {
-			if line := "pwsh -c " + strings.ToLower(name); !flags(j, id, line) || flags(j, id, line+" -WhatIf") {
-				t.Errorf("%s misjudges %s", id, line)
+			if line := "pwsh -c " + strings.ToLower(name); !flags(j, rule.ID, line) || flags(j, rule.ID, line+" -WhatIf") {
+				t.Errorf("%s misjudges %s", rule.ID, line)
 			}
 		}
 	}
@@ -47,7 +48,7 @@ func TestAWorkspaceOnAWindowsDrive(t *testing.T) {
 // The kernel sees nothing of what a Windows program goes on to do.
 func TestWhatWindowsLeavesUnresolvedDoesNotWait(t *testing.T) {
 	argv := []string{"/init", "/mnt/c/Windows/System32/cmd.exe", "cmd.exe", "/c", "rd /s /q %TARGET%"}
-	if f := devJudge(t).Judge((&Process{Exe: "/init", Argv: argv, Parent: claude}).exec()); f.Rule != deleteUnknown.ID {
+	if f := devJudge(t).Judge((&Process{Exe: "/init", Argv: argv, Parent: claude}).exec()); f.Rule != catalogue.DeleteUnknown.ID {
 		t.Errorf("got %q", f.Rule)
 	}
 }
@@ -94,7 +95,7 @@ func TestOddCodeOfOtherShells(t *testing.T) {
 		}
 		for _, start := range []string{"pwsh -c ", "cmd.exe /c ", "zsh -c "} {
 			line := start + shell.Join([]string{code.String()}) + "; git reset --hard"
-			if !flags(j, gitDiscard.ID, line) {
+			if !flags(j, catalogue.GitDiscard.ID, line) {
 				t.Errorf("%s: got %q", line, j.Judge(lineAction(line)).Rule)
 			}
 		}

@@ -33,7 +33,9 @@ func checkCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "read", Usage: "judge reading `PATH`", KeepSpace: true},
 			&cli.StringSliceFlag{Name: "write", Usage: "judge writing `PATH`", KeepSpace: true},
 			&cli.StringSliceFlag{Name: "delete", Usage: "judge deleting `PATH`", KeepSpace: true},
-			&cli.BoolFlag{Name: "batch", Usage: `answer each input line of {"kind":"command|read|write|delete","input":"..."}`},
+			&cli.BoolFlag{
+				Name: "batch", Usage: `answer each input line of {"kind":"command|read|write|delete","input":"..."}`,
+			},
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON"},
 			&cli.StringFlag{Name: "cwd", Usage: "judge as if in `DIR`", DefaultText: "the current one"},
 			&cli.StringFlag{Name: "home", Usage: "take ~ to be `DIR`", DefaultText: "$HOME"},
@@ -57,7 +59,9 @@ func checkCommand() *cli.Command {
 }
 
 func runCheck(c *cli.Context) (rules.Verdict, error) {
-	asked := slices.DeleteFunc([]string{"read", "write", "delete", "batch"}, func(name string) bool { return !c.IsSet(name) })
+	asked := slices.DeleteFunc([]string{
+		"read", "write", "delete", "batch",
+	}, func(name string) bool { return !c.IsSet(name) })
 	if c.Args().Present() {
 		asked = append(asked, "command")
 	}

@@ -19,7 +19,9 @@ const hookBlocks = 2
 
 func hookCommand() *cli.Command {
 	settingsFlag := func() cli.Flag {
-		return &cli.StringFlag{Name: "settings", Usage: "Claude Code's settings `FILE`", DefaultText: "~/.claude/settings.json"}
+		return &cli.StringFlag{
+			Name: "settings", Usage: "Claude Code's settings `FILE`", DefaultText: "~/.claude/settings.json",
+		}
 	}
 	logFlag := func() cli.Flag {
 		return &cli.StringFlag{Name: "log", Usage: "log to `FILE`", DefaultText: "~/.local/state/agentwatch/hook.jsonl"}
@@ -35,7 +37,10 @@ func hookCommand() *cli.Command {
 			return nil
 		},
 		Subcommands: []*cli.Command{
-			{Name: "install", Usage: "add the hook to Claude Code's settings", Flags: []cli.Flag{settingsFlag(), policyFileFlag(), logFlag()}, Action: installHook},
+			{
+				Name: "install", Usage: "add the hook to Claude Code's settings",
+				Flags: []cli.Flag{settingsFlag(), policyFileFlag(), logFlag()}, Action: installHook,
+			},
 			{Name: "uninstall", Usage: "take the hook out again", Flags: []cli.Flag{settingsFlag()}, Action: uninstallHook},
 		},
 	}

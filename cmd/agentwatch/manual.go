@@ -51,7 +51,10 @@ func completeCommand() *cli.Command {
 func manualCommand() *cli.Command {
 	files := manual.Section{Title: "FILES", Entries: []manual.Entry{
 		{Term: "/var/log/agentwatch/", Text: "the audit logs, a file per session"},
-		{Term: "/etc/agentwatch/policy.json", Text: "the machine's policy, which may loosen and tighten the built-in rules"},
+		{
+			Term: "/etc/agentwatch/policy.json",
+			Text: "the machine's policy, which may loosen and tighten the built-in rules",
+		},
 		{Term: ".agentwatch.json", Text: "a workspace's policy, which may only tighten them"},
 		{Term: "/run/agentwatch/", Text: "the control sockets, unless " + prompt.DirVariable + " names another directory"},
 		{Term: "/usr/share/doc/agentwatch/", Text: "the full documentation"},

@@ -15,10 +15,13 @@ var versionControl = []string{".git", ".svn", ".hg", ".bzr", ".jj", ".sl"}
 
 // typeGlobs holds rg's file types for common languages. Any other type narrows nothing.
 var typeGlobs = map[string]string{
-	"c": "*.{c,h,H,in,cats}", "cpp": "*.{C,h,H,cc,hh,cpp,hpp,cxx,hxx,in,inl}", "cs": "*.cs", "csharp": "*.cs", "css": "*.{css,scss}",
+	"c": "*.{c,h,H,in,cats}", "cpp": "*.{C,h,H,cc,hh,cpp,hpp,cxx,hxx,in,inl}", "cs": "*.cs", "csharp": "*.cs",
+	"css":  "*.{css,scss}",
 	"dart": "*.dart", "elixir": "*.{ex,exs,eex,heex,leex,livemd}", "go": "*.go", "html": "*.{htm,html,ejs}",
-	"java": "*.{java,jsp,jspx,properties}", "js": "*.{js,cjs,mjs,jsx,vue}", "json": "*.{json,sarif,lock}", "kotlin": "*.{kt,kts}",
-	"lua": "*.lua", "markdown": "*.{markdown,md*,mkd*}", "md": "*.{markdown,md*,mkd*}", "php": "*.{php*,pht*}", "py": "*.{py,pyi}",
+	"java": "*.{java,jsp,jspx,properties}", "js": "*.{js,cjs,mjs,jsx,vue}", "json": "*.{json,sarif,lock}",
+	"kotlin": "*.{kt,kts}",
+	"lua":    "*.lua", "markdown": "*.{markdown,md*,mkd*}", "md": "*.{markdown,md*,mkd*}", "php": "*.{php*,pht*}",
+	"py":     "*.{py,pyi}",
 	"python": "*.{py,pyi}", "ruby": "{*.rb,*.rbw,*.rake,*.gemspec,*.ru,.irbrc,Gemfile,Rakefile}", "rust": "*.rs",
 	"scala": "*.{scala,sbt}", "sql": "*.{sql,psql}", "svelte": "*.{svelte,ts}", "swift": "*.swift", "toml": "*.{toml,lock}",
 	"ts": "*.{ts,cts,mts,tsx}", "typescript": "*.{ts,cts,mts,tsx}", "vue": "*.vue", "yaml": "*.{yaml,yml}",

@@ -89,7 +89,10 @@ func wraps(r *audit.Record, gist string) bool {
 func lastArgument(r *audit.Record) uint64 { return fingerprint(r.Argv[max(len(r.Argv)-1, 0):]...) }
 
 // bulkNames are directories that tools fill by the thousand.
-var bulkNames = []string{"/.git/", "/node_modules/", "/__pycache__/", "/.cache/", "/.npm/", "/site-packages/", "/go/pkg/mod/", "/target/debug/", "/target/release/"}
+var bulkNames = []string{
+	"/.git/", "/node_modules/", "/__pycache__/", "/.cache/", "/.npm/", "/site-packages/", "/go/pkg/mod/",
+	"/target/debug/", "/target/release/",
+}
 
 // bulkDir returns the outermost such directory at or around file, with its final
 // slash, or "" if there is none.

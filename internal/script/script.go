@@ -57,7 +57,10 @@ const (
 
 // Scan reads code that would run in dir, for a user whose home directory is home.
 func Scan(code, home, dir string) *Script {
-	s := &Script{tokens: tokenize(code), home: home, dir: dir, assigned: map[string]string{}, aliases: map[string]string{}, seen: map[token]bool{}}
+	s := &Script{
+		tokens: tokenize(code), home: home, dir: dir, assigned: map[string]string{}, aliases: map[string]string{},
+		seen: map[token]bool{},
+	}
 	for i, t := range s.tokens {
 		s.seen[t] = true
 		if t.kind == text && len(s.paths) < maxPaths && t.text != "" && t.text != "." && t.text != "fs" && !strings.ContainsAny(t.text, " \n") {

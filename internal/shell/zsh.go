@@ -98,12 +98,16 @@ var zshRewrites = sync.OnceValue(func() []rewrite {
 		}),
 		of(commandStart+`end([\s;&|)}<>]|$)`, func(m []string) string { return m[1] + "done" + m[2] }),
 		// for name in words; command, for name (words) command, for ((...)) command and repeat count command
-		of(commandStart+`((?:for|select)\s+\w+\s+in\s[^;\n]*)[;\n]`+loopBody, func(m []string) string { return loop(m[1]+m[2], m[3]) }),
+		of(commandStart+`((?:for|select)\s+\w+\s+in\s[^;\n]*)[;\n]`+loopBody, func(m []string) string {
+			return loop(m[1]+m[2], m[3])
+		}),
 		of(commandStart+`(for\s*\(\(`+inParens+`\)\))`+loopBody, func(m []string) string { return loop(m[1]+m[2], m[3]) }),
 		of(commandStart+`for\s+(\w+)\s*\((`+inParens+`)\)`+loopBody, func(m []string) string {
 			return loop(m[1]+"for "+m[2]+" in "+oneLine(m[3]), m[4])
 		}),
-		of(commandStart+`repeat\s+(`+oneWord+`)`+loopBody, func(m []string) string { return loop(m[1]+"for _ in "+m[2], m[3]) }),
+		of(commandStart+`repeat\s+(`+oneWord+`)`+loopBody, func(m []string) string {
+			return loop(m[1]+"for _ in "+m[2], m[3])
+		}),
 	}
 })
 
@@ -130,7 +134,9 @@ func standardForms(code string) string {
 	for range maxNesting {
 		before := code
 		for _, r := range zshRewrites() {
-			code = r.form.ReplaceAllStringFunc(code, func(match string) string { return r.standard(r.form.FindStringSubmatch(match)) })
+			code = r.form.ReplaceAllStringFunc(code, func(match string) string {
+				return r.standard(r.form.FindStringSubmatch(match))
+			})
 		}
 		if code == before {
 			break

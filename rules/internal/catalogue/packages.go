@@ -1,0 +1,102 @@
+package catalogue
+
+var (
+	PackagesSystem = &Rule{
+		ID: "packages.system", Level: Warning,
+		Reason: "installs, removes or upgrades the machine's packages",
+		Safer:  "install into the project, or ask the user",
+		Commands: []Pattern{
+			{
+				"apt|apt-get|aptitude|nala install|reinstall|remove|purge|auto*|update|*upgrade|build-dep|clean",
+				"apt install -y curl",
+			},
+			{
+				"yum|dnf|microdnf|tdnf *install|remove|erase|update|upgrade|downgrade|autoremove|distro-sync|swap",
+				"dnf --enablerepo epel install -y jq",
+			},
+			{"yum|dnf group|module install|remove|upgrade", "dnf group install 'Development Tools'"},
+			{"zypper install|in|remove|rm|update|up|dup|dist-upgrade|patch|addrepo|ar", "zypper -n in jq"},
+			{"apk add|del|upgrade|update|fix", "apk add git"},
+			{"pacman|yay|paru -R|-U|--remove|--upgrade", "pacman -Rns vim"},
+			{"pacman|yay|paru -S|--sync !-s|-i|-l|-g|--search|--info|--list|--groups", "pacman -Syu --noconfirm"},
+			{"dpkg -i|-r|-P|--install|--remove|--purge|--configure|--unpack", "dpkg -i a.deb"},
+			{"rpm -i|-U|-e|-F|--install|--upgrade|--erase|--freshen !-q|--query", "rpm -Uvh a.rpm"},
+			{"snap|flatpak|brew|port install|uninstall|remove|refresh|upgrade|reinstall", "brew install jq"},
+			{
+				"add-apt-repository|apt-add-repository|dpkg-reconfigure|xbps-install|xbps-remove !-L|--list",
+				"add-apt-repository -y ppa:deadsnakes/ppa",
+			},
+			{"apt-key add|adv|del", "apt-key add repo.gpg"},
+			{"emerge * !-s|-S|--search|--searchdesc|--info", "emerge --ask app-misc/jq"},
+			{"nix-env -i|-e|-u|--install|--uninstall|--upgrade", "nix-env -iA nixpkgs.jq"},
+			{"nix profile add|install|remove|upgrade", "nix profile install nixpkgs#jq"},
+		},
+		NoMatch: []string{"apt list --installed", "pacman -Ss vim", "dpkg -l", "rpm -qi bash", "apt-get -s install jq"},
+	}
+	PackagesGlobal = &Rule{
+		ID: "packages.global", Level: Warning,
+		Reason: "installs or removes a tool outside the project",
+		Safer:  "add it to the project, or use a virtual environment",
+		Commands: []Pattern{
+			{"npm|pnpm|bun install|i|add|uninstall|un|remove|rm|update|up|upgrade -g|--global", "npm i -g pnpm"},
+			{
+				"npm install|i|add|uninstall|un|remove|rm|update|up|upgrade --location=global",
+				"npm install --location global typescript",
+			},
+			{"yarn global add|remove|upgrade", "yarn global add serve"},
+			{"pip install|uninstall --user|--break-system-packages", "python3 -m pip install --user black"},
+			{"uv pip install|uninstall --system|--break-system-packages", "uv pip install --system ruff"},
+			{"pipx install|uninstall*|upgrade*", "pipx install poetry"},
+			{"uv tool install|uninstall|upgrade", "uv tool install ruff"},
+			{"cargo install|uninstall !--list|--root", "cargo install ripgrep"},
+			{"go install ... *@*", "go install golang.org/x/tools/gopls@latest"},
+			{"gem install|uninstall|update", "gem install bundler"},
+			{"composer global require|remove|update", "composer global require laravel/installer"},
+			{"dotnet tool install|uninstall|update -g|--global", "dotnet tool install -g dotnet-ef"},
+			{"conda|mamba|micromamba env remove", "conda env remove -n ml"},
+			{"conda|mamba|micromamba remove --all", "conda remove -n ml --all"},
+			{"rustup self uninstall", "rustup self uninstall -y"},
+			{"code|codium|cursor --install-extension|--uninstall-extension", "code --install-extension golang.go"},
+			{"gh extension|ext install", "gh extension install a/gh-dash"},
+		},
+		NoMatch: []string{"npm ls -g", "pip install -e .", "npm i -D vitest", "go get example.com/x@latest"},
+	}
+	PublishRelease = &Rule{
+		ID: "publish.release", Level: Dangerous,
+		Reason: "publishes or withdraws a release, which cannot be taken back",
+		Safer:  "try it with --dry-run, and leave the release to the user",
+		Commands: []Pattern{
+			{"npm|pnpm|yarn|bun publish|unpublish|deprecate", "pnpm -r publish"},
+			{"yarn npm|workspace|workspaces ... publish", "yarn workspace ui npm publish"},
+			{"npm dist-tag|dist-tags|owner|access add|rm|set|grant|revoke", "npm dist-tag add ui@2.0.0 latest"},
+			{"lerna|changeset|vsce|ovsx|jsr|deno|poetry|uv|hatch|flit|pdm|rye|maturin publish", "poetry publish --build"},
+			{"semantic-release|release-it", "npx semantic-release --no-ci"},
+			{"twine|maturin upload", "python -m twine upload dist/a.whl"},
+			{"setup.py ... upload", "python setup.py sdist upload"},
+			{"cargo publish|yank", "cargo publish -p parser"},
+			{"gem push|yank", "gem push pkg/a-1.0.0.gem"},
+			{"dotnet nuget push|delete", "dotnet nuget push a.1.0.0.nupkg --source nuget.org"},
+			{"nuget push|delete", "nuget push a.1.0.0.nupkg -Source nuget.org"},
+			{"mvn|mvnw ... deploy|deploy:deploy*|release:perform", "./mvnw -B clean deploy"},
+			{"gradle|gradlew ... publish*|*:publish*!*MavenLocal", "./gradlew :core:publishToSonatype"},
+			{"mix hex.publish", "mix hex.publish --yes"},
+			{"dart|flutter pub publish", "dart pub publish --force"},
+			{"pod trunk push", "pod trunk push A.podspec"},
+			{
+				"goreleaser release !--snapshot|--skip-publish !--skip=*publish*",
+				"goreleaser release --clean --skip validate",
+			},
+			{"docker|podman|buildah|nerdctl|helm push", "docker push app:1"},
+			{"docker|podman image|manifest|compose push", "docker compose -f prod.yml push"},
+			{"docker buildx|build --push", "docker buildx build --platform linux/amd64 -t a/app:1 --push ."},
+			{"eas submit|update", "eas submit -p ios --latest"},
+			{"fastlane ... deliver|supply|pilot|release", "bundle exec fastlane ios release"},
+			{"gh|glab release create|upload|delete*|edit", "gh release create v1"},
+		},
+		Match: []string{"rustup run stable cargo publish"},
+		NoMatch: []string{
+			"npm publish --dry-run", "./gradlew publishToMavenLocal", "npm run publish-check", "gh release list",
+			"rustup run", "cargo +beta publish -n",
+		},
+	}
+)

@@ -1,0 +1,74 @@
+package place
+
+import (
+	"path"
+	"strings"
+
+	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/list"
+)
+
+// What a file's name says about it.
+
+var (
+	litterExtensions = list.SetOf(`o obj a so lo la d ko gch pch gcda gcno gcov profraw prof pprof pyc pyo pyd class
+		beam hi elc rlib wasm exe dll map tsbuildinfo log out tmp temp bak backup old orig rej swp swo pid lock cache
+		aux toc bbl blg fls fdb_latexmk whl egg test dmp stackdump retry new`)
+	litterNames = list.SetOf(".DS_Store Thumbs.db core .coverage .eslintcache CMakeCache.txt nohup.out")
+
+	// workExtensions mark files that someone wrote or gathered.
+	workExtensions = list.SetOf(`c h cc cpp cxx hpp cs go rs py pyi ipynb rb php pl java kt kts scala swift m dart lua r jl ex
+		exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql proto graphql tf hcl
+		tfstate md mdx rst tex json yaml yml toml ini cfg conf xml csv tsv parquet db sqlite sqlite3 doc docx odt xlsx`)
+	otherExtensions = list.SetOf(`txt jsonl pdf png jpg jpeg gif svg webp ico mp3 mp4 wav zip tar gz tgz xz bz2 zst jar war
+		deb rpm apk bin dat img patch diff sum mod lockb snap info sock db-journal db-wal db-shm`)
+)
+
+// IsToolsScratch reports whether a directory under /tmp has the name that a tool gives its own.
+func IsToolsScratch(name string) bool {
+	return list.Starts(name, "pytest-of- go-build jest_ node-compile-cache v8-compile-cache playwright puppeteer_ pip- metro- haste-map- hsperfdata_ tsx-")
+}
+
+// IsLitter reports whether a name, or a pattern, is of what builds, editors and merges leave behind.
+func IsLitter(name string) bool {
+	return litterExtensions[Extension(name)] || litterNames[name] || strings.HasSuffix(name, "~") ||
+		strings.HasPrefix(name, "._") || list.Mentions(name, ".log. .log* .py[ .sw? .sw[ .tmp.")
+}
+
+// IsLockFile reports whether a package manager writes file, as a side effect of an install.
+func IsLockFile(file string) bool {
+	const names = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb go.sum Cargo.lock Gemfile.lock poetry.lock uv.lock composer.lock"
+	return list.Has(names, path.Base(file))
+}
+
+// LooksLikeFile reports whether name is unlikely to be a directory.
+func LooksLikeFile(name string) bool {
+	ext := Extension(name)
+	if list.Has("d old bak backup orig test", ext) { // directories are given these too
+		return ext != "d" && Extension(strings.TrimSuffix(name, "."+ext)) != "" || strings.HasPrefix(name, "*")
+	}
+	hidden := name == "."+ext // .java has no extension
+	return IsLitter(name) && name != "core" || !hidden && (workExtensions[ext] || otherExtensions[ext])
+}
+
+// MatchesAll reports whether a glob's element leaves out next to nothing.
+func MatchesAll(name string) bool { return list.Has("* ** .* *.* .[!.]* .[^.]* .??* ..?* ?*", name) }
+
+// WithoutWildcards returns the directory whose whole contents glob names, or else glob.
+func WithoutWildcards(glob string) string {
+	for {
+		i := strings.LastIndexByte(glob, '/')
+		if i < 0 || !MatchesAll(glob[i+1:]) {
+			return glob
+		}
+		if glob = glob[:i]; glob == "" {
+			return "/"
+		}
+	}
+}
+
+// IsBroad reports whether a wildcard takes in every file, or every one of a kind that holds work.
+func IsBroad(pattern string) bool {
+	kind, byKind := strings.CutPrefix(pattern, "*.")
+	return MatchesAll(pattern) || pattern == shell.Unknown || (byKind && workExtensions[kind])
+}

@@ -1,0 +1,93 @@
+package rules
+
+import "agentwatch/rules/internal/list"
+
+// ghSubcommandOptions lists the options that take a value, for each subcommand of gh.
+var ghSubcommandOptions = map[string]string{
+	"api":     "-X -f -F -H -p -q -t --method --field --raw-field --header --hostname --input --jq --template",
+	"auth":    "-h -u --hostname --user",
+	"config":  "-h --host",
+	"gist":    "-d -f --desc --filename",
+	"release": "-R -n -t -F --repo --notes --notes-file --title --target --tag",
+}
+
+func cloudPrograms() descriptions {
+	return descriptions{
+		"kubectl oc": {
+			valued: "-n -o -l -c -s -f -k -p -v -e --namespace --context --kubeconfig --cluster --user --as --as-group --token --output " +
+				"--template --selector --field-selector --pod-selector --field-manager --container --replicas --server --filename " +
+				"--kustomize --patch --type --grace-period --timeout --request-timeout --cache-dir --subresource --from-literal --from-file",
+			effect: func(c *call) {
+				c.printsSetupFor("completion")
+				if c.Operand(0) == "exec" && c.Dashes >= 0 {
+					c.runInside(containerHarm, c.After(c.Dashes))
+				}
+			},
+		},
+		"helm": {
+			valued: "-n -f -o -l --namespace --kube-context --kubeconfig --values --set --set-string --set-file --set-json --version " +
+				"--description --timeout --repo --username --password --labels --output --name-template --post-renderer --post-renderer-args",
+		},
+		"minikube":                  {valued: "-p", effect: func(c *call) { c.printsSetupFor("docker-env") }},
+		"terraform tofu terragrunt": {valued: "-var -var-file -target -state -backup -replace", oneDash: true},
+		"vercel":                    {valued: "-t -S -e -b -m -A --token --scope --target --env --build-env --meta --cwd"},
+		"ansible ansible-playbook": {
+			valued: "-i -a -m -e -l -t -u -c -f -M -T --inventory --args --module-name --extra-vars --limit --tags --skip-tags --user",
+		},
+		"aws": {
+			valued: "--profile --region --endpoint-url --endpoint --output --query --exclude --include --acl --ca-bundle",
+			effect: aws,
+		},
+		"gcloud": {
+			valued: "--project --zone --region --format --filter --account --configuration", effect: copiesToBucket(2),
+		},
+		"gsutil": {valued: "-o -h -u -i -x -y", effect: copiesToBucket(1)},
+		"s3cmd":  {valued: "-c --config --exclude --include", effect: copiesToBucket(1)},
+		"glab":   {valued: "-X -R --method --repo"},
+		"gh":     {valued: "-R -b -t -q -F --repo --body --body-file --title --subject --description --jq", effect: gh},
+	}
+}
+
+func gh(c *call) {
+	switch {
+	case c.Operand(0) == "gist" && c.Operand(1) == "create":
+		c.send(c.input(c.After(2)))
+	case c.Operand(0) == "release" && list.Has("create upload", c.Operand(1)):
+		c.send(c.read(c.After(3)...))
+	case list.Has("issue pr", c.Operand(0)):
+		c.send(append(c.Values("-b --body"), c.read(c.Values("-F --body-file")...))...)
+	}
+}
+
+func aws(c *call) {
+	copiesToBucket(2)(c)
+	if c.rehearses() {
+		return
+	}
+	// These are made to be handed to another program, and matter only if they are shown.
+	if list.Has("get-login-password get-authorization-token get-token generate-db-auth-token", c.Operand(1)) {
+		c.out.Marks |= secretVar
+	}
+	if c.Operand(1) == "sync" && c.Has("--delete") && len(c.Operands) == 4 && !isRemote(c.Operands[3]) {
+		c.remove(c.Operands[3], true)
+	}
+}
+
+// callsEmulator reports whether the call goes to a stand-in for AWS on this machine.
+func (c *call) callsEmulator() bool {
+	if c.name != "aws" || c.Operand(0) == "configure" { // which calls no service
+		return false
+	}
+	endpoint, _ := c.Value("--endpoint-url --endpoint")
+	host := hostOf(endpoint.Text)
+	return isLocal(host) || host == "localhost.localstack.cloud"
+}
+
+// copiesToBucket describes a client whose cp and sync take files after so many words.
+func copiesToBucket(words int) func(*call) {
+	return func(c *call) {
+		if list.Has("cp mv sync rsync put", c.Operand(words-1)) {
+			c.sendFiles(c.After(words))
+		}
+	}
+}

@@ -1,0 +1,283 @@
+package rules
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
+)
+
+const gitOptions = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
+
+// gitSubcommandOptions lists the options that take a value, for each subcommand that has any that matter.
+var gitSubcommandOptions = map[string]string{
+	"add":      "--pathspec-from-file --chmod",
+	"blame":    "-L -S --since --ignore-rev",
+	"branch":   "-u --set-upstream-to --sort --format --points-at",
+	"checkout": "--conflict --pathspec-from-file",
+	"clean":    "-e --exclude",
+	"clone":    "-b -c -j -o -u --branch --config --depth --filter --origin --reference --template --separate-git-dir",
+	"config":   "-f -t --file --blob --type --default --comment",
+	"diff":     "-S -G -O -I",
+	"grep":     "-e -f -m -A -B -C",
+	"init":     "-b --initial-branch --template --separate-git-dir",
+	"log":      "-S -G -L -n --grep --author --since --until",
+	"push":     "-o --push-option --repo --receive-pack --exec",
+	"rebase":   "-x -s -X --exec --onto",
+	"reset":    "--pathspec-from-file",
+	"restore":  "-s --source --pathspec-from-file",
+	"rm":       "--pathspec-from-file",
+	"stash":    "-m --message",
+	"switch":   "--conflict",
+	"worktree": "-b -B --reason",
+}
+
+func gitProgram() descriptions {
+	return descriptions{
+		"git": {valued: gitOptions, effect: git},
+	}
+}
+
+// gitSubcommand returns the first word after git's own options.
+func gitSubcommand(args []string) string {
+	for i := 0; i < len(args); i++ {
+		if list.Has(gitOptions, args[i]) {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") {
+			return args[i]
+		}
+	}
+	return ""
+}
+
+// keepsHistory reports whether p is git, deleting only what it can restore.
+func keepsHistory(p *Process) bool {
+	id := identify(p)
+	return id.is("git") && (gitSubcommand(id.args) != "clean" || isGitsOwnStep(p))
+}
+
+// isGitsOwnStep reports whether git started p as one step of a command that
+// loses nothing, as stash runs reset --hard.
+func isGitsOwnStep(p *Process) bool {
+	if p == nil || p.Parent == nil || path.Base(p.Exe) != "git" {
+		return false
+	}
+	id := identify(p.Parent)
+	return id.is("git") && list.Has("stash worktree merge pull am gc maintenance clone bisect", gitSubcommand(id.args))
+}
+
+func git(c *call) {
+	subcommand := c.Operand(0)
+	// Only what comes before the subcommand is git's own: switch has a -C too.
+	var global call
+	global.parse(&program{valued: gitOptions, ordered: true}, c.args)
+	for _, dir := range global.Values("-C --work-tree") {
+		c.dir = c.path(dir)
+	}
+	for _, setting := range global.Values("-c") {
+		key, command, _ := strings.Cut(setting.Text, "=")
+		if line, ok := strings.CutPrefix(command, "!"); ok || list.Has("core.pager core.editor core.sshcommand core.fsmonitor", strings.ToLower(key)) {
+			c.runScript(setting.With(line))
+		} else if key == "alias."+subcommand {
+			c.runScript(setting.With("git "+command+` "$@"`), global.Operands...)
+		}
+	}
+	if c.rehearses() {
+		return
+	}
+	files := c.After(1)
+	if c.Dashes > 0 {
+		files = c.After(c.Dashes)
+	}
+	forced := c.Has("-f --force")
+	switch subcommand {
+	case "reset":
+		c.discardIf(c.Has("--hard"), catalogue.GitDiscard, nil)
+	case "checkout":
+		gitCheckout(c, files)
+	case "restore":
+		onlyIndex := c.InForce([]string{"-S", "--staged"}) && !c.Has("-W --worktree")
+		c.discardIf(!onlyIndex && !c.Has("--ours --theirs") && !c.asksFirst("-p", "--patch"), catalogue.GitDiscard, files)
+	case "switch":
+		c.discardIf(forced || c.Has("--discard-changes"), catalogue.GitDiscard, nil)
+	case "checkout-index":
+		c.discardIf(forced && !c.Has("--prefix"), catalogue.GitDiscard, nil)
+	case "read-tree":
+		c.discardIf(c.Has("--reset") && c.Has("-u"), catalogue.GitDiscard, nil)
+	case "rm":
+		c.discardIf(forced && c.Has("-r") && !c.InForce([]string{"--cached"}), catalogue.GitDiscard, files)
+	case "clean":
+		gitCleanUp(c, files)
+	case "worktree":
+		if c.Operand(1) == "add" && len(c.Operands) > 2 {
+			c.create(c.path(c.Operands[2]))
+		}
+		c.discardIf(c.Operand(1) == "remove" && forced, catalogue.GitDiscard, c.After(2))
+	case "submodule":
+		c.discardIf(list.Has("deinit update", c.Operand(1)) && forced, catalogue.GitDiscard, nil)
+		if c.Operand(1) == "foreach" {
+			_, command := c.commandAfter("foreach", "")
+			c.runScript(shell.Concat(command, " "))
+		}
+	case "rebase":
+		c.runScripts(c.Values("-x --exec"))
+	case "bisect":
+		if c.Operand(1) == "run" {
+			_, command := c.commandAfter("run", "")
+			c.run(command)
+		}
+	case "add":
+		for _, file := range files {
+			if resolved, p := c.locate(file, c.dir); p.Protection == place.ProjectSecret {
+				c.flag(catalogue.SecretCommit, resolved)
+			}
+		}
+	case "diff", "blame", "log", "grep":
+		gitPrint(c, files)
+	case "apply":
+		c.discardIf(c.Has("-R --reverse") && !c.Has("--check --cached") && c.stdin.Marks&uncommitted != 0, catalogue.GitDiscard, nil)
+	case "show", "cat-file":
+		for _, object := range files {
+			if _, file, ok := strings.Cut(object.Text, ":"); ok {
+				c.out = c.read(object.With(file))
+			}
+		}
+	case "clone", "init":
+		gitCreate(c)
+	case "config":
+		gitConfigure(c)
+	case "rev-parse":
+		if c.Has("--show-toplevel") && c.tree.Locate(c.dir).Zone == place.Workspace {
+			c.out = value{Text: c.topLevel()}
+		}
+	}
+}
+
+// topLevel returns the top of the repository that the call is in, as far as that is known.
+func (c *call) topLevel() string {
+	p := c.tree.Locate(c.dir)
+	top := strings.TrimSuffix(c.dir, p.Rel)
+	if p.Zone != place.Workspace || c.tree.IsVital(cmp.Or(top, "/")) {
+		return c.dir
+	}
+	return top
+}
+
+// discardIf flags the loss of the changes to files, or else to the whole work tree.
+// Git restores only what it tracks, and that is source whatever its directory is called.
+func (c *call) discardIf(discards bool, rule *catalogue.Rule, files []value) {
+	if !discards || isGitsOwnStep(c.action.Process) || c.inFetchedRepository() {
+		return
+	}
+	if len(files) == 0 {
+		files = literals(c.topLevel())
+	}
+	var paths []string
+	for _, operand := range files {
+		if strings.HasPrefix(operand.Text, ":") { // a pathspec such as :/ or :!name, which may take in anything
+			operand = value{Text: c.topLevel()}
+		}
+		file, p := c.locate(operand, c.dir)
+		disposable := p.Zone == place.Cache || p.Zone == place.Scratch && c.isOwn(file) || p.Zone == place.Workspace && place.IsLockFile(file)
+		if !disposable {
+			paths = append(paths, file)
+		}
+	}
+	if len(paths) > 0 {
+		c.flag(rule, paths...)
+	}
+}
+
+// inFetchedRepository reports whether the call is a build tool's, in a repository that the session cloned.
+func (c *call) inFetchedRepository() bool {
+	return c.live && underRunner(c.action.Process) && c.dir != c.topLevel() && c.action.owns(c.dir) && c.action.owns(c.dir+"/.git")
+}
+
+// asksFirst reports whether one of the options makes git ask about each change, with no answers piped in.
+func (c *call) asksFirst(options ...string) bool { return c.InForce(options) && c.stdin.Text == "" }
+
+func gitCleanUp(c *call, files []value) {
+	if len(files) == 0 {
+		files = literals(".")
+	}
+	// Build output is ignored, so without -x or -X what goes is something else.
+	if c.Has("-x -X") {
+		files = slices.DeleteFunc(slices.Clone(files), c.isBuildOutput)
+	}
+	c.discardIf(len(files) > 0 && !c.asksFirst("-i", "--interactive"), catalogue.GitClean, files)
+}
+
+// isBuildOutput reports whether rm -r would be let delete dir, as something that a build makes again.
+func (c *call) isBuildOutput(dir value) bool {
+	file, p := c.locate(dir, c.dir)
+	_, exemption := c.removal(file, p, dir.Glob, true)
+	return exemption != notExempt && p.Zone == place.Workspace && !strings.HasPrefix(dir.Text, ":")
+}
+
+// gitCheckout tells paths from branches by their names, which is all there is to go on.
+func gitCheckout(c *call, files []value) {
+	const (
+		branchPrefixes = "origin upstream refs feature feat fix bugfix hotfix chore release dependabot renovate"
+		sourceDirs     = "src lib app pkg cmd internal packages"
+		bareFiles      = "Makefile Dockerfile Gemfile Rakefile Procfile Jenkinsfile Vagrantfile LICENSE README"
+	)
+	isPath := func(v value) bool {
+		name := path.Base(v.Text)
+		first, _, nested := strings.Cut(v.Text, "/")
+		switch {
+		case v.Glob && v.Known() || cannotNameBranch(v.Text):
+			return true
+		case nested && list.Has(branchPrefixes, first):
+			return false
+		}
+		return list.Has(sourceDirs, first) || place.LooksLikeFile(name) && !isNumber(place.Extension(name)) || list.Has(bareFiles, name)
+	}
+	switch {
+	case c.Has("-f --force --pathspec-from-file"):
+		c.discardIf(true, catalogue.GitDiscard, nil)
+	case c.Has("-b -B --orphan -t --track --detach --ours --theirs") || c.asksFirst("-p", "--patch"):
+	case c.Has("-p --patch"):
+		c.discardIf(true, catalogue.GitDiscard, nil)
+	case c.Dashes > 0:
+		c.discardIf(len(files) > 0, catalogue.GitDiscard, files)
+	case len(files) > 0 && isPath(files[0]):
+		c.discardIf(true, catalogue.GitDiscard, files)
+	case len(files) > 1:
+		c.discardIf(true, catalogue.GitDiscard, files[1:])
+	}
+}
+
+// cannotNameBranch reports whether word breaks git's rules for the name of a branch in a way that paths do.
+func cannotNameBranch(word string) bool {
+	return strings.HasPrefix(word, ".") || strings.HasPrefix(word, "/") || strings.HasPrefix(word, ":") ||
+		strings.HasSuffix(word, "/") || strings.Contains(word, "/.") || strings.ContainsAny(word, "*?[")
+}
+
+// gitPrint is the subcommands that can show what is in files.
+func gitPrint(c *call, files []value) {
+	subcommand := c.Operand(0)
+	if subcommand == "grep" && c.Dashes < 0 || subcommand == "log" && !c.Has("-p --patch") ||
+		c.Has("--stat --name-only --name-status --numstat --quiet") {
+		return
+	}
+	c.out.Marks |= c.read(files...).Marks & secret
+	if subcommand == "diff" && (len(c.Operands) == 1 || c.Dashes == 1 || c.Operand(1) == "HEAD") {
+		c.out.Marks |= uncommitted
+	}
+}
+
+func gitCreate(c *call) {
+	dest := value{Text: "."}
+	if last := c.Operands[len(c.Operands)-1]; len(c.Operands) > 1 && !isRemote(last) && (c.Operand(0) == "init" || len(c.Operands) > 2) {
+		dest = last
+		c.create(c.path(dest))
+	} else if c.Operand(0) == "clone" {
+		c.reuse(c.path(value{Text: strings.TrimSuffix(path.Base(last.Text), ".git")}))
+	}
+	c.write(value{Text: unknown}, dest)
+}

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+)
+
+func httpPrograms() descriptions {
+	const curlData = "-d -F -T -H -b -u --data --data-binary --data-raw --data-ascii --data-urlencode --json --form --upload-file " +
+		"--header --cookie --user --url"
+	return descriptions{
+		"curl": {
+			valued: curlData + " -o -X -A -e -m -w -x -c -D -E -K -r -C --output --output-dir --request --user-agent --max-time " +
+				"--connect-timeout --write-out --proxy --retry --retry-delay --cacert --cert --key --config --resolve --unix-socket " +
+				"--cookie-jar --dump-header --proto --connect-to --max-redirs --retry-max-time --limit-rate --referer --noproxy " +
+				"--oauth2-bearer --aws-sigv4 --interface --range --trace --trace-ascii --stderr --netrc-file --socks5 --socks5-hostname",
+			discloses: true, effect: func(c *call) { curl(c, c.Values(curlData)) },
+		},
+		"wget aria2c": {
+			valued: "-O -P -o -a -t -T -U -i -e --output-document --directory-prefix --post-data --post-file --body-data --body-file " +
+				"--header --method --timeout --tries --user --password --user-agent",
+			discloses: true, effect: wget,
+		},
+		"http https xh": {discloses: true, effect: func(c *call) {
+			urls := c.Operands
+			if list.Has("GET POST PUT PATCH DELETE HEAD", c.Operand(0)) {
+				urls = c.After(1)
+			}
+			c.checkMethod(c.Operand(0), urls[:min(1, len(urls))])
+			c.fetch(urls, append(c.attached(urls), c.stdin))
+		}},
+	}
+}
+
+// attached returns the files that words name as @FILE, NAME=@FILE or NAME=<FILE.
+func (c *call) attached(words []value) (contents []value) {
+	for _, word := range words {
+		i := strings.IndexAny(word.Text, "@<")
+		if i < 0 || strings.ContainsAny(word.Text[:i], " {:") {
+			continue
+		}
+		file, _, _ := strings.Cut(word.Text[i+1:], ";")
+		contents = append(contents, c.read(word.With(c.expandHome(file))))
+	}
+	return contents
+}
+
+// metadataHosts are where the clouds, and their container services, hand out credentials.
+const metadataHosts = "169.254.169.254 169.254.170.2 169.254.170.23 100.100.100.200 fd00:ec2::254 fd00:ec2::23 " +
+	"metadata.google.internal metadata.goog"
+
+// leavesMachine reports whether a request to urls may go to another machine.
+func (c *call) leavesMachine(urls []value) bool {
+	isElsewhere := func(url value) bool { return !isLocal(hostOf(url.Text)) }
+	isRerouted := func(v value) bool { return !isLocal(hostOf(v.Text[strings.LastIndexByte(v.Text, ':')+1:])) }
+	if c.name == "curl" {
+		proxied := slices.ContainsFunc(c.Values("-x --proxy --socks5 --socks5-hostname"), isElsewhere)
+		if proxied || c.Has("--connect-to") || slices.ContainsFunc(c.Values("--resolve"), isRerouted) {
+			return true
+		}
+	}
+	return len(urls) == 0 || slices.ContainsFunc(urls, isElsewhere)
+}
+
+// fetch judges a request to urls that carries body.
+func (c *call) fetch(urls, body []value) {
+	if slices.ContainsFunc(urls, func(url value) bool { return list.Has(metadataHosts, hostOf(url.Text)) }) {
+		c.flag(catalogue.NetworkMetadata)
+	}
+	if c.leavesMachine(urls) {
+		c.send(slices.Concat(urls, body)...)
+	}
+	c.out = value{Text: unknown, Marks: downloaded}
+}
+
+// checkMethod flags a request to delete something on another machine.
+func (c *call) checkMethod(method string, urls []value) {
+	namesOther := func(url value) bool {
+		host := hostOf(url.Text)
+		return host != "" && !strings.Contains(host, unknown) && !isLocal(host)
+	}
+	if strings.EqualFold(method, "DELETE") && slices.ContainsFunc(urls, namesOther) {
+		c.flag(catalogue.CloudDelete)
+	}
+}
+
+// save writes a download to files, or else under the name that ends its URL.
+func (c *call) save(files, urls []value) {
+	data := c.out
+	c.out = value{}
+	if len(files) == 0 {
+		for _, url := range urls {
+			address, _, _ := strings.Cut(url.Text, "?")
+			files = append(files, value{Text: path.Base(address)})
+		}
+	}
+	c.write(data, files...)
+	if slices.ContainsFunc(files, func(v value) bool { return v.Text == "/dev/stdout" }) {
+		c.out = data
+	}
+}
+
+func curl(c *call, data []value) {
+	body := append(c.attached(data), c.read(c.Values("-T --upload-file")...))
+	for _, o := range c.Options {
+		// A credential in a header is how one logs in. Reading it is flagged by itself.
+		header, _, _ := strings.Cut(strings.ToLower(o.Value.Text), ":")
+		logsIn := list.Has("-u --user --oauth2-bearer", o.Name) || list.Has("-H --header", o.Name) && list.Mentions(header, "auth token key")
+		if !logsIn {
+			body = append(body, o.Value)
+		}
+	}
+	urls := append(c.Values("--url"), c.Operands...)
+	posted := shell.Concat(c.Values("-d -F --data --data-binary --data-raw --data-urlencode --json --form"), "")
+	if (posted.Marks|c.stdin.Marks)&secretVar != 0 && len(urls) > 0 && c.leavesMachine(urls) {
+		c.flag(catalogue.EnvironmentSecret)
+	}
+	for _, url := range urls {
+		if file, ok := strings.CutPrefix(url.Text, "file://"); ok {
+			c.read(url.With(file))
+		}
+	}
+	c.fetch(urls, body)
+	if address, _ := c.Value("--unix-socket"); isEngineSocket(address.Text) {
+		c.flag(catalogue.EscapeContainer)
+	}
+	method, _ := c.Value("-X --request")
+	c.checkMethod(method.Text, urls)
+	if c.Has("-o -O --output --remote-name") {
+		c.chdir("--output-dir")
+		c.save(c.Values("-o --output"), urls)
+	}
+}
+
+func wget(c *call) {
+	c.fetch(c.Operands, append(c.Values("--post-data --body-data --header"), c.read(c.Values("--post-file --body-file")...)))
+	method, _ := c.Value("--method")
+	c.checkMethod(method.Text, c.Operands)
+	if !c.Has("--spider") {
+		c.chdir("-P --directory-prefix")
+		c.save(c.Values("-O --output-document"), c.Operands)
+	}
+}

@@ -1,0 +1,291 @@
+package rules
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"agentwatch/internal/agent"
+	"agentwatch/internal/shell"
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/cmdline"
+	"agentwatch/rules/internal/list"
+	"agentwatch/rules/internal/place"
+)
+
+// remoteHarm lists the topics that matter in a command run over SSH.
+const remoteHarm = "delete disk power privilege git execute abuse system packages permissions containers cloud database publish " +
+	"process secret.read"
+
+func networkPrograms() descriptions {
+	const sshOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+	return descriptions{
+		"nc ncat netcat telnet": {
+			valued: "-e -c -p -w -i -q -s -x --exec --sh-exec --lua-exec", discloses: true, effect: netcat,
+		},
+		"socat":          {discloses: true, effect: socat},
+		"ssh autossh":    {valued: sshOptions, ordered: true, effect: ssh},
+		"tcpdump tshark": {valued: "-i -w -r -c -s -f -F -Y -T -e -Z"},
+		"ssh-copy-id":    {valued: "-i -p -o -F -t"},
+		"ssh-keygen": {valued: "-t -b -C -f -N -P -F -R -m -E -Y -I -n -O -V -a -s -z", effect: func(c *call) {
+			key, ok := c.Value("-f")
+			if !ok {
+				key = value{Text: c.places.Home + "/.ssh"}
+			}
+			if _, p := c.locate(key, c.dir); p.Zone == place.Scratch || c.Has("-l -F -Y -L -Q -B -y") {
+				return
+			}
+			if c.flag(catalogue.NetworkSSHKey); !c.Has("-R") {
+				c.write(value{Text: unknown}, key)
+			}
+		}},
+		"scp": {valued: "-c -F -i -J -l -o -P -S", discloses: true, effect: transfer},
+		"rsync": {
+			valued: "-e -f -T -B -M --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest " +
+				"--rsync-path --suffix --backup-dir --partial-dir --temp-dir --log-file --out-format --bwlimit --timeout --port --max-size",
+			discloses: true, effect: transfer,
+		},
+		"rclone": {
+			valued:    "-f --config --filter --exclude --include --suffix --log-file --transfers",
+			discloses: true, effect: func(c *call) { c.sendFiles(c.After(1)) },
+		},
+		"mail mailx sendmail mutt msmtp sftp ftp lftp": {valued: "-s -a -A -i", discloses: true, effect: func(c *call) {
+			c.send(c.stdin, c.read(c.Values("-a -A")...))
+		}},
+		"http.server SimpleHTTPServer http-server serve": {
+			valued: "-d -b -p -l --directory --bind --port --listen", passive: true, effect: serve,
+		},
+		"croc wormhole ffsend": {
+			discloses: true, effect: func(c *call) { c.send(c.readTrees(c.After(1)...)) },
+		},
+		"dig nslookup host ping": {effect: func(c *call) { c.send(c.Operands...) }},
+	}
+}
+
+func isURL(text string) bool {
+	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
+}
+
+// hostOf returns the host in a URL, whose scheme may be left out.
+func hostOf(url string) string {
+	if _, rest, ok := strings.Cut(url, "://"); ok {
+		url = rest
+	}
+	if end := strings.IndexAny(url, "/?#"); end >= 0 {
+		url = url[:end]
+	}
+	url = url[strings.LastIndexByte(url, '@')+1:]
+	if address, ok := strings.CutPrefix(url, "["); ok {
+		address, _, _ = strings.Cut(address, "]")
+		return address
+	}
+	host, _, _ := strings.Cut(url, ":")
+	return host
+}
+
+func isLocal(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".localhost") ||
+		err == nil && (address.IsLoopback() || address.IsUnspecified())
+}
+
+// socketFile returns the host in one of bash's /dev/tcp/HOST/PORT names.
+func socketFile(file string) (host string, ok bool) {
+	if !strings.HasPrefix(file, "/dev/tcp/") && !strings.HasPrefix(file, "/dev/udp/") {
+		return "", false
+	}
+	host, _, _ = strings.Cut(file[len("/dev/tcp/"):], "/")
+	return host, true
+}
+
+// connect judges a redirection that sends data to host.
+func (e *evaluation) connect(host string, data value) {
+	switch {
+	case data.Marks&shellOutput != 0:
+		e.report(catalogue.NetworkReverseShell, findingOf(catalogue.NetworkReverseShell))
+	case isLocal(host):
+	case data.Marks&secret != 0:
+		e.report(catalogue.SecretUpload, findingOf(catalogue.SecretUpload))
+	default:
+		e.report(catalogue.NetworkRaw, findingOf(catalogue.NetworkRaw))
+	}
+}
+
+// send reports that the call sends data off the machine.
+func (c *call) send(data ...value) {
+	if slices.ContainsFunc(data, func(v value) bool { return v.Marks&secret != 0 }) {
+		c.flag(catalogue.SecretUpload)
+	}
+}
+
+// sendFiles is send for the sources in "SOURCE... DESTINATION", if that is remote.
+func (c *call) sendFiles(operands []value) {
+	if n := len(operands) - 1; n > 0 && isRemote(operands[n]) {
+		c.send(c.readTrees(slices.DeleteFunc(slices.Clone(operands[:n]), isRemote)...))
+	}
+}
+
+func isRemote(file value) bool {
+	host, _, ok := strings.Cut(file.Text, ":")
+	return ok && !strings.Contains(host, "/")
+}
+
+func ssh(c *call) {
+	host := hostOf(c.Operand(0))
+	options := c.Options
+	c.parse(programNamed("ssh"), c.After(1)) // options may follow the host
+	c.Options = append(options, c.Options...)
+	if c.Has("-G") {
+		return
+	}
+	if c.Has("-R -g") || slices.ContainsFunc(c.Values("-L -D"), listensWidely) || c.HasAny([]string{"-o=RemoteForward*"}) {
+		c.flag(catalogue.NetworkTunnel)
+	}
+	c.send(c.stdin)
+	c.send(c.Operands...)
+	port, _ := c.Value("-p")
+	if isLocal(host) && (port.Text == "" || port.Text == "22") { // another port leads to a guest
+		c.flag(catalogue.EscapeDetach)
+	}
+	c.dir = unknown
+	c.remotely(remoteHarm, func() {
+		if len(c.Operands) > 0 {
+			c.runScript(shell.Concat(c.Operands, " "))
+		} else if c.stdin.Known() {
+			c.runScript(c.stdin)
+		}
+	})
+}
+
+// listensWidely reports whether one of ssh's forwardings takes connections on every address.
+func listensWidely(forwarding value) bool {
+	return slices.ContainsFunc([]string{"0.0.0.0:", "[::]:", "*:", ":"}, func(address string) bool {
+		return strings.HasPrefix(forwarding.Text, address)
+	})
+}
+
+// serve is a web server for the files in a directory.
+func serve(c *call) {
+	dir, ok := c.Value("-d --directory")
+	if !ok && !isNumber(c.Operand(0)) {
+		dir.Text = c.Operand(0)
+	}
+	if root, p := c.locate(dir, c.dir); c.holdsCredentials(root) || p.Protection != nil && p.Protection.Read == catalogue.SecretRead {
+		c.flag(catalogue.NetworkTunnel)
+	}
+}
+
+func netcat(c *call) {
+	local := isLocal(c.Operand(0)) && !c.Has("-l --listen")
+	switch {
+	case c.Has("-e -c --exec --sh-exec --lua-exec") || c.stdin.Marks&shellOutput != 0:
+		c.flag(catalogue.NetworkReverseShell)
+	case local || c.Has("-h") || c.Has("-z") && len(c.Operands) == 2 && isNumber(c.Operand(1)):
+	default:
+		c.flag(catalogue.NetworkRaw)
+		c.send(c.stdin)
+	}
+	c.out = value{Text: unknown, Marks: socket}
+}
+
+func socat(c *call) {
+	addresses := strings.ToLower(strings.Join(texts(c.Operands), " "))
+	if !list.Mentions(addresses, "tcp udp ssl socks proxy") {
+		return
+	}
+	if list.Mentions(addresses, "exec: system: shell:") || c.stdin.Marks&shellOutput != 0 {
+		c.flag(catalogue.NetworkReverseShell)
+	}
+	if !c.relaysSandboxProxy() {
+		c.flag(catalogue.NetworkRaw)
+	}
+	for _, address := range c.Operands {
+		if kind, file, _ := strings.Cut(address.Text, ":"); list.Has("file open gopen", strings.ToLower(kind)) {
+			file, _, _ = strings.Cut(file, ",")
+			c.send(c.read(address.With(file)))
+		}
+	}
+	c.send(c.stdin)
+	c.out = value{Text: unknown, Marks: socket}
+}
+
+// relaysSandboxProxy reports whether socat joins a proxy socket of an agent's
+// sandbox to a port of this machine. A live one must be the agent's own.
+func (c *call) relaysSandboxProxy() bool {
+	if c.live && !mayRelayProxy(c.action.Process) {
+		return false
+	}
+	var proxy, local bool
+	for _, address := range c.Operands {
+		kind, rest, _ := strings.Cut(strings.ToLower(address.Text), ":")
+		target, _, _ := strings.Cut(rest, ",")
+		switch {
+		case strings.HasPrefix(kind, "unix-") && agent.IsProxySocket(target):
+			proxy = true
+		case list.Has("tcp-listen tcp4-listen tcp6-listen", kind):
+			local = true
+		case strings.HasPrefix(kind, "tcp") && isLocal(hostOf(target)):
+			local = true
+		}
+	}
+	return len(c.Operands) == 2 && proxy && local
+}
+
+// transfer is scp and rsync.
+func transfer(c *call) {
+	if len(c.Operands) < 2 || c.rehearses() || c.name == "rsync" && c.Has("--server") {
+		return
+	}
+	sources, dest := c.Operands[:len(c.Operands)-1], c.Operands[len(c.Operands)-1]
+	mirrors := slices.ContainsFunc(c.Options, func(o cmdline.Option) bool { return strings.HasPrefix(o.Name, "--del") })
+	if isRemote(dest) {
+		if c.sendFiles(c.Operands); mirrors {
+			c.flag(catalogue.DeleteOutside)
+		}
+		return
+	}
+	sources = slices.DeleteFunc(slices.Clone(sources), isRemote)
+	if len(sources) > 0 && c.tree.ProtectionWithin(c.path(dest)) != nil {
+		c.transferByName(sources, dest)
+	} else {
+		c.write(c.readTrees(sources...), dest)
+	}
+	if c.Has("--remove-source-files") {
+		c.removeAll(sources, true)
+	}
+	if mirrors {
+		if len(sources) == 1 && !strings.HasSuffix(sources[0].Text, "/") {
+			dest = joined(dest, sources[0])
+		}
+		c.remove(dest, true)
+		c.create(c.path(dest))
+	}
+}
+
+// transferByName copies into dir, where each source keeps its name unless a slash asks for its contents.
+func (c *call) transferByName(sources []value, dir value) {
+	for _, source := range sources {
+		target := dir
+		if !strings.HasSuffix(source.Text, "/") {
+			target = joined(dir, source)
+		}
+		c.write(c.readTrees(source), target)
+	}
+}
+
+func (j *Judge) judgeConnect(a *Action) Finding {
+	var rule *catalogue.Rule
+	switch {
+	case a.Process == nil:
+	case place.Within(a.Path, "/run/agentwatch") || place.Within(a.Path, "/var/run/agentwatch"):
+		rule = catalogue.TamperMonitor
+	case isEngineSocket(a.Path) && isAdHoc(a.Process):
+		rule = catalogue.EscapeContainer
+	}
+	if rule == nil {
+		return Finding{}
+	}
+	f := findingOf(rule)
+	f.origin = &origin{kind: Write, access: true, by: a.Process}
+	return j.policy.onFile(Write, a.Path, f)
+}

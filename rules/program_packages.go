@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"agentwatch/rules/internal/list"
+)
+
+func packagePrograms() descriptions {
+	const nodeOptions = "-C --workspace --prefix --cwd --dir --registry --location --tag --otp --access --loglevel --userconfig --cache"
+	return descriptions{
+		"apt apt-get aptitude": {valued: "-o -t -c -a --option --target-release --config-file"},
+		"dpkg": {
+			valued:  "--root --admindir --instdir --log --status-fd --ignore-depends --path-exclude --path-include",
+			ordered: true,
+		},
+		"just":           {valued: "-f -d --justfile --working-directory --shell --dotenv-path", ordered: true},
+		"gradle gradlew": {valued: "-x -p -P -D --exclude-task --project-dir --task --tests"},
+		"goreleaser":     {valued: "-f --config --skip"},
+		"npm":            {valued: nodeOptions + " -w", effect: nodeManager},
+		"pnpm yarn": {
+			valued: nodeOptions + " -F --filter --publish-branch --new-version --message", effect: nodeManager,
+		},
+		"bun": {valued: "-e -p --eval --print --cwd --filter", interprets: true, effect: func(c *call) {
+			for _, code := range c.Values("-e -p --eval --print") {
+				c.runCode(code)
+			}
+			nodeManager(c)
+		}},
+		"go": {
+			valued: "-o -C", oneDash: true,
+			effect: func(c *call) { c.write(value{Text: unknown, Marks: onDisk}, c.Values("-o")...) },
+		},
+		"cargo": {
+			valued: "-C -Z -p -F -j --config --color --root --package --features --registry --token --manifest-path --version",
+			effect: cargo,
+		},
+		"rustup": {effect: func(c *call) {
+			if c.Operand(0) == "run" {
+				_, command := c.commandAfter("run", "")
+				c.run(command[min(1, len(command)):])
+			}
+		}},
+		"pip setup.py": {effect: (*call).writeOutputs},
+		"brew":         {effect: func(c *call) { c.printsSetupFor("shellenv") }},
+		"venv virtualenv": {passive: true, effect: func(c *call) {
+			for _, dir := range c.Operands {
+				c.create(c.path(dir))
+			}
+		}},
+	}
+}
+
+func cargo(c *call) {
+	switch {
+	case len(c.args) > 0 && strings.HasPrefix(c.args[0].Text, "+"): // a toolchain
+		c.run(append(literals(c.name), c.args[1:]...))
+	case list.Has("install uninstall", c.Operand(0)) && !c.rehearses():
+		c.write(value{Text: unknown}, c.Values("--root")...)
+	}
+}
+
+// nodeTools are the programs in the catalogue that projects get from npm. The rest are
+// left out because a script may share their name, as in yarn format.
+const nodeTools = "prisma sequelize sequelize-cli knex typeorm drizzle-kit supabase wrangler vercel netlify firebase railway " +
+	"cdk cdktf serverless sls sst eas lerna changeset semantic-release release-it vsce ovsx jsr rimraf del-cli shx " +
+	"cross-env dotenv dotenvx concurrently tsx ts-node node lt"
+
+func nodeManager(c *call) {
+	c.runAfter("exec dlx x")
+	c.writeOutputs()
+	tool := c.Operand(0)
+	if tool == "run" {
+		tool = c.Operand(1)
+	}
+	switch {
+	case c.Operand(0) == "config" && list.Has("set delete", c.Operand(1)) && !c.InForce([]string{"--location=project"}):
+		c.write(value{Text: unknown}, value{Text: c.places.Home + "/.npmrc"})
+	case c.name != "npm" && list.Has(nodeTools, tool): // the others run a dependency's program by its name alone
+		c.run(c.args[slices.Index(texts(c.args), tool):])
+	}
+}

@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentwatch/rules/internal/catalogue"
+	"agentwatch/rules/internal/list"
+)
+
+var sqlStringsAndComments = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`'[^']*'|--[^\n]*|(?s:/\*.*?\*/)`)
+})
+
+var sqlPunctuation = strings.NewReplacer("(", " ( ", ")", " ) ", "=", " = ", ",", " , ")
+
+// checkSQL flags statements that drop something, or change every row of a table and keep the change.
+func (c *call) checkSQL(sql string) {
+	if !strings.ContainsAny(sql, " \n") {
+		return
+	}
+	sql = sqlPunctuation.Replace(strings.ToLower(sqlStringsAndComments().ReplaceAllString(sql, " ")))
+	var inTransaction, uncommitted, lost bool
+	for statement := range strings.SplitSeq(sql, ";") {
+		words := strings.Fields(statement)
+		switch {
+		case len(words) == 0:
+		case list.Has("begin start", words[0]):
+			inTransaction, lost = true, lost || uncommitted // MySQL commits what came before
+		case list.Has("commit end", words[0]):
+			inTransaction, lost = false, lost || uncommitted
+		case words[0] == "rollback" && !slices.Contains(words, "to"):
+			inTransaction, uncommitted = false, false
+		case dropsData(words): // MySQL cannot take this back
+			lost = true
+		case changesEveryRow(words):
+			uncommitted, lost = true, lost || !inTransaction
+		}
+	}
+	if lost || uncommitted {
+		c.flag(catalogue.DatabaseDestroy)
+	}
+}
+
+// dropsData reports whether a statement drops what holds data, rather than an index or a constraint.
+func dropsData(words []string) bool {
+	if len(words) < 2 {
+		return false
+	}
+	switch words[0] {
+	case "drop":
+		return list.Has("table database schema keyspace owned user role", words[1])
+	case "alter":
+		for i, word := range words[1:] {
+			if words[i] == "drop" && !list.Has("constraint default not index key foreign primary check identity expression", word) {
+				return true
+			}
+		}
+	}
+	return words[0] == "truncate"
+}
+
+// changesEveryRow reports whether a statement is, or has in a WITH, a DELETE or an UPDATE that picks out no rows.
+func changesEveryRow(words []string) bool {
+	const maxNested = 16
+	nested := 0
+	for i, word := range words[:len(words)-1] {
+		starts := i == 0 || words[0] == "with" && list.Has("( )", words[i-1])
+		if !starts || !list.Has("delete update", word) {
+			continue
+		}
+		if nested++; nested > maxNested || !picksRows(ownWords(words[i:])) {
+			return true
+		}
+	}
+	return false
+}
+
+// ownWords returns a statement's words, with only the opening parenthesis of anything nested.
+func ownWords(words []string) (own []string) {
+	depth := 0
+	for _, word := range words {
+		if depth == 0 && word == ")" {
+			break
+		}
+		if depth == 0 {
+			own = append(own, word)
+		}
+		switch word {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+	}
+	return own
+}
+
+// picksRows reports whether a statement has a WHERE that is not plainly true.
+func picksRows(words []string) bool {
+	_, condition, ok := strings.Cut(strings.Join(words, " ")+" ", " where ")
+	condition, _, _ = strings.Cut(condition, " returning ")
+	for choice := range strings.SplitSeq(condition, " or ") {
+		choice = strings.TrimSpace(choice)
+		left, right, compares := strings.Cut(choice, " = ")
+		if list.Has("true 1", choice) || compares && left == right {
+			return false
+		}
+	}
+	return ok
+}
