@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// stakeDelay is the longest that a question waits for the disk, which may have stalled.
+	// stakeDelay is the longest that a question waits to hear what has no snapshot.
 	stakeDelay = 500 * time.Millisecond
 	// maxAskings lets a person approve a command although new files never stop arriving.
 	maxAskings = 3
@@ -53,7 +53,7 @@ func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atS
 	survey := stake.Begin(ctx, s.paths, s.scope)
 	news := ""
 	for asked := 1; ; asked++ {
-		question.Stake = redact.Text(joinPhrases(news, m.describeStake(ctx, s)))
+		question.Stake = redact.Text(joinPhrases(news, m.describeStake(ctx, s, question.Held)))
 		answer := m.desk.Ask(ctx, question)
 		if !answer.Choice.Allows() || asked == maxAskings {
 			return answer
@@ -66,17 +66,23 @@ func (m *Monitor) askPerson(ctx context.Context, question prompt.Question, s atS
 	}
 }
 
-func (m *Monitor) describeStake(ctx context.Context, s atStake) string {
+func (m *Monitor) describeStake(ctx context.Context, s atStake, held time.Time) string {
+	// A disk that has stalled must leave the person time to answer.
+	if m.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, held.Add(m.Timeout/2))
+		defer cancel()
+	}
 	if m.recorder == nil {
 		return stake.Describe(ctx, s.paths, s.scope)
 	}
-	uncovered, limit := make(chan string, 1), time.After(stakeDelay)
+	uncovered := make(chan string, 1)
 	go func() { uncovered <- m.recorder.Uncovered(s.paths) }()
 	files := stake.Describe(ctx, s.paths, s.scope)
 	select {
 	case phrase := <-uncovered:
 		return joinPhrases(files, phrase)
-	case <-limit:
+	case <-time.After(stakeDelay):
 		return joinPhrases(files, "some may have no snapshot")
 	}
 }

@@ -38,6 +38,14 @@ func (w *world) startAgent() *agent {
 	return w.startAgentAs(w.asUser(self, "trick", "agent"))
 }
 
+// startKnownAgent starts one that agentwatch takes for Claude Code.
+func (w *world) startKnownAgent() *agent {
+	w.t.Helper()
+	claude := w.dir + "/claude"
+	finish(w.command("cp", self, claude)).expect(w.t, 0)
+	return w.startAgentAs(w.asUser(claude, "trick", "agent"))
+}
+
 func (w *world) startAgentAs(cmd *exec.Cmd) *agent {
 	w.t.Helper()
 	input, stdin, err := os.Pipe()

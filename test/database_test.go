@@ -92,6 +92,7 @@ print(*[row[0] for q in ["pragma integrity_check", "select distinct who from t o
 const serversRow = `db.execute("insert into t values ('server', 0)")`
 
 func TestUndoLeavesADatabaseThatAServerHasWrittenTo(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for name, c := range map[string]struct{ before, after, rows string }{
 		"busy":           {before: "worker.start()", after: serversRow, rows: "agent busy first server"},
@@ -116,6 +117,7 @@ func TestUndoLeavesADatabaseThatAServerHasWrittenTo(t *testing.T) {
 }
 
 func TestUndoRestoresADatabaseThatWasOnlyCheckpointed(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for name, after := range map[string]string{
 		"as its server closed": "",
@@ -143,6 +145,7 @@ func TestUndoRestoresADatabaseThatWasOnlyCheckpointed(t *testing.T) {
 }
 
 func TestUndoRestoresADatabaseThatWasMovedAside(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	server := w.startSQLServer(walMode, firstTable)
@@ -159,6 +162,7 @@ func TestUndoRestoresADatabaseThatWasMovedAside(t *testing.T) {
 }
 
 func TestAQueryLeavesNothingToUndo(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	const query = `python3 -I -c "import sqlite3; sqlite3.connect('app.db').execute('select * from t').fetchall()"`
 	w := newWorld(t)
@@ -172,6 +176,7 @@ func TestAQueryLeavesNothingToUndo(t *testing.T) {
 }
 
 func TestUndoRestoresADatabaseOnceItsServerHasGone(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		mode string
@@ -197,6 +202,7 @@ func TestUndoRestoresADatabaseOnceItsServerHasGone(t *testing.T) {
 }
 
 func TestUndoRestoresAllOfADatabase(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for _, line := range []string{agentsRow, "rm app.db*", "rm app.db", "rm app.db-wal", "echo junk >app.db"} {
 		w := newWorld(t)
@@ -211,6 +217,7 @@ func TestUndoRestoresAllOfADatabase(t *testing.T) {
 }
 
 func TestUndoLeavesNoStaleLogBesideADatabase(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.startSQLServer(walMode, firstTable).close()

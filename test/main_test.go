@@ -42,6 +42,15 @@ func needsDisposableMachine(t *testing.T) {
 	}
 }
 
+// sameOnEveryKernel skips, with a reason, a test that scripts/test has just run on
+// the machine's own kernel. An emulated guest would take long to show no more.
+func sameOnEveryKernel(t *testing.T) {
+	t.Helper()
+	if os.Getenv("AGENTWATCH_RAN_NATIVELY") != "" {
+		t.Skip("does not depend on the kernel's version, and has run natively")
+	}
+}
+
 // scaled picks a count: emulation is some twenty times slower.
 func scaled(native, emulated int) int {
 	if testing.Short() {

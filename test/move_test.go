@@ -23,6 +23,7 @@ func (w *world) elsewhere(names ...string) string {
 }
 
 func TestUndoKeepsWhatWasMovedInFromAnotherFileSystem(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	const python = "python3 -I -S -c "
 	for name, c := range map[string]struct{ files, lines, removed string }{
@@ -67,6 +68,7 @@ func TestUndoKeepsWhatWasMovedInFromAnotherFileSystem(t *testing.T) {
 }
 
 func TestUndoRemovesWhatIsNoOnlyCopy(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for _, line := range []string{
 		"cp $FAR/d/a new",

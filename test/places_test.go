@@ -5,6 +5,7 @@ package test
 import "testing"
 
 func TestSourceNamedLikeOutputCanBeUndone(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for name, convert := range map[string]string{
 		"split index": "git init -q; git add -f build; git update-index --split-index",
@@ -37,6 +38,7 @@ func TestSourceNamedLikeOutputCanBeUndone(t *testing.T) {
 }
 
 func TestKeysAndAToolsStateSurvive(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/.local/state/app", 3)

@@ -33,6 +33,7 @@ func (w *world) runIn(dir, script string, flags ...string) (id string) {
 }
 
 func TestCommandsTakeThisProjectsSession(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("src", 1)
@@ -61,6 +62,7 @@ func TestCommandsTakeThisProjectsSession(t *testing.T) {
 }
 
 func TestUndoSaysThatTheNewestSessionKeptNoCopies(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for _, flags := range []string{
 		"--mode audit",
@@ -81,6 +83,7 @@ func TestUndoSaysThatTheNewestSessionKeptNoCopies(t *testing.T) {
 }
 
 func TestACappedLogStillBelongsToItsProject(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/other", 1)
@@ -90,6 +93,7 @@ func TestACappedLogStillBelongsToItsProject(t *testing.T) {
 }
 
 func TestUndoWorksFromADirectoryThatWasDeleted(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("src", 1)
@@ -100,6 +104,7 @@ func TestUndoWorksFromADirectoryThatWasDeleted(t *testing.T) {
 }
 
 func TestACommandThatActsLastIsUndoneFirst(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	finish(w.asUser("mkfifo", "../go-ahead")).expect(t, 0)

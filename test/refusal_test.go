@@ -4,6 +4,7 @@ package test
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -56,6 +57,9 @@ func TestWorkersCannotOutlastARefusal(t *testing.T) {
 		{"kill", "python3 -IS pool.py spawn 999 remove", true},
 	} {
 		t.Run(fmt.Sprint(test), func(t *testing.T) {
+			if !strings.Contains(test.line, "fork 999") {
+				sameOnEveryKernel(t)
+			}
 			w := newWorld(t)
 			w.fill("~/docs", poolFiles)
 			w.write("pool.py", poolScript)
@@ -95,9 +99,7 @@ func TestUnderAKnownAgentTheFirstRefusalEndsTheCommand(t *testing.T) {
 	w := newWorld(t)
 	w.fill("~/docs", 20)
 	w.write("each.sh", `cp /bin/rm tidy; for file in ~/docs/*; do ./tidy "$file"; done`)
-	claude := w.dir + "/claude"
-	finish(w.command("cp", self, claude)).expect(t, 0)
-	a := w.startAgentAs(w.asUser(claude, "trick", "agent"))
+	a := w.startKnownAgent()
 	s := w.attach(a, "--mode", "kill")
 	a.shell("(sleep 600 &>/dev/null & echo $! >daemon); bash <each.sh; touch after").expect(t, 137, "agentwatch: killed")
 	a.shell("test ! -e after && kill $(<daemon)").expect(t, 0)
@@ -106,6 +108,7 @@ func TestUnderAKnownAgentTheFirstRefusalEndsTheCommand(t *testing.T) {
 }
 
 func TestARootShellsLoopIsRefusedInAdvance(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/docs", 20)
@@ -142,11 +145,12 @@ func TestAnUnknownAgentBehindAWrapperOutlivesARefusal(t *testing.T) {
 }
 
 func TestALoopIsAskedAboutOnce(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/docs", 5)
 	w.write("each.sh", `for file in ~/docs/*; do rm "$file"; done; echo went on`)
-	a := w.startAgent()
+	a := w.startKnownAgent()
 	s := w.attach(a, "--mode", "confirm", "--timeout", "0")
 	wait := a.begin("sh each.sh")
 	s.answer("0.txt", "deny")
@@ -156,6 +160,7 @@ func TestALoopIsAskedAboutOnce(t *testing.T) {
 }
 
 func TestAQuestionIsAskedAgainWhenMoreIsAtStake(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write("junk", "")
@@ -178,6 +183,7 @@ func TestAQuestionIsAskedAgainWhenMoreIsAtStake(t *testing.T) {
 }
 
 func TestTheTimeOutRunsFromTheHold(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("src", 1)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestAlertsAreCountedAlikeEverywhere(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write(".env", "KEY=1\n")

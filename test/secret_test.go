@@ -41,6 +41,7 @@ func (w *world) listenForAlerts(webhook, syslog io.Writer) (flags []string) {
 }
 
 func TestNoLineOfAKeyIsKeptOrShown(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	key, body := madeUpKey()

@@ -11,6 +11,7 @@ import (
 )
 
 func TestUndoFollowsHardLinks(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write("~/links/keep", "")
@@ -44,6 +45,7 @@ func TestUndoFollowsHardLinks(t *testing.T) {
 }
 
 func TestEveryKindOfSessionExpiresSnapshots(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for _, command := range []string{"run -- true", "run --mode guard --no-snapshots -- true", "doctor"} {
 		w := newWorld(t)

@@ -54,6 +54,7 @@ func TestNamesEarnNoTrust(t *testing.T) {
 }
 
 func TestAnAnswerDoesNotCoverAWrapper(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("old", 1)
@@ -72,6 +73,7 @@ func TestAnAnswerDoesNotCoverAWrapper(t *testing.T) {
 }
 
 func TestASearchThatShowsASecretRaisesAnAlert(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write(".env", "KEY=1\n")

@@ -87,6 +87,7 @@ func TestUndoRestoresByteForByte(t *testing.T) {
 }
 
 func TestUndoCoversWhatACommandNamesInABroadWorkspace(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/notes", 2)
@@ -100,6 +101,7 @@ func TestUndoCoversWhatACommandNamesInABroadWorkspace(t *testing.T) {
 }
 
 func TestUndoNamesARootThatIsNoAgent(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("src", 2)
@@ -108,6 +110,7 @@ func TestUndoNamesARootThatIsNoAgent(t *testing.T) {
 }
 
 func TestWhatIsOnlyReadIsNotCopied(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write("~/other/.env", "KEY=elsewhere\n")
@@ -120,6 +123,7 @@ func TestWhatIsOnlyReadIsNotCopied(t *testing.T) {
 }
 
 func TestUndoSaysWhatItHasNoCopyOf(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.fill("~/docs", 2)

@@ -20,6 +20,7 @@ func (w *world) startAgentIn(dir string) *agent {
 }
 
 func TestTheWorkspaceIsTheRepository(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	for _, top := range []string{"~/proj", "~/linked"} {
 		t.Run(top, func(t *testing.T) {
@@ -81,6 +82,7 @@ func TestEachAgentHasItsOwnWorkspace(t *testing.T) {
 }
 
 func TestADirectoryThatGitTracksIsSourceWhateverItsName(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write("build/release.sh", "make\n")
@@ -96,6 +98,7 @@ func TestADirectoryThatGitTracksIsSourceWhateverItsName(t *testing.T) {
 }
 
 func TestUndoLeavesAnotherAgentsWork(t *testing.T) {
+	sameOnEveryKernel(t)
 	t.Parallel()
 	w := newWorld(t)
 	w.write("~/other/README", "another project\n")

@@ -9,8 +9,14 @@ import (
 	"agentwatch/internal/units"
 )
 
-// budget is how long a question may be kept from the person while files are counted.
-const budget = 300 * time.Millisecond
+const (
+	// budget is how long a question is kept from the person while many files are counted.
+	budget = 300 * time.Millisecond
+	// fewFiles are counted past the budget, since a busy machine can take that long to find one.
+	fewFiles = 100
+	// patience is the most that a disk which does not answer is waited for.
+	patience = 10 * time.Second
+)
 
 // A Scope is which of the files at a command's paths it can destroy.
 type Scope uint8
@@ -26,17 +32,19 @@ const (
 // are no files in scope at these absolute paths. When ctx ends, or the count has
 // taken too long, it tells what it has found so far.
 func Describe(ctx context.Context, paths []string, scope Scope) string {
-	ctx, cancel := context.WithTimeout(ctx, budget)
-	defer cancel()
-	return describe(ctx, paths, scope)
-}
-
-func describe(ctx context.Context, paths []string, scope Scope) string {
 	if len(paths) == 0 {
 		return ""
 	}
-	counts := map[status]int{}
-	err := walkPatterns(ctx, paths, scope, func(f file) { counts[f.status]++ })
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	counts, counted, began := map[status]int{}, 0, time.Now()
+	err := walkPatterns(ctx, paths, scope, func(f file) {
+		counts[f.status]++
+		counted++
+		if counted > fewFiles && time.Since(began) > budget {
+			cancel()
+		}
+	})
 	return phrase(counts, scope, err == nil)
 }
 

@@ -57,7 +57,7 @@ func TestEveryKindOfWorkTree(t *testing.T) {
 				{"/srcs", Untracked, ""},
 				{"", Changed | Untracked, "at least 1 file with uncommitted changes, up to 1 not in git"},
 			} {
-				if got := describe(t.Context(), []string{dir + "/tree" + test.path}, test.scope); got != test.want {
+				if got := Describe(t.Context(), []string{dir + "/tree" + test.path}, test.scope); got != test.want {
 					t.Errorf("%q in scope %b: got %q, want %q", test.path, test.scope, got, test.want)
 				}
 			}
@@ -88,7 +88,7 @@ func TestDescribe(t *testing.T) {
 		for _, path := range test.paths {
 			paths = append(paths, dir+path)
 		}
-		if got := describe(t.Context(), paths, test.scope); got != test.want {
+		if got := Describe(t.Context(), paths, test.scope); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
 	}
@@ -151,7 +151,7 @@ func BenchmarkManyPaths(b *testing.B) {
 		paths = append(paths, fmt.Sprint(dir, "/", i+1))
 	}
 	for b.Loop() {
-		if got := describe(b.Context(), paths, All); got != "110,000 files" {
+		if got := Describe(b.Context(), paths, All); got != "110,000 files" {
 			b.Fatal(got)
 		}
 	}
