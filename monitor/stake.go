@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// stakeDelay is the longest that a question waits for the disk, which may have stalled.
+	// stakeDelay is the longest that a question waits to hear what has no snapshot.
 	stakeDelay = 500 * time.Millisecond
 	// maxAskings lets a person approve a command although new files never stop arriving.
 	maxAskings = 3
@@ -53,7 +53,7 @@ func (s *Session) askPerson(ctx context.Context, question prompt.Question, files
 	survey := stake.Begin(ctx, files.paths, files.scope)
 	news := ""
 	for asked := 1; ; asked++ {
-		question.Stake = redact.Text(joinPhrases(news, s.describeStake(ctx, files)))
+		question.Stake = redact.Text(joinPhrases(news, s.describeStake(ctx, files, question.Held)))
 		answer := s.asker.Ask(ctx, question)
 		if !answer.Choice.Allows() || asked == maxAskings {
 			return answer
@@ -66,17 +66,23 @@ func (s *Session) askPerson(ctx context.Context, question prompt.Question, files
 	}
 }
 
-func (s *Session) describeStake(ctx context.Context, files atStake) string {
+func (s *Session) describeStake(ctx context.Context, files atStake, held time.Time) string {
+	// A disk that has stalled must leave the person time to answer.
+	if s.config.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, held.Add(s.config.Timeout/2))
+		defer cancel()
+	}
 	if s.saver == nil {
 		return stake.Describe(ctx, files.paths, files.scope)
 	}
-	uncovered, limit := make(chan string, 1), time.After(stakeDelay)
+	uncovered := make(chan string, 1)
 	go func() { uncovered <- s.saver.Uncovered(files.paths) }()
 	counted := stake.Describe(ctx, files.paths, files.scope)
 	select {
 	case phrase := <-uncovered:
 		return joinPhrases(counted, phrase)
-	case <-limit:
+	case <-time.After(stakeDelay):
 		return joinPhrases(counted, "some may have no snapshot")
 	}
 }
