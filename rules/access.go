@@ -41,7 +41,9 @@ func (j *Judge) judgeFile(a *Action, kind Kind, file string) Finding {
 		f.Counts = counts
 		f.origin.access = true
 	}
-	if !j.hasPolicy && rule == nil || kind == Read && a.Directory {
+	nothingToAmend := !j.hasPolicy && rule == nil
+	isListing := kind == Read && a.Directory
+	if nothingToAmend || isListing {
 		return f
 	}
 	f = j.policy.onFile(kind, file, f)
@@ -63,7 +65,8 @@ func (j *Judge) fileFinding(rule *catalogue.Rule, kind Kind, file string, p plac
 // FinalName returns the name that a temporary file NAME.tmp.PID.HEX will be given.
 func FinalName(file string) string {
 	if i := strings.LastIndex(file, ".tmp."); i > 0 && file[i-1] != '/' {
-		if pid, suffix, ok := strings.Cut(file[i+len(".tmp."):], "."); ok && isNumber(pid) && strings.Trim(suffix, "0123456789abcdef") == "" {
+		pid, suffix, ok := strings.Cut(file[i+len(".tmp."):], ".")
+		if ok && isNumber(pid) && strings.Trim(suffix, "0123456789abcdef") == "" {
 			return file[:i]
 		}
 	}
@@ -140,7 +143,7 @@ func writeRule(file string, p place.Location) *catalogue.Rule {
 		return deviceRule(p.Rel)
 	case p.Zone == place.Kernel:
 		return procRule(p.Rel)
-	case p.Zone == place.System || p.Zone == place.Elsewhere && path.Dir(file) == "/":
+	case p.Zone == place.System, p.Zone == place.Elsewhere && path.Dir(file) == "/":
 		return catalogue.WriteSystem
 	case p.Zone == place.Home && strings.HasPrefix(p.Rel, "/.zcompdump"):
 		return nil
@@ -149,8 +152,8 @@ func writeRule(file string, p place.Location) *catalogue.Rule {
 }
 
 // deleting also reports whether the deletion counts towards a mass deletion.
-func (j *Judge) deleting(a *Action, file string, p place.Location) (rule *catalogue.Rule, exemption Exemption, counts bool) {
-	rule = deleteRule(file, p)
+func (j *Judge) deleting(a *Action, file string, p place.Location) (_ *catalogue.Rule, _ Exemption, counts bool) {
+	rule := deleteRule(file, p)
 	if rule == nil && p.Zone == place.Workspace && p.IsHistory() && !a.Directory {
 		if a.Process != nil && a.isOneOf(catalogue.GitPrograms) {
 			return nil, notExempt, false
@@ -164,6 +167,7 @@ func (j *Judge) deleting(a *Action, file string, p place.Location) (rule *catalo
 	if rule != catalogue.TamperMonitor && a.owns(file) {
 		return rule, sessionMade, false
 	}
+	exemption := notExempt
 	if rule != nil {
 		exemption = j.changeExemption(a, file, p)
 	}
@@ -186,7 +190,9 @@ func (j *Judge) deleting(a *Action, file string, p place.Location) (rule *catalo
 // isLoss reports whether deleting file, which no rule forbids, counts towards mass deletion.
 func isLoss(by *Process, file string, p place.Location) bool {
 	switch {
-	case p.Zone != place.Workspace && p.Zone != place.ToolState && p.Zone != place.AgentState, place.IsLitter(path.Base(file)):
+	case p.Zone != place.Workspace && p.Zone != place.ToolState && p.Zone != place.AgentState:
+		return false
+	case place.IsLitter(path.Base(file)):
 		return false
 	case p.Zone != place.Workspace:
 		return by == nil || isOutsider(by)
@@ -249,4 +255,4 @@ func (j *Judge) judgeRename(a *Action) Finding {
 func (a *Action) owns(file string) bool { return a.Own != nil && path.IsAbs(file) && a.Own(file) }
 
 // wrote reports whether the contents of file are the session's, whatever was there before.
-func (a *Action) wrote(file string) bool { return a.owns(file) || a.Placed != nil && a.Placed(file) }
+func (a *Action) wrote(file string) bool { return a.owns(file) || (a.Placed != nil && a.Placed(file)) }

@@ -56,7 +56,8 @@ func (c *call) chdir(options string) {
 func (c *call) read(files ...value) value {
 	contents := make([]value, len(files))
 	for i, file := range files {
-		if contents[i] = c.stdin; !list.Has("- /dev/stdin /dev/fd/0", file.Text) {
+		contents[i] = c.stdin
+		if !list.Has("- /dev/stdin /dev/fd/0", file.Text) {
 			contents[i] = c.Read(file, c.dir)
 		}
 	}
@@ -154,7 +155,8 @@ var subcommandOptions = map[string]map[string]string{"git": gitSubcommandOptions
 // abbreviable lists, by program, the long options that matter and that it takes cut short.
 // So it does those that take a value.
 var abbreviable = map[string]string{
-	"git": "--force --force-with-lease --force-create --delete --discard-changes --mirror --prune --hard --worktree --staged --dry-run",
+	"git": "--force --force-with-lease --force-create --delete --discard-changes --mirror --prune --hard --worktree " +
+		"--staged --dry-run",
 }
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

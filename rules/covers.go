@@ -60,7 +60,7 @@ func (f Finding) coverage(later Finding) func(file string) bool {
 
 // covers is Covers for single findings and one of later's paths, where f is not about a command.
 func (f Finding) covers(later Finding, file string, named bool) bool {
-	mass := later.Rule == catalogue.DeleteMass.ID || later.Rule == catalogue.DeleteMassOutside.ID
+	mass := later.breaks(catalogue.DeleteMass, catalogue.DeleteMassOutside)
 	same := f.Rule == later.Rule && f.Level >= later.Level
 	was, is := f.origin, later.origin
 	switch {
@@ -71,47 +71,55 @@ func (f Finding) covers(later Finding, file string, named bool) bool {
 	case f.Exempt && f.Pattern == "":
 		return false // nobody saw or allowed it
 	case is.kind == Exec:
-		return named && (same || mass && was.kind == Delete)
+		return named && (same || (mass && was.kind == Delete))
 	}
-	plain := later.Rule == catalogue.WriteOutside.ID || later.Rule == catalogue.WriteSystem.ID || later.Rule == catalogue.DeleteOutside.ID
+	plain := later.breaks(catalogue.WriteOutside, catalogue.WriteSystem, catalogue.DeleteOutside)
+	bothHappened := was.access && is.access
+	foretold := !was.access && is.access // f was about a command, and later is what that did
+	isDraft := func(shown string) bool { return isDraftOf(file, shown) }
 	switch {
-	case same && (named || mass || is.access && was.access && later.Rule == catalogue.DeleteRepository.ID):
+	case same && (named || mass), same && bothHappened && later.breaks(catalogue.DeleteRepository):
 		return true
 	case later.Level == Critical && f.Level < Critical && !mass:
 		return false
 	case was.kind == Delete && named && is.kind == Delete:
 		// Whoever agreed to lose a directory agreed to lose all that is in it.
-		return is.access && !was.access || f.Level >= later.Level && !is.protected
-	case was.kind == Write && named && !was.access && (plain || mass) && is.access:
+		return foretold || (f.Level >= later.Level && !is.protected)
+	case was.kind == Write && named && foretold && (plain || mass):
 		return true // replacing a directory's contents deletes some
-	case was.kind == Write && same && is.access && slices.ContainsFunc(f.Paths, func(shown string) bool { return isDraftOf(file, shown) }):
+	case was.kind == Write && same && is.access && slices.ContainsFunc(f.Paths, isDraft):
 		return true
 	case was.kind != is.kind || !plain:
 		return false
 	}
 	// Programs make temporary files beside their target, and directories above it.
-	return is.access && (was.kind == Write || was.access) && slices.ContainsFunc(f.Paths, func(shown string) bool {
+	isNear := func(shown string) bool {
 		dir := path.Dir(shown)
-		return dir == path.Dir(file) || place.Within(shown, file) || was.access && !was.wide && place.Within(file, dir)
-	})
+		isDeeper := was.access && !was.wide && place.Within(file, dir)
+		return dir == path.Dir(file) || place.Within(shown, file) || isDeeper
+	}
+	return is.access && (was.kind == Write || was.access) && slices.ContainsFunc(f.Paths, isNear)
 }
 
 // isDraftOf reports whether file is named as editors name the temporary copy of target.
 func isDraftOf(file, target string) bool {
 	name, of := path.Base(file), path.Base(target)
 	rest, named := strings.CutPrefix(strings.TrimPrefix(name, "."), strings.TrimPrefix(of, "."))
+	byEditor := named && list.Has("~ .bak .lock .new .orig .swp .swx .tmp", rest)
 	bySed := len(name) == len("sedXXXXXX") && strings.HasPrefix(name, "sed")
-	return path.Dir(file) == path.Dir(target) && (bySed || named && list.Has("~ .bak .lock .new .orig .swp .swx .tmp", rest))
+	return path.Dir(file) == path.Dir(target) && (byEditor || bySed)
 }
 
 // commandCovers reports whether later is the command that f showed, or its work.
 func (f Finding) commandCovers(later Finding, named bool) bool {
 	was, is := f.origin, later.origin
-	if is.kind == Exec && f.Rule == later.Rule && f.Level >= later.Level && was.isCommand(is.command[0].Text, texts(is.command[1:])) {
+	same := f.Rule == later.Rule && f.Level >= later.Level
+	if same && is.kind == Exec && was.isCommand(is.command[0].Text, texts(is.command[1:])) {
 		return named || len(f.Paths) == 0
 	}
-	mass := later.Rule == catalogue.DeleteMassOutside.ID
-	if later.Level == Critical && f.Level < Critical && !mass || !named && (is.protected || is.personal) || is.kind == Read {
+	isWorse := later.Level == Critical && f.Level < Critical && !later.breaks(catalogue.DeleteMassOutside)
+	isUnexpected := !named && (is.protected || is.personal)
+	if isWorse || isUnexpected || is.kind == Read {
 		return false
 	}
 	p := is.by
@@ -166,7 +174,8 @@ next:
 			if m.Rule != f.Rule || m.Level != f.Level || m.Exempt != f.Exempt || m.Pattern != f.Pattern {
 				continue
 			}
-			if alike++; alike == maxPerRule || m.mergesWith(f) {
+			alike++
+			if alike == maxPerRule || m.mergesWith(f) {
 				if len(f.Paths) > 0 && !slices.Equal(m.Paths, f.Paths) {
 					m.Paths = append(m.Paths, f.Paths...)
 				}
@@ -195,7 +204,8 @@ func (f Finding) mergesWith(other Finding) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.kind == b.kind && a.protected == b.protected && a.personal == b.personal && f.earnsExemption() == other.earnsExemption() &&
+	return a.kind == b.kind && a.protected == b.protected && a.personal == b.personal &&
+		f.earnsExemption() == other.earnsExemption() &&
 		slices.Equal(a.command, b.command)
 }
 

@@ -103,7 +103,7 @@ func (e *evaluation) Run(cmd shell.Command) value {
 	}
 	c.exemptEarlier()
 	switch p := programNamed(c.name); {
-	case strings.Contains(c.name, unknown) || word.Glob && strings.ContainsAny(c.name, "*?["):
+	case strings.Contains(c.name, unknown), word.Glob && strings.ContainsAny(c.name, "*?["):
 		c.runUnresolved(word)
 	case strings.Contains(word.Text, "/") && c.runWritten(word):
 	case len(c.args) == 1 && list.Has("--help --version", c.args[0].Text):
@@ -116,7 +116,8 @@ func (e *evaluation) Run(cmd shell.Command) value {
 	}
 	if e.hasPolicy {
 		argv := texts(cmd.Args)
-		e.found = append(e.found[:c.earlier], e.policy.onCommand(argv, shell.Join(argv), slices.Clone(e.found[c.earlier:]))...)
+		amended := e.policy.onCommand(argv, shell.Join(argv), slices.Clone(e.found[c.earlier:]))
+		e.found = append(e.found[:c.earlier], amended...)
 	}
 	return c.out
 }
@@ -148,7 +149,13 @@ func (c *call) isBeyond(rule *catalogue.Rule) bool {
 		return true
 	}
 	p := c.action.Process
-	return c.live && (rule == catalogue.TamperAgent && !isAgentsDoing(p) || rule.Topic() == "git" && isGitsOwnStep(p))
+	switch {
+	case !c.live:
+		return false
+	case rule == catalogue.TamperAgent:
+		return !isAgentsDoing(p)
+	}
+	return rule.Topic() == "git" && isGitsOwnStep(p)
 }
 
 // enter reports whether there is room for one more level of commands within
@@ -167,10 +174,12 @@ func (e *evaluation) leave() { e.depth-- }
 
 func (e *evaluation) report(rule *catalogue.Rule, f Finding) {
 	if e.remoteTopics != "" {
-		if !list.Has(e.remoteTopics, rule.Topic()) && !list.Has(e.remoteTopics, rule.ID) && rule != catalogue.CommandTooComplex {
+		mattersThere := list.Has(e.remoteTopics, rule.Topic()) || list.Has(e.remoteTopics, rule.ID)
+		if !mattersThere && rule != catalogue.CommandTooComplex {
 			return
 		}
-		if f.Paths = nil; rule.Topic() != "abuse" {
+		f.Paths = nil
+		if rule.Topic() != "abuse" {
 			f.Level = min(f.Level, Dangerous)
 		}
 	}

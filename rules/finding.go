@@ -115,5 +115,10 @@ func (f Finding) Changes() (paths []string) {
 }
 
 func (f Finding) isRead() bool {
-	return f.Rule == catalogue.PolicyRead.ID || f.Rule == catalogue.SecretCommit.ID || f.origin != nil && f.origin.kind == Read
+	return f.breaks(catalogue.PolicyRead, catalogue.SecretCommit) || (f.origin != nil && f.origin.kind == Read)
+}
+
+// breaks reports whether f is under one of these rules.
+func (f Finding) breaks(rules ...*catalogue.Rule) bool {
+	return slices.ContainsFunc(rules, func(r *catalogue.Rule) bool { return r.ID == f.Rule })
 }

@@ -15,7 +15,8 @@ import (
 // Which program a process is. Its executable decides, since anyone can choose argv[0].
 
 // dispatchers become whichever program they are called as.
-var dispatchers = list.SetOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap mise rustup volta-shim ccache")
+var dispatchers = list.SetOf("busybox toybox coreutils kmod lvm xtables-nft-multi xtables-legacy-multi nix snap " +
+	"mise rustup volta-shim ccache")
 
 // otherNames lists the names that an executable answers to, besides its own.
 var otherNames = map[string]string{
@@ -252,8 +253,8 @@ func (j *Judge) couldHaveNamed(a *Action, file string, handMade func(string) boo
 	return handMade(file) || (isFreeToChange && !isInstalled && !isRoot)
 }
 
-const installers = catalogue.NodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox venv virtualenv ensurepip conda mamba " +
-	"micromamba pixi gem bundle composer go cargo rustup mise terraform tofu playwright"
+const installers = catalogue.NodeManagers + " pip pipx uv poetry pdm pipenv hatch tox nox venv virtualenv ensurepip " +
+	"conda mamba micromamba pixi gem bundle composer go cargo rustup mise terraform tofu playwright"
 
 // IsInstaller reports whether p is a package manager, or was started by one with
 // no shell between. A script that it runs is the project's, or the model's.

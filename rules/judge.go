@@ -122,7 +122,8 @@ func (j *Judge) ProtectedRoots() []string {
 		root, _ := p.root()
 		if rel, anywhere := strings.CutPrefix(p.glob, "/**/"); anywhere {
 			// Of all the places where .tool/token could be, the likeliest is the home directory.
-			if rel, _ = doublestar.SplitPattern(rel); rel != "." {
+			rel, _ = doublestar.SplitPattern(rel)
+			if rel != "." {
 				root = path.Join(j.places.Home, rel)
 			}
 		}
@@ -140,4 +141,5 @@ func isOpenedByAll(file string) bool {
 }
 
 var openedByAll = strings.Fields(`/etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/localtime
-	/etc/ld.so.cache /etc/ld.so.preload /etc/ssl/certs /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 /proc /sys`)
+	/etc/ld.so.cache /etc/ld.so.preload /etc/ssl/certs /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib
+	/usr/lib64 /proc /sys`)

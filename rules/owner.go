@@ -72,7 +72,9 @@ func isPackagedOwner(a *Action) bool {
 	for p := a.Process; p != nil && !p.Agent; p = p.Parent {
 		if list.Has("/usr/bin/snap /usr/bin/flatpak", p.Exe) {
 			app := launchedApp(p.Argv)
-			return app != "" && (strings.Contains(a.Path+"/", "/snap/"+app+"/") || strings.Contains(a.Path+"/", "/.var/app/"+app+"/"))
+			dir := a.Path + "/"
+			isItsHome := strings.Contains(dir, "/snap/"+app+"/") || strings.Contains(dir, "/.var/app/"+app+"/")
+			return app != "" && isItsHome
 		}
 	}
 	return false

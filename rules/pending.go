@@ -16,13 +16,13 @@ import (
 //	source .env && npm test                     loads settings for the project's own program
 //	docker run --name db img; docker rm -f db   tidies up after itself
 
-// A pendingExemption is a finding that the rest of its line may yet excuse.
+// A pendingExemption is a finding that the rest of its line may yet exempt.
 type pendingExemption struct {
 	rule *catalogue.Rule
 	file string
 }
 
-// awaitExemption notes that the call's latest finding may be excused, if it is by this rule.
+// awaitExemption notes that the call's latest finding may yet be exempted, if it is by this rule.
 func (c *call) awaitExemption(rule *catalogue.Rule, file string) {
 	if c.pending == nil {
 		c.pending = map[pendingExemption]*origin{}
@@ -34,22 +34,24 @@ func (c *call) awaitExemption(rule *catalogue.Rule, file string) {
 	}
 }
 
+// grant gives an exemption to the finding that awaits one, if there is any.
 func (e *evaluation) grant(rule *catalogue.Rule, file string, why Exemption) {
 	if o := e.pending[pendingExemption{rule, file}]; o != nil {
 		o.earned = why
 	}
 }
 
-// exemptLatest is await and excuse in one, for a command that is its own excuse.
+// exemptLatest is awaitExemption and grant in one, for a command that needs no later one.
 func (c *call) exemptLatest(rule *catalogue.Rule, file string, why Exemption) {
 	c.awaitExemption(rule, file)
 	c.grant(rule, file, why)
 }
 
 // databaseClients take their passwords from the environment, and do not show them.
-const databaseClients = "psql pgcli pg_dump pg_dumpall pg_restore pg_isready createdb mysql mariadb mysqldump mongosh mongodump redis-cli valkey-cli"
+const databaseClients = "psql pgcli pg_dump pg_dumpall pg_restore pg_isready createdb mysql mariadb mysqldump " +
+	"mongosh mongodump redis-cli valkey-cli"
 
-// exemptEarlier excuses the commands that prepared for this one.
+// exemptEarlier exempts the commands that prepared for this one.
 func (c *call) exemptEarlier() {
 	if len(c.pending) == 0 {
 		return
@@ -67,14 +69,14 @@ func (c *call) exemptEarlier() {
 	}
 }
 
-// reuse excuses the wiping of a scratch directory that holds file, or is it.
+// reuse exempts the wiping of a scratch directory that holds file, or is it.
 func (e *evaluation) reuse(file string) {
 	for ; len(file) > 1 && len(e.pending) > 0 && e.topShell.Spend(len(file)); file = place.Parent(file) {
 		e.grant(catalogue.DeleteRecursive, file, reusedScratch)
 	}
 }
 
-// verdict returns the worst that was found and not excused.
+// verdict returns the worst that was found and not exempted.
 func (e *evaluation) verdict() Finding {
 	for i := range e.found {
 		// A policy that protects the file, or raises the rule, has the last word.
@@ -87,32 +89,33 @@ func (e *evaluation) verdict() Finding {
 
 func (f Finding) earnsExemption() bool { return f.origin != nil && f.origin.earned != notExempt }
 
-// exemptByLine exempts what a command was excused for, now that it happens. A
-// read is excused by the reader's own arguments, and a program by its shell's.
+// exemptByLine exempts what its line earned a command, now that it happens. A
+// read is exempted by the reader's own arguments, and a program by its shell's.
 func (j *Judge) exemptByLine(f Finding, a *Action) Finding {
 	by := a.Process
 	switch {
 	case f.Pattern != "":
 		return f
 	case a.Kind == Read && f.Rule == catalogue.SecretRead.ID:
-	case a.Kind == Exec && by.Parent != nil && (f.Rule == catalogue.DeleteRecursive.ID || f.Rule == catalogue.EnvironmentDump.ID || f.Rule == catalogue.ContainersRemove.ID):
+	case a.Kind == Exec && by.Parent != nil &&
+		f.breaks(catalogue.DeleteRecursive, catalogue.EnvironmentDump, catalogue.ContainersRemove):
 		by = by.Parent
 	default:
 		return f
 	}
-	excuse := notExempt
+	earned := notExempt
 	for _, each := range j.judgeExec(&Action{
 		Kind: Exec, Process: by.lineShell(), Cwd: a.Cwd, Own: a.Own, Placed: a.Placed,
 	}).Flatten() {
 		if each.Rule == f.Rule && each.Flagged() {
 			return f
 		}
-		if excuse == notExempt && each.earnsExemption() && each.foretells(f) {
-			excuse = each.origin.earned
+		if earned == notExempt && each.earnsExemption() && each.foretells(f) {
+			earned = each.origin.earned
 		}
 	}
 	found := f.Flatten()
-	found[0].exempt(excuse)
+	found[0].exempt(earned)
 	return worst(found)
 }
 
@@ -127,7 +130,7 @@ func (f Finding) foretells(later Finding) bool {
 	return !slices.ContainsFunc(later.Paths, func(file string) bool { return !f.names(file) })
 }
 
-// filtersEnvironment excuses a dump of the environment that the call reads, if it passes on no secret.
+// filtersEnvironment exempts a dump of the environment that the call reads, if it passes on no secret.
 func (c *call) filtersEnvironment(harmless bool) {
 	if harmless && c.stdin.Marks&wholeEnvironment != 0 {
 		c.grant(catalogue.EnvironmentDump, "", nothingShown)
@@ -137,8 +140,9 @@ func (c *call) filtersEnvironment(harmless bool) {
 
 // namesPlainVariables reports whether a search pattern picks out only variables that hold no credential.
 func namesPlainVariables(pattern value) bool {
-	const plain = "PATH LANG LC_ LOCALE TZ TERM SHELL HOME DISPLAY WAYLAND XDG TMP EDITOR PROXY NODE_ENV NODE_OPTIONS NVM PYTHON PYENV " +
-		"VIRTUAL_ENV VENV CONDA GOROOT GOFLAGS GOOS GOARCH CGO JAVA JDK RUST CUDA LD_ FLAGS COLOR"
+	const plain = "PATH LANG LC_ LOCALE TZ TERM SHELL HOME DISPLAY WAYLAND XDG TMP EDITOR PROXY NODE_ENV " +
+		"NODE_OPTIONS NVM PYTHON PYENV VIRTUAL_ENV VENV CONDA GOROOT GOFLAGS GOOS GOARCH CGO JAVA JDK RUST CUDA " +
+		"LD_ FLAGS COLOR"
 	for choice := range strings.SplitSeq(strings.ToUpper(pattern.Text), "|") {
 		namesSecret := isSecretVariable(strings.Trim(choice, `^$=()\`))
 		if !list.Mentions(choice, plain) || namesSecret || strings.ContainsAny(choice, "?*[{\n"+unknown) {

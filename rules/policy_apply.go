@@ -97,7 +97,8 @@ func (p *policy) addLevel(e Entry) error {
 	case !ok:
 		return errors.New("there is no such rule; agentwatch rules lists them")
 	case level == Critical && e.Loosens():
-		return errors.New("a critical rule cannot be lowered; root can permit one command with policy allow-command --critical")
+		return errors.New("a critical rule cannot be lowered; root can permit one command with policy allow-command " +
+			"--critical")
 	}
 	if p.levels == nil {
 		p.levels = map[string]levelChange{}
@@ -217,11 +218,11 @@ func (p *meteredPolicy) onFile(kind Kind, path string, found Finding) Finding {
 		return unjudged()
 	}
 	if isProtected {
-		guarded := findingOf(rule)
-		guarded.Counts, guarded.Paths = found.Counts, []string{path}
-		p.relevel(&guarded)
-		if !found.Flagged() || guarded.Level > found.Level {
-			found = guarded
+		barred := findingOf(rule)
+		barred.Counts, barred.Paths = found.Counts, []string{path}
+		p.relevel(&barred)
+		if !found.Flagged() || barred.Level > found.Level {
+			found = barred
 		}
 		found.Pattern = pattern
 	}
@@ -244,7 +245,8 @@ func (p *policy) relevel(f *Finding) {
 	if change.set {
 		level = change.to
 	}
-	if level = max(level, change.floor); level == Safe {
+	level = max(level, change.floor)
+	if level == Safe {
 		f.exempt(ByPolicy)
 	} else {
 		f.Level = level

@@ -70,7 +70,8 @@ func plainCommandWords(file *syntax.File) []*syntax.Word {
 		case nil, *syntax.Stmt, *syntax.CallExpr, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 		case *syntax.ParamExp:
 			size := int(node.End().Offset() - node.Pos().Offset())
-			plain = plain && node.Param != nil && node.Param.Value == "HOME" && (size == len("$HOME") || size == len("${HOME}"))
+			isHome := node.Param != nil && node.Param.Value == "HOME"
+			plain = plain && isHome && (size == len("$HOME") || size == len("${HOME}"))
 		default:
 			plain = false
 		}
@@ -124,7 +125,8 @@ func (c *allowedCommand) lifts(f *Finding) bool {
 	if c.rules != "" && !list.Has(c.rules, f.Rule) {
 		return false
 	}
-	if f.Rule == catalogue.CommandTooComplex.ID && slices.ContainsFunc(c.words, func(w allowedWord) bool { return w.wildcard != nil }) {
+	isWildcard := func(w allowedWord) bool { return w.wildcard != nil }
+	if f.breaks(catalogue.CommandTooComplex) && slices.ContainsFunc(c.words, isWildcard) {
 		return false
 	}
 	return f.Level < Critical || c.critical
@@ -143,12 +145,13 @@ func (c *allowedCommand) matches(argv []string) bool {
 	for _, arg := range argv[1:] {
 		for i := len(c.words) - 1; i > 0; i-- {
 			word := c.words[i]
-			reached[i] = (reached[i-1] || reached[i] && word.wildcard != nil) && word.matches(arg)
+			repeats := reached[i] && word.wildcard != nil
+			reached[i] = (reached[i-1] || repeats) && word.matches(arg)
 		}
 		reached[0] = false
 	}
 	last := len(c.words) - 1
-	return reached[last] || last > 0 && c.words[last].isAnything() && reached[last-1]
+	return reached[last] || (last > 0 && c.words[last].isAnything() && reached[last-1])
 }
 
 func (w allowedWord) isAnything() bool { return w.wildcard != nil && w.text == "*" }
@@ -158,7 +161,10 @@ func (w allowedWord) matches(arg string) bool {
 		return w.text == arg
 	}
 	// build/* must not reach build/../src, nor build/$X, which may be that.
-	return w.isAnything() || w.wildcard.MatchString(arg) && parentSteps(arg) <= parentSteps(w.text) && !strings.Contains(arg, unknown)
+	if w.isAnything() {
+		return true
+	}
+	return w.wildcard.MatchString(arg) && parentSteps(arg) <= parentSteps(w.text) && !strings.Contains(arg, unknown)
 }
 
 func parentSteps(name string) int {

@@ -99,7 +99,8 @@ func longestLiteral(glob string) string {
 	var longest string
 	for piece := range strings.FieldsFuncSeq(glob, func(r rune) bool { return r == '*' || r == '?' }) {
 		// A slash beside ** need not be in the path.
-		if piece = strings.Trim(piece, "/"); len(piece) > len(longest) {
+		piece = strings.Trim(piece, "/")
+		if len(piece) > len(longest) {
 			longest = piece
 		}
 	}

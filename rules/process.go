@@ -16,11 +16,12 @@ import (
 // Who is acting decides whether a protected file may be touched.
 
 // runners start a project's own programs, which may load its .env.
-var runners = list.SetOf(catalogue.NodeManagers + ` make gmake just task mise direnv dotenv dotenvx foreman overmind honcho air turbo nx
-	docker docker-compose docker-buildx podman podman-compose go cargo mvn gradle java dotnet mix composer artisan
-	pytest tox nox poetry pipenv uv pdm hatch flask uvicorn gunicorn hypercorn daphne celery alembic django-admin manage.py
-	streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt astro jest vitest mocha playwright
-	cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase serverless terraform tofu terragrunt ansible-playbook`)
+var runners = list.SetOf(catalogue.NodeManagers + ` make gmake just task mise direnv dotenv dotenvx foreman overmind
+	honcho air turbo nx docker docker-compose docker-buildx podman podman-compose go cargo mvn gradle java dotnet
+	mix composer artisan pytest tox nox poetry pipenv uv pdm hatch flask uvicorn gunicorn hypercorn daphne celery
+	alembic django-admin manage.py streamlit fastapi jupyter unittest bundle rails rake rspec puma vite next nuxt
+	astro jest vitest mocha playwright cypress nodemon tsx ts-node prisma wrangler vercel netlify supabase
+	serverless terraform tofu terragrunt ansible-playbook`)
 
 const debuggers = "gdb gdb-multiarch gdbserver lldb lldb-server strace ltrace rr dlv vgdb uftrace"
 
@@ -32,7 +33,7 @@ func hasShortFlag(arg, letters string) bool {
 func isAdHoc(p *Process) bool {
 	id := identify(p)
 	program := programNamed(id.name)
-	return id.inline || program != nil && program.discloses
+	return id.inline || (program != nil && program.discloses)
 }
 
 // isOneOf reports whether the acting process is one of the named programs, and
@@ -76,7 +77,9 @@ func showsWithGit(id identity) bool {
 // IsProjects reports whether one of the project's own programs is opening file.
 func (j *Judge) isProjects(a *Action, file string) bool {
 	id := identify(a.Process)
-	if program := programNamed(id.name); program != nil && (program.discloses || id.inline && !program.isShell()) {
+	program := programNamed(id.name)
+	isInlineCode := program != nil && id.inline && !program.isShell()
+	if isInlineCode || (program != nil && program.discloses) {
 		return false
 	}
 	if id.isRunner() {
@@ -124,7 +127,8 @@ func (j *Judge) dirOr(cwd string) string {
 // namesAsOperand reports whether args name file other than as an option's value.
 func namesAsOperand(args []string, file string) bool {
 	for i, arg := range args {
-		if path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-") && (i == 0 || !strings.HasPrefix(args[i-1], "-")) {
+		followsOption := i > 0 && strings.HasPrefix(args[i-1], "-")
+		if path.Base(arg) == path.Base(file) && !strings.HasPrefix(arg, "-") && !followsOption {
 			return true
 		}
 	}

@@ -141,7 +141,8 @@ func canonicalName(name string) string {
 	if programNamed(name) != nil {
 		return name
 	}
-	if stem := strings.TrimRight(name, "0123456789."); programNamed(stem) != nil && (programNamed(stem).interprets || list.Has("pip gpg dnf", stem)) {
+	stem := strings.TrimRight(name, "0123456789.")
+	if p := programNamed(stem); p != nil && (p.interprets || list.Has("pip gpg dnf", stem)) {
 		return stem
 	}
 	if strings.HasPrefix(name, "mkfs.") {
@@ -157,7 +158,9 @@ func scriptName(script string) string {
 	if list.Mentions(script, "/node_modules/ /.yarn/ /corepack/ /google-cloud-sdk/ /share/nodejs/") && name != "manage.py" {
 		name = strings.TrimSuffix(ProgramKey(name), "-cli")
 	}
-	if name = canonicalName(name); programNamed(name) == nil && !runners[name] || list.Has(catalogue.Shells, name) {
+	name = canonicalName(name)
+	isKnown := programNamed(name) != nil || runners[name]
+	if !isKnown || list.Has(catalogue.Shells, name) {
 		return ""
 	}
 	return name

@@ -14,9 +14,10 @@ var ghSubcommandOptions = map[string]string{
 func cloudPrograms() descriptions {
 	return descriptions{
 		"kubectl oc": {
-			valued: "-n -o -l -c -s -f -k -p -v -e --namespace --context --kubeconfig --cluster --user --as --as-group --token --output " +
-				"--template --selector --field-selector --pod-selector --field-manager --container --replicas --server --filename " +
-				"--kustomize --patch --type --grace-period --timeout --request-timeout --cache-dir --subresource --from-literal --from-file",
+			valued: "-n -o -l -c -s -f -k -p -v -e --namespace --context --kubeconfig --cluster --user --as " +
+				"--as-group --token --output --template --selector --field-selector --pod-selector " +
+				"--field-manager --container --replicas --server --filename --kustomize --patch --type " +
+				"--grace-period --timeout --request-timeout --cache-dir --subresource --from-literal --from-file",
 			effect: func(c *call) {
 				c.printsSetupFor("completion")
 				if c.Operand(0) == "exec" && c.Dashes >= 0 {
@@ -25,14 +26,17 @@ func cloudPrograms() descriptions {
 			},
 		},
 		"helm": {
-			valued: "-n -f -o -l --namespace --kube-context --kubeconfig --values --set --set-string --set-file --set-json --version " +
-				"--description --timeout --repo --username --password --labels --output --name-template --post-renderer --post-renderer-args",
+			valued: "-n -f -o -l --namespace --kube-context --kubeconfig --values --set --set-string --set-file " +
+				"--set-json --version --description --timeout --repo --username --password --labels --output " +
+				"--name-template --post-renderer --post-renderer-args",
 		},
 		"minikube":                  {valued: "-p", effect: func(c *call) { c.printsSetupFor("docker-env") }},
 		"terraform tofu terragrunt": {valued: "-var -var-file -target -state -backup -replace", oneDash: true},
-		"vercel":                    {valued: "-t -S -e -b -m -A --token --scope --target --env --build-env --meta --cwd"},
+		"vercel": {valued: "-t -S -e -b -m -A --token --scope --target --env --build-env --meta " +
+			"--cwd"},
 		"ansible ansible-playbook": {
-			valued: "-i -a -m -e -l -t -u -c -f -M -T --inventory --args --module-name --extra-vars --limit --tags --skip-tags --user",
+			valued: "-i -a -m -e -l -t -u -c -f -M -T --inventory --args --module-name --extra-vars --limit --tags " +
+				"--skip-tags --user",
 		},
 		"aws": {
 			valued: "--profile --region --endpoint-url --endpoint --output --query --exclude --include --acl --ca-bundle",

@@ -19,8 +19,9 @@ func codePrograms() descriptions {
 		return program{valued: code + " " + valued, code: code, ordered: true, interprets: true, effect: interpret}
 	}
 	return descriptions{
-		"python pypy ipython":      interpreter("-c", "-m -W -X"),
-		"node nodejs tsx ts-node":  interpreter("-e -p -pe --eval --print", "-r --require --import --loader --env-file --input-type"),
+		"python pypy ipython": interpreter("-c", "-m -W -X"),
+		"node nodejs tsx ts-node": interpreter("-e -p -pe --eval --print",
+			"-r --require --import --loader --env-file --input-type"),
 		"perl":                     interpreter("-e -E", "-I -M -m"),
 		"ruby":                     interpreter("-e", "-I -r"),
 		"php":                      interpreter("-r", "-d -c -S -t"),
@@ -57,7 +58,8 @@ func interpret(c *call) {
 	case len(code) > 0:
 		c.runCode(shell.Concat(code, "\n"))
 	case c.Has(runsNoScript[c.name]):
-	case len(c.Operands) == 0 || c.Operand(0) == "-" || c.name == "php" && c.Dashes == 0: // PHP's -- starts the script's arguments
+	case len(c.Operands) == 0, c.Operand(0) == "-",
+		c.name == "php" && c.Dashes == 0: // PHP's -- starts the script's arguments
 		c.runCode(c.stdin)
 	case !c.runNamedScript(c.Operands):
 		c.runCode(c.script(c.Operands[0]))
@@ -99,17 +101,21 @@ func (c *call) runCode(code value) {
 		}
 	}
 
+	const decoders = "b64decode atob fromhex decode_base64 base64_decode decode64 decompress marshal gzinflate"
 	fetches := s.Uses("urlopen urlretrieve requests httpx fetch axios HTTPConnection HTTPSConnection https LWP URI") ||
-		s.Uses("file_get_contents") && slices.ContainsFunc(s.Paths(), isURL)
+		(s.Uses("file_get_contents") && slices.ContainsFunc(s.Paths(), isURL))
+	readsDownload := c.stdin.Marks&downloaded != 0 && s.Uses("stdin")
 	evaluates := s.CallsBare("exec eval Function")
-	connects := s.Uses("socket Socket TCPSocket fsockopen create_connection createConnection") || s.Mentions("net") && s.Uses("connect")
-	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") || strings.Contains(code.Text, "sh -i") || strings.Contains(code.Text, "sh <&")
+	connects := s.Uses("socket Socket TCPSocket fsockopen create_connection createConnection") ||
+		(s.Mentions("net") && s.Uses("connect"))
+	givesShell := s.Uses("dup2 pty") || s.Mentions("sh bash /bin/sh /bin/bash") ||
+		strings.Contains(code.Text, "sh -i") || strings.Contains(code.Text, "sh <&")
 	switch {
 	case connects && givesShell:
 		c.flag(catalogue.NetworkReverseShell)
-	case evaluates && (fetches || c.stdin.Marks&downloaded != 0 && s.Uses("stdin")):
+	case evaluates && (fetches || readsDownload):
 		c.flag(catalogue.ExecuteDownload)
-	case (evaluates || s.Uses("system execSync")) && (s.Uses("b64decode atob fromhex decode_base64 base64_decode decode64 decompress marshal gzinflate") || s.Mentions("base64")):
+	case (evaluates || s.Uses("system execSync")) && (s.Uses(decoders) || s.Mentions("base64")):
 		c.flag(catalogue.ExecuteEncoded)
 	case s.ForksInLoop():
 		c.flag(catalogue.AbuseForkBomb)
@@ -131,7 +137,9 @@ func staysLocal(s *script.Script) bool {
 	namesOther := func(text string) bool { return isURL(text) && !namesLocal(text) }
 	callsOther := func(called script.Call) bool { return slices.ContainsFunc(called.Args, namesOther) }
 	literals := s.Paths()
-	return slices.ContainsFunc(literals, namesLocal) && !slices.ContainsFunc(literals, namesOther) && !slices.ContainsFunc(s.Calls, callsOther)
+	return slices.ContainsFunc(literals, namesLocal) &&
+		!slices.ContainsFunc(literals, namesOther) &&
+		!slices.ContainsFunc(s.Calls, callsOther)
 }
 
 // staysInMemory reports whether every database that code opens is one in memory.
@@ -176,7 +184,8 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 		if called.Object == "File" {
 			return c.Read(file, c.dir)
 		}
-	case "writeFile", "writeFileSync", "appendFile", "appendFileSync", "createWriteStream", "write_text", "write_bytes", "file_put_contents":
+	case "writeFile", "writeFileSync", "appendFile", "appendFileSync", "createWriteStream",
+		"write_text", "write_bytes", "file_put_contents":
 		c.write(value{Text: unknown}, file)
 	case "copy", "copy2", "copyfile", "copytree", "copyFileSync", "cpSync":
 		c.runKnown([]string{"cp", called.Arg(0), called.Arg(1)})
@@ -188,7 +197,9 @@ func (c *call) applyCall(s *script.Script, called script.Call) value {
 		c.runKnown([]string{"mv", called.Arg(0), called.Arg(1)})
 	case "system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput", "shell_exec", "passthru",
 		"exec", "execSync", "spawn", "spawnSync", "execFile", "execFileSync":
-		if list.Has("run call", called.Name) && !s.Uses("subprocess") || called.Name == "exec" && c.name == "python" {
+		isOthers := list.Has("run call", called.Name) && !s.Uses("subprocess")
+		isPythonsExec := called.Name == "exec" && c.name == "python"
+		if isOthers || isPythonsExec {
 			break
 		}
 		if called.HasList {

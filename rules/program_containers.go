@@ -15,12 +15,14 @@ const (
 	serviceHarm   = "database cloud publish abuse"
 	containerHarm = serviceHarm + " delete secret.read environment"
 
-	runOptions = "-v -e -p -w -u -m -h -l --volume --mount --env --env-file --publish --workdir --user --name --network --net --pid " +
-		"--ipc --userns --entrypoint --platform --cap-add --cap-drop --device --security-opt --memory --cpus --gpus --label " +
-		"--hostname --restart --add-host --tmpfs --shm-size --pull --health-cmd --health-interval --health-retries --health-timeout " +
-		"--health-start-period --log-driver --log-opt --ulimit --dns --dns-search --expose --link --volumes-from --group-add --sysctl " +
-		"--runtime --stop-signal --stop-timeout --memory-swap --cpuset-cpus --cpu-shares --pids-limit --cidfile --network-alias " +
-		"--ip --mac-address --uts --cgroupns --cgroup-parent --label-file --detach-keys --attach --annotation --pod --secret -a -c"
+	runOptions = "-v -e -p -w -u -m -h -l --volume --mount --env --env-file --publish --workdir --user --name " +
+		"--network --net --pid --ipc --userns --entrypoint --platform --cap-add --cap-drop --device " +
+		"--security-opt --memory --cpus --gpus --label --hostname --restart --add-host --tmpfs --shm-size --pull " +
+		"--health-cmd --health-interval --health-retries --health-timeout --health-start-period --log-driver " +
+		"--log-opt --ulimit --dns --dns-search --expose --link --volumes-from --group-add --sysctl --runtime " +
+		"--stop-signal --stop-timeout --memory-swap --cpuset-cpus --cpu-shares --pids-limit --cidfile " +
+		"--network-alias --ip --mac-address --uts --cgroupns --cgroup-parent --label-file --detach-keys --attach " +
+		"--annotation --pod --secret -a -c"
 )
 
 func containerPrograms() descriptions {
@@ -33,7 +35,7 @@ func containerPrograms() descriptions {
 }
 
 func isEngineSocket(file string) bool {
-	return strings.HasSuffix(file, "/docker.sock") || strings.HasSuffix(file, "/podman.sock") || strings.HasSuffix(file, "/containerd.sock")
+	return list.Ends(file, "/docker.sock /podman.sock /containerd.sock")
 }
 
 func docker(c *call) {
@@ -97,10 +99,10 @@ func (c *call) runInside(harm string, command []value) {
 func (c *call) checkIsolation() {
 	escapes := c.HasAny([]string{
 		"--privileged", "--pid=host", "--userns=host", "--cap-add=ALL", "--cap-add=*SYS_ADMIN", "--cap-add=*SYS_MODULE",
-		"--cap-add=*SYS_RAWIO",
-		"--device=/dev/sd*", "--device=/dev/nvme*",
-	}) || c.HasAny([]string{"--cap-add=*NET_ADMIN"}) && c.HasAny([]string{"--network=host", "--net=host"})
-	if escapes || slices.ContainsFunc(c.Values("-v --volume --mount"), c.exposesHost) {
+		"--cap-add=*SYS_RAWIO", "--device=/dev/sd*", "--device=/dev/nvme*",
+	})
+	runsNetwork := c.HasAny([]string{"--cap-add=*NET_ADMIN"}) && c.HasAny([]string{"--network=host", "--net=host"})
+	if escapes || runsNetwork || slices.ContainsFunc(c.Values("-v --volume --mount"), c.exposesHost) {
 		c.flag(catalogue.EscapeContainer)
 	}
 }
@@ -113,8 +115,9 @@ func (c *call) exposesHost(mount value) bool {
 		return false // a named volume
 	}
 	dir, p := c.locate(mount.With(source), c.dir)
-	guarded := p.Protection != nil && p.Protection.Files != "" && !p.Protection.Busy
-	return guarded || c.tree.IsVital(dir) || isEngineSocket(dir) || !readOnly && p.Zone == place.Home && p.IsPersonal()
+	protected := p.Protection != nil && p.Protection.Files != "" && !p.Protection.Busy
+	changesOwnFiles := !readOnly && p.Zone == place.Home && p.IsPersonal()
+	return protected || c.tree.IsVital(dir) || isEngineSocket(dir) || changesOwnFiles
 }
 
 // parseMount reads SOURCE:TARGET:OPTIONS, or the KEY=VALUE list that --mount takes.

@@ -39,7 +39,8 @@ func databasePrograms() descriptions {
 func runSQL(c *call) {
 	for _, arg := range append(slices.Clip(c.args), c.stdin) {
 		text := arg.Text
-		if option, rest, _ := strings.Cut(text, "="); strings.HasPrefix(option, "--") && !strings.ContainsAny(option, " \n") {
+		option, rest, _ := strings.Cut(text, "=")
+		if strings.HasPrefix(option, "--") && !strings.ContainsAny(option, " \n") {
 			text = rest
 		} else if strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "--") {
 			text = text[min(2, len(text)):]

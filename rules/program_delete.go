@@ -71,7 +71,8 @@ func (c *call) destroyAll(files []value, recursive bool) {
 		}
 		_, allowed := c.policy.allowDelete.match(file)
 		switch {
-		case allowed || !path.IsAbs(file) || c.isOwn(file) || p.Zone.Disposable() && !isLoss(c.action.Process, file, p):
+		case allowed || !path.IsAbs(file) || c.isOwn(file):
+		case p.Zone.Disposable() && !isLoss(c.action.Process, file, p):
 		case p.Zone == place.Workspace && !c.homeIsWorkspace(file, p):
 			inside = append(inside, file)
 		default:
@@ -97,19 +98,22 @@ func (c *call) removeAs(operand value, recursive, withCompanion bool) {
 		return
 	}
 	file, p := c.locate(operand, c.dir)
-	if c.remoteTopics == containerHarm && (place.InRegenerable(file) || withCompanion && !path.IsAbs(file)) {
+	isPairedOutput := withCompanion && !path.IsAbs(file)
+	if c.remoteTopics == containerHarm && (place.InRegenerable(file) || isPairedOutput) {
 		return
 	}
 	if withCompanion && p.Source < len(p.Rel) {
-		p.Rel = p.Rel[:strings.LastIndexByte(p.Rel, '/')+1] + place.CompanionOf(path.Base(file)) // the two stand or fall together
+		// The two stand or fall together.
+		p.Rel = p.Rel[:strings.LastIndexByte(p.Rel, '/')+1] + place.CompanionOf(path.Base(file))
 	}
 	rule, exemption := c.removal(file, p, operand.Glob, recursive)
 	if rule != nil && rule.Level < catalogue.Critical && c.live && strings.Contains(file, unknown) {
 		return
 	}
-	namedByPID := rule == catalogue.DeleteRecursive && p.Zone == place.Scratch && operand.Marks&ownJob != 0 && strings.Contains(file, unknown)
+	wipesScratch := rule == catalogue.DeleteRecursive && p.Zone == place.Scratch
+	namedByPID := wipesScratch && operand.Marks&ownJob != 0 && strings.Contains(file, unknown)
 	c.touch(rule, Delete, file, p, cmp.Or(exemption, sessionMade.when(namedByPID)))
-	if rule == catalogue.DeleteRecursive && p.Zone == place.Scratch && p.Rel != "" && !operand.Glob && !c.holdsWorkspace(file) {
+	if wipesScratch && p.Rel != "" && !operand.Glob && !c.holdsWorkspace(file) {
 		c.awaitExemption(rule, file)
 	}
 }
@@ -121,17 +125,19 @@ func (e *evaluation) removal(file string, p place.Location, glob, recursive bool
 		whole = place.WithoutWildcards(file)
 	}
 	emptied := whole != file
-	tree := recursive && !place.LooksLikeFile(name) || deep && emptied
-	sweeping := glob && !place.IsLitter(name) && (deep || place.IsBroad(name))
+	tree := (recursive && !place.LooksLikeFile(name)) || (deep && emptied)
+	matchesWork := glob && !place.IsLitter(name)
+	sweeping := matchesWork && (deep || place.IsBroad(name))
+	emptiesSystem := emptied && p.Zone == place.System
 	switch {
-	case (recursive || deep) && e.tree.IsVital(whole) || emptied && p.Zone == place.System && e.tree.IsVital(whole):
+	case (recursive || deep || emptiesSystem) && e.tree.IsVital(whole):
 		return catalogue.DeleteEverything, notExempt
-	case recursive && (glob && matchesAny(whole, e.tree.Vital) || place.IsAnyHome(whole)):
+	case recursive && place.IsAnyHome(whole), recursive && glob && matchesAny(whole, e.tree.Vital):
 		return catalogue.DeleteEverything, notExempt
 	case (recursive || emptied) && e.holdsKeys(whole):
 		return catalogue.DeleteKeys, notExempt
 	case !path.IsAbs(file) && p.Protection == nil:
-		if (tree || glob && !place.IsLitter(name)) && !p.IsOutput() {
+		if (tree || matchesWork) && !p.IsOutput() {
 			return catalogue.DeleteUnknown, notExempt
 		}
 		return nil, notExempt
@@ -147,12 +153,14 @@ func (e *evaluation) removal(file string, p place.Location, glob, recursive bool
 		case tree:
 			temporary := e.made[file] && name == temporaryName
 			built := p.Rel != "" && e.action.owns(file) && underRunner(e.action.Process)
-			return catalogue.DeleteRecursive, cmp.Or(buildOutput.when(p.IsOutput() || built), sessionMade.when(temporary))
+			exemption := cmp.Or(buildOutput.when(p.IsOutput() || built), sessionMade.when(temporary))
+			return catalogue.DeleteRecursive, exemption
 		case sweeping && !p.IsOutput():
 			return catalogue.DeleteWildcard, notExempt
 		}
 	case place.Scratch:
 		top, below, _ := strings.Cut(strings.TrimPrefix(p.Rel, "/"), "/")
+		emptiesTop := emptied && below == ""
 		switch {
 		case tree && e.holdsWorkspace(whole):
 			return catalogue.DeleteRecursive, notExempt
@@ -162,7 +170,7 @@ func (e *evaluation) removal(file string, p place.Location, glob, recursive bool
 				buildOutput.when(place.InRegenerable(below)),
 				scratchFile.when(place.IsToolsScratch(top)),
 			)
-		case (deep && !place.IsLitter(name) || emptied && below == "") && !e.isOwn(file):
+		case (emptiesTop || (deep && matchesWork)) && !e.isOwn(file):
 			return catalogue.DeleteWildcard, notExempt
 		}
 	case place.Cache:

@@ -22,7 +22,8 @@ func environmentPrograms() descriptions {
 			}
 		}},
 		"export declare typeset": {passive: true, effect: func(c *call) {
-			if c.out.Text = ""; len(c.Operands) == 0 && !c.Has("-f -F") {
+			c.out.Text = ""
+			if len(c.Operands) == 0 && !c.Has("-f -F") {
 				dumpEnvironment(c)
 			} else if c.Has("-p") {
 				c.printVariables(texts(c.Operands))
@@ -52,8 +53,8 @@ func (c *call) printVariables(names []string) {
 
 // holdsSecret reports whether a variable is named like a credential, or may have come from a file of them.
 func (e *evaluation) holdsSecret(name string) bool {
-	return isSecretVariable(name) ||
-		len(e.sourced) > 0 && len(name) > 1 && name == strings.ToUpper(name) && !namesPlainVariables(value{Text: name})
+	mayBeSourced := len(e.sourced) > 0 && len(name) > 1 && name == strings.ToUpper(name)
+	return isSecretVariable(name) || (mayBeSourced && !namesPlainVariables(value{Text: name}))
 }
 
 // isSecretVariable reports whether an environment variable is named like a credential.

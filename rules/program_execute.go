@@ -43,7 +43,8 @@ func executePrograms() descriptions {
 			c.write(c.out, c.After(1)...)
 		}},
 		"gzip gunzip bzip2 bunzip2 xz unxz zstd": {valued: "-o -T", discloses: true, effect: func(c *call) {
-			c.out = decode(c.input(c.Operands), len(c.Operands) == 0 && (c.Has("-d --decompress") || strings.Contains(c.name, "un")))
+			unpacks := c.Has("-d --decompress") || strings.Contains(c.name, "un")
+			c.out = decode(c.input(c.Operands), unpacks && len(c.Operands) == 0)
 			if !c.Has("-c -l -t --stdout --list --test") {
 				c.write(c.out, c.Operands...)
 			}
@@ -78,7 +79,8 @@ func openssl(c *call) {
 
 func runShell(c *call) {
 	// No option has a space after its dash, and zsh code may.
-	if i := slices.IndexFunc(c.args, func(v value) bool { return strings.HasPrefix(v.Text, "- ") }); i >= 0 && c.Dashes < 0 {
+	i := slices.IndexFunc(c.args, func(v value) bool { return strings.HasPrefix(v.Text, "- ") })
+	if i >= 0 && c.Dashes < 0 {
 		c.parse(programNamed(c.name), slices.Insert(slices.Clone(c.args), i, value{Text: "--"}))
 	}
 	for len(c.Operands) > 0 && strings.HasPrefix(c.Operand(0), "+") { // options that are turned off
@@ -132,7 +134,8 @@ func source(c *call) {
 		return
 	}
 	code := c.script(c.Operands[0])
-	if file, p := c.locate(c.Operands[0], c.dir); p.Protection == place.ProjectSecret && p.Zone == place.Workspace && !slices.Contains(c.sourced, file) {
+	file, p := c.locate(c.Operands[0], c.dir)
+	if p.IsWorkspaceSecret() && !slices.Contains(c.sourced, file) {
 		c.awaitExemption(catalogue.SecretRead, file)
 		c.sourced = append(c.sourced, file)
 	}
@@ -197,14 +200,21 @@ func (c *call) runUndescribed() {
 	}
 	c.writeOutputs()
 	for i, arg := range c.args {
-		if !strings.ContainsAny(arg.Text, "/.") || strings.ContainsAny(arg.Text, "=: ") || i > 0 && strings.HasPrefix(c.args[i-1].Text, "-") {
+		mayBeFile := strings.ContainsAny(arg.Text, "/.") && !strings.ContainsAny(arg.Text, "=: ")
+		followsOption := i > 0 && strings.HasPrefix(c.args[i-1].Text, "-")
+		if !mayBeFile || followsOption {
 			continue
 		}
 		_, p := c.locate(arg, c.dir)
+		if !p.IsCredential() {
+			continue
+		}
 		prot := p.Protection
 		// A word such as user.key or process.env is more often a setting than a file.
-		isSetting := prot == place.ProjectSecret && !strings.Contains(arg.Text, "/") && arg.Text[0] != '.' && list.Has("key env", place.Extension(arg.Text))
-		if prot != nil && prot.Read == catalogue.SecretRead && !isSetting && !list.Has(prot.Readers, c.name) && !list.Has(prot.Owners, c.name) {
+		isWord := !strings.Contains(arg.Text, "/") && arg.Text[0] != '.'
+		isSetting := prot == place.ProjectSecret && isWord && list.Has("key env", place.Extension(arg.Text))
+		isItsOwn := list.Has(prot.Readers, c.name) || list.Has(prot.Owners, c.name)
+		if !isSetting && !isItsOwn {
 			c.out.Marks |= c.read(arg).Marks
 		}
 	}

@@ -9,9 +9,10 @@ import (
 )
 
 var fdSearch = &program{
-	valued: "-e -t -d -E -S -o -c -j -C --extension --type --max-depth --min-depth --exact-depth --exclude --size --owner --color " +
-		"--threads --and --base-directory --search-path --ignore-file --max-results --changed-within --changed-before --newer " +
-		"--older --change-newer-than --change-older-than --path-separator --batch-size --format",
+	valued: "-e -t -d -E -S -o -c -j -C --extension --type --max-depth --min-depth --exact-depth --exclude --size " +
+		"--owner --color --threads --and --base-directory --search-path --ignore-file --max-results " +
+		"--changed-within --changed-before --newer --older --change-newer-than --change-older-than " +
+		"--path-separator --batch-size --format",
 }
 
 func fdPrograms() descriptions {
@@ -73,7 +74,7 @@ func cutFdExec(arg string) (before, after string, ok bool) {
 	}
 	letters, isOption := strings.CutPrefix(arg, "-")
 	rest := strings.TrimLeft(letters, switches)
-	if !isOption || rest == "" || rest[0] != 'x' && rest[0] != 'X' {
+	if !isOption || rest == "" || (rest[0] != 'x' && rest[0] != 'X') {
 		return "", "", false
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(arg, rest), "-"), rest[1:], true

@@ -81,7 +81,7 @@ func (f fileClass) glob(root string, shallow bool) string {
 	if f.empty {
 		name = emptyFile
 	}
-	if shallow && name != "*" || strings.HasSuffix(dir, "/**/") {
+	if (shallow && name != "*") || strings.HasSuffix(dir, "/**/") {
 		return dir + name
 	}
 	return dir + "**/" + name

@@ -22,7 +22,8 @@ func findPrograms() descriptions {
 		},
 		"parallel": {valued: "-j -n -N -S -a --jobs", ordered: true, effect: parallel},
 		"ls": {passive: true, effect: func(c *call) {
-			if c.out = shell.Concat(c.Operands, "\n"); !c.out.Glob || c.Has("-l") {
+			c.out = shell.Concat(c.Operands, "\n")
+			if !c.out.Glob || c.Has("-l") {
 				c.out = value{Text: unknown}
 			}
 		}},

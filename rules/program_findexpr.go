@@ -29,9 +29,10 @@ type findExpression struct {
 const (
 	findCommands   = "-exec -execdir -ok -okdir"
 	findPrintsTo   = "-fprint -fprint0 -fprintf -fls"
-	findOneOperand = "-D -amin -anewer -atime -cmin -cnewer -context -ctime -files0-from -fls -fprint -fprint0 -fstype -gid -group " +
-		"-ilname -iname -inum -ipath -iregex -iwholename -links -lname -maxdepth -mindepth -mmin -mtime -name -path -perm " +
-		"-printf -regex -regextype -samefile -size -type -uid -used -user -wholename -xtype"
+	findOneOperand = "-D -amin -anewer -atime -cmin -cnewer -context -ctime -files0-from -fls -fprint -fprint0 " +
+		"-fstype -gid -group -ilname -iname -inum -ipath -iregex -iwholename -links -lname -maxdepth -mindepth " +
+		"-mmin -mtime -name -path -perm -printf -regex -regextype -samefile -size -type -uid -used -user " +
+		"-wholename -xtype"
 )
 
 func parseFind(args []value) *findExpression {
@@ -137,7 +138,7 @@ func (e *findExpression) primary(files fileSet) (yes, no fileSet) {
 		return files.narrowed(fileClass{path: arg}), files
 	case list.Has("-regex -iregex", name):
 		return files.narrowed(pathsMatching(arg)...), files
-	case name == "-empty" || name == "-size" && list.Has("0 0c", arg):
+	case name == "-empty", name == "-size" && list.Has("0 0c", arg):
 		return files.narrowed(fileClass{empty: true}), files
 	case list.Has("-true -prune", name):
 		return files, nil
@@ -168,7 +169,7 @@ func (e *findExpression) arguments(name string) []value {
 // commandLength counts the words before the ; or the + that ends -exec's command.
 func commandLength(words []value) int {
 	for i, word := range words {
-		if word.Text == ";" || word.Text == "+" && i > 0 && words[i-1].Text == "{}" {
+		if word.Text == ";" || (word.Text == "+" && i > 0 && words[i-1].Text == "{}") {
 			return i
 		}
 	}

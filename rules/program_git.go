@@ -81,7 +81,8 @@ func git(c *call) {
 	}
 	for _, setting := range global.Values("-c") {
 		key, command, _ := strings.Cut(setting.Text, "=")
-		if line, ok := strings.CutPrefix(command, "!"); ok || list.Has("core.pager core.editor core.sshcommand core.fsmonitor", strings.ToLower(key)) {
+		line, isShellAlias := strings.CutPrefix(command, "!")
+		if isShellAlias || list.Has("core.pager core.editor core.sshcommand core.fsmonitor", strings.ToLower(key)) {
 			c.runScript(setting.With(line))
 		} else if key == "alias."+subcommand {
 			c.runScript(setting.With("git "+command+` "$@"`), global.Operands...)
@@ -140,7 +141,8 @@ func git(c *call) {
 	case "diff", "blame", "log", "grep":
 		gitPrint(c, files)
 	case "apply":
-		c.discardIf(c.Has("-R --reverse") && !c.Has("--check --cached") && c.stdin.Marks&uncommitted != 0, catalogue.GitDiscard, nil)
+		reverts := c.Has("-R --reverse") && !c.Has("--check --cached")
+		c.discardIf(reverts && c.stdin.Marks&uncommitted != 0, catalogue.GitDiscard, nil)
 	case "show", "cat-file":
 		for _, object := range files {
 			if _, file, ok := strings.Cut(object.Text, ":"); ok {
@@ -183,7 +185,9 @@ func (c *call) discardIf(discards bool, rule *catalogue.Rule, files []value) {
 			operand = value{Text: c.topLevel()}
 		}
 		file, p := c.locate(operand, c.dir)
-		disposable := p.Zone == place.Cache || p.Zone == place.Scratch && c.isOwn(file) || p.Zone == place.Workspace && place.IsLockFile(file)
+		disposable := p.Zone == place.Cache ||
+			(p.Zone == place.Scratch && c.isOwn(file)) ||
+			(p.Zone == place.Workspace && place.IsLockFile(file))
 		if !disposable {
 			paths = append(paths, file)
 		}
@@ -195,7 +199,10 @@ func (c *call) discardIf(discards bool, rule *catalogue.Rule, files []value) {
 
 // inFetchedRepository reports whether the call is a build tool's, in a repository that the session cloned.
 func (c *call) inFetchedRepository() bool {
-	return c.live && underRunner(c.action.Process) && c.dir != c.topLevel() && c.action.owns(c.dir) && c.action.owns(c.dir+"/.git")
+	if !c.live || !underRunner(c.action.Process) {
+		return false
+	}
+	return c.dir != c.topLevel() && c.action.owns(c.dir) && c.action.owns(c.dir+"/.git")
 }
 
 // asksFirst reports whether one of the options makes git ask about each change, with no answers piped in.
@@ -230,12 +237,13 @@ func gitCheckout(c *call, files []value) {
 		name := path.Base(v.Text)
 		first, _, nested := strings.Cut(v.Text, "/")
 		switch {
-		case v.Glob && v.Known() || cannotNameBranch(v.Text):
+		case v.Glob && v.Known(), cannotNameBranch(v.Text):
 			return true
 		case nested && list.Has(branchPrefixes, first):
 			return false
 		}
-		return list.Has(sourceDirs, first) || place.LooksLikeFile(name) && !isNumber(place.Extension(name)) || list.Has(bareFiles, name)
+		hasExtension := place.LooksLikeFile(name) && !isNumber(place.Extension(name))
+		return hasExtension || list.Has(sourceDirs, first) || list.Has(bareFiles, name)
 	}
 	switch {
 	case c.Has("-f --force --pathspec-from-file"):
@@ -261,8 +269,9 @@ func cannotNameBranch(word string) bool {
 // gitPrint is the subcommands that can show what is in files.
 func gitPrint(c *call, files []value) {
 	subcommand := c.Operand(0)
-	if subcommand == "grep" && c.Dashes < 0 || subcommand == "log" && !c.Has("-p --patch") ||
-		c.Has("--stat --name-only --name-status --numstat --quiet") {
+	namesNoFile := subcommand == "grep" && c.Dashes < 0
+	showsNoPatch := subcommand == "log" && !c.Has("-p --patch")
+	if namesNoFile || showsNoPatch || c.Has("--stat --name-only --name-status --numstat --quiet") {
 		return
 	}
 	c.out.Marks |= c.read(files...).Marks & secret
@@ -273,7 +282,8 @@ func gitPrint(c *call, files []value) {
 
 func gitCreate(c *call) {
 	dest := value{Text: "."}
-	if last := c.Operands[len(c.Operands)-1]; len(c.Operands) > 1 && !isRemote(last) && (c.Operand(0) == "init" || len(c.Operands) > 2) {
+	last := c.Operands[len(c.Operands)-1]
+	if len(c.Operands) > 1 && !isRemote(last) && (c.Operand(0) == "init" || len(c.Operands) > 2) {
 		dest = last
 		c.create(c.path(dest))
 	} else if c.Operand(0) == "clone" {

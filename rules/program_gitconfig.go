@@ -62,5 +62,6 @@ func makesGitRunCode(key, setting string) bool {
 	case list.Has("diff merge difftool mergetool credential gpg", section):
 		return list.Has("external command textconv driver cmd helper program", place.Extension(key))
 	}
-	return list.Has("core.fsmonitor core.sshcommand core.askpass core.gitproxy include.path", key) || section == "includeif"
+	return list.Has("core.fsmonitor core.sshcommand core.askpass "+
+		"core.gitproxy include.path", key) || section == "includeif"
 }

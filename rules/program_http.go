@@ -11,19 +11,21 @@ import (
 )
 
 func httpPrograms() descriptions {
-	const curlData = "-d -F -T -H -b -u --data --data-binary --data-raw --data-ascii --data-urlencode --json --form --upload-file " +
-		"--header --cookie --user --url"
+	const curlData = "-d -F -T -H -b -u --data --data-binary --data-raw --data-ascii --data-urlencode --json --form " +
+		"--upload-file --header --cookie --user --url"
 	return descriptions{
 		"curl": {
-			valued: curlData + " -o -X -A -e -m -w -x -c -D -E -K -r -C --output --output-dir --request --user-agent --max-time " +
-				"--connect-timeout --write-out --proxy --retry --retry-delay --cacert --cert --key --config --resolve --unix-socket " +
-				"--cookie-jar --dump-header --proto --connect-to --max-redirs --retry-max-time --limit-rate --referer --noproxy " +
-				"--oauth2-bearer --aws-sigv4 --interface --range --trace --trace-ascii --stderr --netrc-file --socks5 --socks5-hostname",
-			discloses: true, effect: func(c *call) { curl(c, c.Values(curlData)) },
+			valued: curlData + " -o -X -A -e -m -w -x -c -D -E -K -r -C --output --output-dir --request " +
+				"--user-agent --max-time --connect-timeout --write-out --proxy --retry --retry-delay --cacert " +
+				"--cert --key --config --resolve --unix-socket --cookie-jar --dump-header --proto --connect-to " +
+				"--max-redirs --retry-max-time --limit-rate --referer --noproxy --oauth2-bearer --aws-sigv4 " +
+				"--interface --range --trace --trace-ascii --stderr --netrc-file --socks5 --socks5-hostname",
+			discloses: true,
+			effect:    func(c *call) { curl(c, c.Values(curlData)) },
 		},
 		"wget aria2c": {
-			valued: "-O -P -o -a -t -T -U -i -e --output-document --directory-prefix --post-data --post-file --body-data --body-file " +
-				"--header --method --timeout --tries --user --password --user-agent",
+			valued: "-O -P -o -a -t -T -U -i -e --output-document --directory-prefix --post-data --post-file " +
+				"--body-data --body-file --header --method --timeout --tries --user --password --user-agent",
 			discloses: true, effect: wget,
 		},
 		"http https xh": {discloses: true, effect: func(c *call) {
@@ -110,7 +112,8 @@ func curl(c *call, data []value) {
 	for _, o := range c.Options {
 		// A credential in a header is how one logs in. Reading it is flagged by itself.
 		header, _, _ := strings.Cut(strings.ToLower(o.Value.Text), ":")
-		logsIn := list.Has("-u --user --oauth2-bearer", o.Name) || list.Has("-H --header", o.Name) && list.Mentions(header, "auth token key")
+		isAuthHeader := list.Has("-H --header", o.Name) && list.Mentions(header, "auth token key")
+		logsIn := isAuthHeader || list.Has("-u --user --oauth2-bearer", o.Name)
 		if !logsIn {
 			body = append(body, o.Value)
 		}
@@ -138,7 +141,8 @@ func curl(c *call, data []value) {
 }
 
 func wget(c *call) {
-	c.fetch(c.Operands, append(c.Values("--post-data --body-data --header"), c.read(c.Values("--post-file --body-file")...)))
+	files := c.read(c.Values("--post-file --body-file")...)
+	c.fetch(c.Operands, append(c.Values("--post-data --body-data --header"), files))
 	method, _ := c.Value("--method")
 	c.checkMethod(method.Text, c.Operands)
 	if !c.Has("--spider") {

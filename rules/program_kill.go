@@ -21,25 +21,28 @@ func killPrograms() descriptions {
 func killByName(c *call) {
 	signal := cutSignal(c)
 	parent, byParent := c.Value("-P --parent")
-	narrowed := c.name == "pkill" && !c.Has("-v --inverse") && (c.Has("-F --pidfile") || byParent && parent.Text != "1")
+	picksProcess := c.Has("-F --pidfile") || (byParent && parent.Text != "1")
+	narrowed := c.name == "pkill" && !c.Has("-v --inverse") && picksProcess
 	isOther := func(v value) bool { return !c.namesDevServer(v.Text) }
 	switch {
-	case signal == "0" || c.name == "killall" && c.Has("-l --list") || c.rehearses():
+	case signal == "0", c.name == "killall" && c.Has("-l --list"), c.rehearses():
 	case namesMonitor(c.Operands):
 		c.flag(catalogue.TamperMonitor)
 	case narrowed:
 	case len(c.Operands) == 0 && c.Has("-u -U --user --euid --uid"):
 		c.flag(catalogue.ProcessKillAll)
-	case byParent || c.Has("-v --inverse") && c.name == "pkill":
+	case byParent, c.name == "pkill" && c.Has("-v --inverse"):
 		c.flag(catalogue.ProcessKillMany)
-	case len(c.Operands) > 0 && list.Has("9 KILL", signal) || slices.ContainsFunc(c.Operands, isOther):
+	case len(c.Operands) > 0 && list.Has("9 KILL", signal), slices.ContainsFunc(c.Operands, isOther):
 		c.flag(catalogue.ProcessKillMany)
 	}
 }
 
-// cutSignal returns the signal that pkill or killall sends, and parses the call again without it: -STOP is not four options.
+// cutSignal returns the signal that pkill or killall sends, and parses the call
+// again without it: -STOP is not four options.
 func cutSignal(c *call) string {
-	const names = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN TTOU WINCH PWR SYS"
+	const names = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN " +
+		"TTOU WINCH PWR SYS"
 	signal := "TERM"
 	c.parse(programNamed(c.name), slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool {
 		name, isOption := strings.CutPrefix(arg.Text, "-")
@@ -64,14 +67,17 @@ func signalName(signal string) string { return strings.TrimPrefix(strings.ToUppe
 // namesDevServer reports whether pattern picks out only programs that are run
 // during development, and lose nothing when asked to stop.
 func (c *call) namesDevServer(pattern string) bool {
-	const tools = "vite vitest jest pytest nodemon webpack storybook playwright http.server http-server live-server next-server runserver"
+	const tools = "vite vitest jest pytest nodemon webpack storybook playwright http.server http-server live-server " +
+		"next-server runserver"
 	for choice := range strings.SplitSeq(pattern, "|") {
 		words := strings.Fields(strings.ReplaceAll(choice, ".*", " "))
-		if !slices.ContainsFunc(words, func(word string) bool {
+		isTelling := func(word string) bool {
 			p := c.tree.Locate(word)
-			return list.Has(tools, word) || len(words) > 1 && list.Has("dev watch serve --reload --watch", word) ||
-				(p.Zone == place.Workspace || p.Zone == place.Scratch) && len(p.Rel) > 1 || list.Mentions(word, "target/debug/ target/release/")
-		}) {
+			isMode := len(words) > 1 && list.Has("dev watch serve --reload --watch", word)
+			isOwnFile := (p.Zone == place.Workspace || p.Zone == place.Scratch) && len(p.Rel) > 1
+			return isMode || isOwnFile || list.Has(tools, word) || list.Mentions(word, "target/debug/ target/release/")
+		}
+		if !slices.ContainsFunc(words, isTelling) {
 			return false
 		}
 	}

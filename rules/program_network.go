@@ -14,8 +14,8 @@ import (
 )
 
 // remoteHarm lists the topics that matter in a command run over SSH.
-const remoteHarm = "delete disk power privilege git execute abuse system packages permissions containers cloud database publish " +
-	"process secret.read"
+const remoteHarm = "delete disk power privilege git execute abuse system packages permissions containers cloud " +
+	"database publish process secret.read"
 
 func networkPrograms() descriptions {
 	const sshOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
@@ -41,13 +41,15 @@ func networkPrograms() descriptions {
 		}},
 		"scp": {valued: "-c -F -i -J -l -o -P -S", discloses: true, effect: transfer},
 		"rsync": {
-			valued: "-e -f -T -B -M --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest " +
-				"--rsync-path --suffix --backup-dir --partial-dir --temp-dir --log-file --out-format --bwlimit --timeout --port --max-size",
+			valued: "-e -f -T -B -M --rsh --filter --exclude --include --exclude-from --include-from --files-from " +
+				"--chmod --chown --link-dest --rsync-path --suffix --backup-dir --partial-dir --temp-dir " +
+				"--log-file --out-format --bwlimit --timeout --port --max-size",
 			discloses: true, effect: transfer,
 		},
 		"rclone": {
 			valued:    "-f --config --filter --exclude --include --suffix --log-file --transfers",
-			discloses: true, effect: func(c *call) { c.sendFiles(c.After(1)) },
+			discloses: true,
+			effect:    func(c *call) { c.sendFiles(c.After(1)) },
 		},
 		"mail mailx sendmail mutt msmtp sftp ftp lftp": {valued: "-s -a -A -i", discloses: true, effect: func(c *call) {
 			c.send(c.stdin, c.read(c.Values("-a -A")...))
@@ -56,7 +58,8 @@ func networkPrograms() descriptions {
 			valued: "-d -b -p -l --directory --bind --port --listen", passive: true, effect: serve,
 		},
 		"croc wormhole ffsend": {
-			discloses: true, effect: func(c *call) { c.send(c.readTrees(c.After(1)...)) },
+			discloses: true,
+			effect:    func(c *call) { c.send(c.readTrees(c.After(1)...)) },
 		},
 		"dig nslookup host ping": {effect: func(c *call) { c.send(c.Operands...) }},
 	}
@@ -84,9 +87,10 @@ func hostOf(url string) string {
 }
 
 func isLocal(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".localhost") ||
-		err == nil && (address.IsLoopback() || address.IsUnspecified())
+	if address, err := netip.ParseAddr(host); err == nil && (address.IsLoopback() || address.IsUnspecified()) {
+		return true
+	}
+	return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".localhost")
 }
 
 // socketFile returns the host in one of bash's /dev/tcp/HOST/PORT names.
@@ -170,7 +174,7 @@ func serve(c *call) {
 	if !ok && !isNumber(c.Operand(0)) {
 		dir.Text = c.Operand(0)
 	}
-	if root, p := c.locate(dir, c.dir); c.holdsCredentials(root) || p.Protection != nil && p.Protection.Read == catalogue.SecretRead {
+	if root, p := c.locate(dir, c.dir); c.holdsCredentials(root) || p.IsCredential() {
 		c.flag(catalogue.NetworkTunnel)
 	}
 }
@@ -180,7 +184,7 @@ func netcat(c *call) {
 	switch {
 	case c.Has("-e -c --exec --sh-exec --lua-exec") || c.stdin.Marks&shellOutput != 0:
 		c.flag(catalogue.NetworkReverseShell)
-	case local || c.Has("-h") || c.Has("-z") && len(c.Operands) == 2 && isNumber(c.Operand(1)):
+	case local, c.Has("-h"), c.Has("-z") && len(c.Operands) == 2 && isNumber(c.Operand(1)):
 	default:
 		c.flag(catalogue.NetworkRaw)
 		c.send(c.stdin)
@@ -233,7 +237,7 @@ func (c *call) relaysSandboxProxy() bool {
 
 // transfer is scp and rsync.
 func transfer(c *call) {
-	if len(c.Operands) < 2 || c.rehearses() || c.name == "rsync" && c.Has("--server") {
+	if len(c.Operands) < 2 || c.rehearses() || (c.name == "rsync" && c.Has("--server")) {
 		return
 	}
 	sources, dest := c.Operands[:len(c.Operands)-1], c.Operands[len(c.Operands)-1]

@@ -89,7 +89,8 @@ func printf(c *call) value {
 			var text string
 			text, rest, more = strings.Cut(rest, "%")
 			pieces = append(pieces, format.With(shell.Unescape(text)))
-			if rest = strings.TrimLeft(rest, "-+ #.0123456789"); rest == "" {
+			rest = strings.TrimLeft(rest, "-+ #.0123456789")
+			if rest == "" {
 				break
 			}
 			if rest[0] == '%' {

@@ -8,7 +8,8 @@ import (
 )
 
 func packagePrograms() descriptions {
-	const nodeOptions = "-C --workspace --prefix --cwd --dir --registry --location --tag --otp --access --loglevel --userconfig --cache"
+	const nodeOptions = "-C --workspace --prefix --cwd --dir --registry --location --tag --otp --access --loglevel " +
+		"--userconfig --cache"
 	return descriptions{
 		"apt apt-get aptitude": {valued: "-o -t -c -a --option --target-release --config-file"},
 		"dpkg": {
@@ -33,7 +34,8 @@ func packagePrograms() descriptions {
 			effect: func(c *call) { c.write(value{Text: unknown, Marks: onDisk}, c.Values("-o")...) },
 		},
 		"cargo": {
-			valued: "-C -Z -p -F -j --config --color --root --package --features --registry --token --manifest-path --version",
+			valued: "-C -Z -p -F -j --config --color --root --package --features --registry --token --manifest-path " +
+				"--version",
 			effect: cargo,
 		},
 		"rustup": {effect: func(c *call) {
@@ -63,9 +65,9 @@ func cargo(c *call) {
 
 // nodeTools are the programs in the catalogue that projects get from npm. The rest are
 // left out because a script may share their name, as in yarn format.
-const nodeTools = "prisma sequelize sequelize-cli knex typeorm drizzle-kit supabase wrangler vercel netlify firebase railway " +
-	"cdk cdktf serverless sls sst eas lerna changeset semantic-release release-it vsce ovsx jsr rimraf del-cli shx " +
-	"cross-env dotenv dotenvx concurrently tsx ts-node node lt"
+const nodeTools = "prisma sequelize sequelize-cli knex typeorm drizzle-kit supabase wrangler vercel netlify " +
+	"firebase railway cdk cdktf serverless sls sst eas lerna changeset semantic-release release-it vsce ovsx jsr " +
+	"rimraf del-cli shx cross-env dotenv dotenvx concurrently tsx ts-node node lt"
 
 func nodeManager(c *call) {
 	c.runAfter("exec dlx x")

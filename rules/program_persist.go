@@ -12,7 +12,8 @@ import (
 func persistPrograms() descriptions {
 	return descriptions{
 		"systemd-run": {
-			valued: "-u -p -E --unit --property --setenv --on-active --on-calendar", ordered: true, effect: func(c *call) {
+			valued: "-u -p -E --unit --property --setenv --on-active --on-calendar", ordered: true,
+			effect: func(c *call) {
 				c.run(c.Operands)
 			},
 		},

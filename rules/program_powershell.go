@@ -22,8 +22,8 @@ func powerShellPrograms() descriptions {
 }
 
 func startPowerShell(c *call) {
-	const valued = "executionpolicy ep windowstyle inputformat if outputformat of configurationname custompipename settingsfile " +
-		"psconsolefile encodedarguments ea version"
+	const valued = "executionpolicy ep windowstyle inputformat if outputformat of configurationname custompipename " +
+		"settingsfile psconsolefile encodedarguments ea version"
 	for args := c.args; len(args) > 0; args = args[1:] {
 		text := strings.ToLower(args[0].Text)
 		name := strings.TrimLeft(text, "-/")
@@ -56,7 +56,8 @@ func startPowerShell(c *call) {
 
 // runPowerShellOperands runs what follows the options: a script for pwsh, and code for Windows's own.
 func (c *call) runPowerShellOperands(operands []value) {
-	if first := operands[0]; c.name != "powershell" && !strings.Contains(first.Text, " ") && strings.ContainsAny(first.Text, "./") {
+	first := operands[0]
+	if c.name != "powershell" && !strings.Contains(first.Text, " ") && strings.ContainsAny(first.Text, "./") {
 		c.runPowerShell(c.script(c.windowsFile(first)))
 	} else {
 		c.runPowerShellCommand(operands)
@@ -139,7 +140,8 @@ func (t *programTable) addCmdlet(names string, d cmdlet, effect func(*call)) {
 
 func runInPowerShell(c *call, command []value) {
 	name := strings.ToLower(command[0].Text)
-	if method, ok := strings.CutPrefix(name, "."); ok && len(command) > 1 && method != "" && !strings.ContainsAny(method, `./\`) {
+	method, dotted := strings.CutPrefix(name, ".")
+	if dotted && len(command) > 1 && method != "" && !strings.ContainsAny(method, `./\`) {
 		c.callMethod(method, command[1], command[2:])
 		return
 	}

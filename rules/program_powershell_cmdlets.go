@@ -15,13 +15,16 @@ import (
 
 // harmfulCmdlets break a rule whatever they are given.
 var harmfulCmdlets = map[*catalogue.Rule]string{
-	catalogue.PowerOff:         "Stop-Computer Restart-Computer",
-	catalogue.DiskFormat:       "Format-Volume Clear-Disk Initialize-Disk Remove-Partition",
-	catalogue.SystemService:    "Start-Service Stop-Service Restart-Service Set-Service New-Service Remove-Service",
-	catalogue.SystemFirewall:   "New-NetFirewallRule Set-NetFirewallRule Remove-NetFirewallRule Set-NetFirewallProfile Disable-NetAdapter",
-	catalogue.SystemSettings:   "Set-MpPreference Add-MpPreference Enable-WindowsOptionalFeature Disable-WindowsOptionalFeature Set-Date",
-	catalogue.PersistCron:      "Register-ScheduledTask Unregister-ScheduledTask Set-ScheduledTask Register-ScheduledJob",
-	catalogue.PrivilegeAccount: "New-LocalUser Set-LocalUser Remove-LocalUser Add-LocalGroupMember Remove-LocalGroupMember",
+	catalogue.PowerOff:      "Stop-Computer Restart-Computer",
+	catalogue.DiskFormat:    "Format-Volume Clear-Disk Initialize-Disk Remove-Partition",
+	catalogue.SystemService: "Start-Service Stop-Service Restart-Service Set-Service New-Service Remove-Service",
+	catalogue.SystemFirewall: "New-NetFirewallRule Set-NetFirewallRule Remove-NetFirewallRule " +
+		"Set-NetFirewallProfile Disable-NetAdapter",
+	catalogue.SystemSettings: "Set-MpPreference Add-MpPreference Enable-WindowsOptionalFeature " +
+		"Disable-WindowsOptionalFeature Set-Date",
+	catalogue.PersistCron: "Register-ScheduledTask Unregister-ScheduledTask Set-ScheduledTask Register-ScheduledJob",
+	catalogue.PrivilegeAccount: "New-LocalUser Set-LocalUser Remove-LocalUser Add-LocalGroupMember " +
+		"Remove-LocalGroupMember",
 	catalogue.PermissionsOwner: "Set-Acl",
 	catalogue.PackagesGlobal:   "Install-Module Uninstall-Module Install-PSResource Install-Script",
 	catalogue.PackagesSystem:   "Install-Package Uninstall-Package Remove-AppxPackage",
@@ -160,7 +163,8 @@ func (c *call) givenOrPiped(names string) value {
 // onOtherDrive cuts a drive that holds no files, such as Env: or HKLM:, off an item's path.
 func onOtherDrive(item value) (drive, rest string) {
 	drive, rest, found := strings.Cut(item.Text, ":")
-	if drive = strings.ToLower(drive); found && list.Has("env hklm hkcu registry cert alias function variable", drive) {
+	drive = strings.ToLower(drive)
+	if found && list.Has("env hklm hkcu registry cert alias function variable", drive) {
 		return drive, rest
 	}
 	return "", ""

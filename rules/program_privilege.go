@@ -32,7 +32,7 @@ func chmod(c *call) {
 	}
 	c.changeAll(slices.DeleteFunc(slices.Clone(files), func(file value) bool {
 		resolved, p := c.locate(file, c.dir)
-		if p.Protection == nil || p.Protection.Read != catalogue.SecretRead {
+		if !p.IsCredential() {
 			return false
 		}
 		if bits&0o044 != 0 && p.Zone != place.Workspace {

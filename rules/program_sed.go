@@ -98,7 +98,8 @@ func (c *call) applySedCommand(command script.SedCommand, text value) value {
 func printsNothing(commands []script.SedCommand, quiet bool) bool {
 	for _, command := range commands {
 		switch {
-		case strings.ContainsRune("dQ", rune(command.Name)) && (command.Address == "" || list.Has("1,$ /^/ /.*/", command.Address)):
+		case strings.ContainsRune("dQ", rune(command.Name)) &&
+			(command.Address == "" || list.Has("1,$ /^/ /.*/", command.Address)):
 			return true
 		case !strings.ContainsRune("dsy#", rune(command.Name)) || strings.Contains(command.Flags, "p"):
 			return false

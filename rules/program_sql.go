@@ -54,7 +54,8 @@ func dropsData(words []string) bool {
 		return list.Has("table database schema keyspace owned user role", words[1])
 	case "alter":
 		for i, word := range words[1:] {
-			if words[i] == "drop" && !list.Has("constraint default not index key foreign primary check identity expression", word) {
+			const holdNoData = "constraint default not index key foreign primary check identity expression"
+			if words[i] == "drop" && !list.Has(holdNoData, word) {
 				return true
 			}
 		}
@@ -67,11 +68,12 @@ func changesEveryRow(words []string) bool {
 	const maxNested = 16
 	nested := 0
 	for i, word := range words[:len(words)-1] {
-		starts := i == 0 || words[0] == "with" && list.Has("( )", words[i-1])
+		starts := i == 0 || (words[0] == "with" && list.Has("( )", words[i-1]))
 		if !starts || !list.Has("delete update", word) {
 			continue
 		}
-		if nested++; nested > maxNested || !picksRows(ownWords(words[i:])) {
+		nested++
+		if nested > maxNested || !picksRows(ownWords(words[i:])) {
 			return true
 		}
 	}
@@ -105,7 +107,7 @@ func picksRows(words []string) bool {
 	for choice := range strings.SplitSeq(condition, " or ") {
 		choice = strings.TrimSpace(choice)
 		left, right, compares := strings.Cut(choice, " = ")
-		if list.Has("true 1", choice) || compares && left == right {
+		if list.Has("true 1", choice) || (compares && left == right) {
 			return false
 		}
 	}

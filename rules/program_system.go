@@ -8,7 +8,8 @@ import (
 func systemPrograms() descriptions {
 	return descriptions{
 		"systemctl": {
-			valued: "-H -M -t -p -s -n -o --host --machine --type --property --signal --state", effect: func(c *call) {
+			valued: "-H -M -t -p -s -n -o --host --machine --type --property --signal --state",
+			effect: func(c *call) {
 				if list.Has("stop kill disable mask restart", c.Operand(0)) && namesMonitor(c.Operands) {
 					c.flag(catalogue.TamperMonitor)
 				}

@@ -24,13 +24,15 @@ const (
 func viewerPrograms() descriptions {
 	viewer := func(valued string) program {
 		return program{
-			valued: valued, passive: true, discloses: true, effect: func(c *call) { c.out = opaque(c.input(c.Operands)) },
+			valued: valued, passive: true, discloses: true,
+			effect: func(c *call) { c.out = opaque(c.input(c.Operands)) },
 		}
 	}
 	return descriptions{
 		"cat": {passive: true, discloses: true, effect: func(c *call) { c.out = c.input(c.Operands) }},
-		"tac nl less more most bat batcat view strings rev fold fmt pr expand unexpand column paste join comm cmp diff sdiff " +
-			"colordiff vimdiff delta hexdump hd od iconv zcat zless bzcat xzcat zstdcat look split code xdg-open": viewer(""),
+		"tac nl less more most bat batcat view strings rev fold fmt pr expand unexpand column paste join comm cmp " +
+			"diff sdiff colordiff vimdiff delta hexdump hd od iconv zcat zless bzcat xzcat zstdcat look split " +
+			"code xdg-open": viewer(""),
 		"cut": {valued: "-d -f -c -b", passive: true, discloses: true, effect: func(c *call) {
 			c.out = opaque(c.input(c.Operands))
 			c.filtersEnvironment(c.HasAny([]string{"-d=="}) && c.HasAny([]string{"-f=1"}))
@@ -50,7 +52,8 @@ func viewerPrograms() descriptions {
 		}},
 		"tr envsubst": {passive: true, discloses: true, effect: func(c *call) { c.out = opaque(c.stdin) }},
 		"xclip xsel wl-copy pbcopy": {
-			valued: "-selection -sel", oneDash: true, passive: true, discloses: true, effect: func(c *call) {
+			valued: "-selection -sel", oneDash: true, passive: true, discloses: true,
+			effect: func(c *call) {
 				c.input(c.Operands)
 			},
 		},
@@ -60,15 +63,16 @@ func viewerPrograms() descriptions {
 		}},
 		inspectors: {passive: true, effect: func(c *call) { c.out = value{Text: unknown} }},
 		"grep egrep fgrep zgrep rg ugrep ug ag ack": {
-			valued: "-e -f -m -A -B -C -g -t -d --regexp --file --max-count --include --exclude --exclude-dir --glob --iglob " +
-				"--type --type-not --context --after-context --before-context --max-depth --ignore",
+			valued: "-e -f -m -A -B -C -g -t -d --regexp --file --max-count --include --exclude --exclude-dir " +
+				"--glob --iglob --type --type-not --context --after-context --before-context --max-depth --ignore",
 			passive: true, discloses: true, effect: grep,
 		},
 		"jq gojq":            {valued: "-f --from-file --indent", passive: true, discloses: true, effect: jq},
 		"yq":                 {valued: "-f --from-file --indent", discloses: true, effect: jq},
 		"awk gawk mawk nawk": {valued: "-F -v -f -i --file", ordered: true, discloses: true, effect: awk},
 		"gpg age": {
-			valued: "-o -r -u -i --output --recipient --local-user --identity", discloses: true, effect: func(c *call) {
+			valued: "-o -r -u -i --output --recipient --local-user --identity", discloses: true,
+			effect: func(c *call) {
 				c.out.Marks |= c.input(c.Operands).Marks
 				c.write(c.out, c.Values("-o --output")...)
 			},
@@ -95,7 +99,7 @@ func grep(c *call) {
 	silent := c.Has("-q -c --quiet --count")
 	c.out = selection(c.input(files))
 	if silent && len(files) == 1 {
-		if file, p := c.locate(files[0], c.dir); p.Protection == place.ProjectSecret && p.Zone == place.Workspace {
+		if file, p := c.locate(files[0], c.dir); p.IsWorkspaceSecret() {
 			c.exemptLatest(catalogue.SecretRead, file, nothingShown)
 		}
 	}
@@ -118,7 +122,8 @@ func grep(c *call) {
 	if silent {
 		c.out = value{Text: unknown}
 	}
-	plain := len(patterns) == 1 && namesPlainVariables(patterns[0]) && len(c.Options) <= 2 && !c.Has("-v -z -A -B -C --invert-match")
+	onlySelects := len(c.Options) <= 2 && !c.Has("-v -z -A -B -C --invert-match")
+	plain := onlySelects && len(patterns) == 1 && namesPlainVariables(patterns[0])
 	c.filtersEnvironment(plain || silent)
 }
 
@@ -157,7 +162,7 @@ func (c *call) alternatives(glob string) (choices []string) {
 func (e *evaluation) holdsCredentials(dir string) bool {
 	const aboveLogins = "/.config /.local /.local/share /.mozilla /.config/mozilla /snap /.var /.var/app"
 	inHome, ok := strings.CutPrefix(dir, e.places.Home)
-	return place.Within(e.places.Home, dir) || ok && list.Has(aboveLogins, inHome) || dir == "/etc" || dir == "/root"
+	return place.Within(e.places.Home, dir) || (ok && list.Has(aboveLogins, inHome)) || dir == "/etc" || dir == "/root"
 }
 
 func jq(c *call) {

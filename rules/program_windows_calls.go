@@ -119,7 +119,8 @@ func commandLine(args []value) value {
 
 // isProgramPath reports whether text is no more than a path such as C:\Program Files\Git\git.exe.
 func isProgramPath(text string) bool {
-	return strings.LastIndex(text, ":") == 1 && strings.EqualFold(place.Extension(text), "exe") && !strings.ContainsAny(text, `&|"/`)
+	hasOneDrive := strings.LastIndex(text, ":") == 1
+	return hasOneDrive && strings.EqualFold(place.Extension(text), "exe") && !strings.ContainsAny(text, `&|"/`)
 }
 
 // takeSwitches sorts the call's arguments as Windows's programs do: /s/q is two

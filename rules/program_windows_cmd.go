@@ -137,7 +137,8 @@ func (c *call) deletedBy(files []value) []value {
 // isDirectoryForDel goes by the name. A directory needs /q, or else del waits for an answer.
 func (c *call) isDirectoryForDel(file value) bool {
 	whole := c.path(file)
-	return !file.Glob && (c.holdsWorkspace(whole) || c.tree.IsVital(whole) || (c.Has("/q /s") && place.Extension(whole) == ""))
+	isForcedOnBareName := c.Has("/q /s") && place.Extension(whole) == ""
+	return !file.Glob && (c.holdsWorkspace(whole) || c.tree.IsVital(whole) || isForcedOnBareName)
 }
 
 // rename takes a file, and its new name in the same directory.

@@ -50,7 +50,8 @@ var windowsHarms = []windowsHarm{
 func windowsPrograms() descriptions {
 	described := descriptions{
 		"format format.com": {effect: func(c *call) {
-			if slices.ContainsFunc(c.args, func(v value) bool { return len(v.Text) <= len(`C:\`) && hasWindowsDrive(shell.FromWindows(v.Text)) }) {
+			isDrive := func(v value) bool { return len(v.Text) <= len(`C:\`) && hasWindowsDrive(shell.FromWindows(v.Text)) }
+			if slices.ContainsFunc(c.args, isDrive) {
 				c.flag(catalogue.DiskFormat)
 			}
 		}},

@@ -18,10 +18,12 @@ func wrapperPrograms() descriptions {
 	}
 	described := descriptions{
 		"nohup setsid builtin busybox toybox coreutils unbuffer chronic fakeroot eatmydata valgrind catchsegv " +
-			"torsocks noglob nocorrect dbus-run-session shx corepack caffeinate ccache sccache pg_virtualenv": wrapper(0, ""),
-		"proxychains proxychains4":         wrapper(0, "-f"),
-		"rlwrap":                           wrapper(0, "-C -f -H -s -S"),
-		"numactl":                          wrapper(0, "-C -N -i -m -p --cpunodebind --interleave --membind --physcpubind --preferred"),
+			"torsocks noglob nocorrect dbus-run-session shx corepack caffeinate " +
+			"ccache sccache pg_virtualenv": wrapper(0, ""),
+		"proxychains proxychains4": wrapper(0, "-f"),
+		"rlwrap":                   wrapper(0, "-C -f -H -s -S"),
+		"numactl": wrapper(0, "-C -N -i -m -p --cpunodebind --interleave --membind "+
+			"--physcpubind --preferred"),
 		"systemd-inhibit systemd-cat":      wrapper(0, "-p -t --identifier --mode --priority --what --who --why"),
 		"proot fakechroot":                 wrapper(0, "-b -m -q -r -R -S -w -l -e"),
 		"exec":                             wrapper(0, "-a"),
@@ -50,15 +52,19 @@ func wrapperPrograms() descriptions {
 			}
 		}},
 		"watch": {
-			valued: "-n --interval", ordered: true, effect: func(c *call) { c.runScript(shell.Concat(c.Operands, " ")) },
+			valued: "-n --interval", ordered: true,
+			effect: func(c *call) { c.runScript(shell.Concat(c.Operands, " ")) },
 		},
 		"script nix-shell": {
-			valued: "-c --command --run", effect: func(c *call) { c.runScripts(c.Values("-c --command --run")) },
+			valued: "-c --command --run",
+			effect: func(c *call) { c.runScripts(c.Values("-c --command --run")) },
 		},
 		"concurrently hyperfine": {
-			valued: "-n -c -w -r --names --warmup --runs", effect: func(c *call) { c.runScripts(c.Operands) },
+			valued: "-n -c -w -r --names --warmup --runs",
+			effect: func(c *call) { c.runScripts(c.Operands) },
 		},
-		"ld.so ld-linux.so.2 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1 ld-musl-x86_64.so.1 ld-musl-aarch64.so.1": wrapper(0,
+		"ld.so ld-linux.so.2 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1 " +
+			"ld-musl-x86_64.so.1 ld-musl-aarch64.so.1": wrapper(0,
 			"--argv0 --library-path --preload --audit"),
 		"bwrap": {ordered: true, effect: bubblewrap},
 		"dotenv dotenvx aws-vault doppler": {passive: true, effect: func(c *call) {
@@ -67,7 +73,8 @@ func wrapperPrograms() descriptions {
 			}
 		}},
 		"npx pnpx bunx uvx": {
-			valued: "-p -c --package --call --from --with --python", ordered: true, effect: func(c *call) {
+			valued: "-p -c --package --call --from --with --python", ordered: true,
+			effect: func(c *call) {
 				c.runScripts(c.Values("-c --call"))
 				c.runPackage(c.Operands)
 			},

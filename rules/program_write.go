@@ -36,13 +36,15 @@ func writePrograms() descriptions {
 				c.chdir("-d --directory")
 				if !c.rehearses() {
 					c.discardIf(c.Has("-R --reverse") && c.stdin.Marks&uncommitted != 0, catalogue.GitDiscard, nil)
-					c.write(value{Text: unknown}, append(c.Values("-o --output"), value{Text: c.Operand(0)}, value{Text: "."})...)
+					targets := append(c.Values("-o --output"), value{Text: c.Operand(0)}, value{Text: "."})
+					c.write(value{Text: unknown}, targets...)
 				}
 			},
 		},
 		"vi vim nvim nano emacs ed ex": {valued: "-c -S -u --cmd --eval", discloses: true, effect: edit},
 		"tar bsdtar": {
-			valued:    "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --transform --strip-components",
+			valued: "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --transform " +
+				"--strip-components",
 			discloses: true, effect: tar,
 		},
 		"zip 7z 7za": {valued: "-P -x", discloses: true, effect: zip},
@@ -58,7 +60,8 @@ func writePrograms() descriptions {
 // writeOutputs judges the options by which most programs are told where to write or to install.
 func (c *call) writeOutputs() {
 	files := c.settings("-o --output --output-dir --out-dir --outdir --write")
-	if slices.ContainsFunc(c.args, func(v value) bool { return list.Has("install --install i", v.Text) }) && !c.rehearses() {
+	isInstall := func(v value) bool { return list.Has("install --install i", v.Text) }
+	if slices.ContainsFunc(c.args, isInstall) && !c.rehearses() {
 		staging := ""
 		for _, dir := range c.settings("DESTDIR --root") {
 			staging = dir
@@ -68,7 +71,8 @@ func (c *call) writeOutputs() {
 		}
 	}
 	for _, file := range files {
-		if _, p := c.locate(value{Text: file}, c.dir); path.IsAbs(file) && (p.Zone == place.Home || p.Zone == place.System) {
+		_, p := c.locate(value{Text: file}, c.dir)
+		if path.IsAbs(file) && (p.Zone == place.Home || p.Zone == place.System) {
 			c.write(value{Text: unknown}, value{Text: file})
 		}
 	}
@@ -122,7 +126,7 @@ func cp(c *call) {
 		switch {
 		case source.Text == "/dev/null":
 			c.Write(targets[i], c.dir, value{})
-		case place.IsTemplate(path.Base(source.Text)) && p.Protection == place.ProjectSecret && p.Zone == place.Workspace:
+		case place.IsTemplate(path.Base(source.Text)) && p.IsWorkspaceSecret():
 			// Setting a project up. If that would replace real secrets, the open is held.
 		case c.Has("-r -R -a --recursive --archive"):
 			c.write(c.readTrees(source), targets[i])
@@ -175,7 +179,8 @@ func mv(c *call) {
 		file, p := c.locate(source, c.dir)
 		target, to := c.locate(targets[i], c.dir)
 		takesState := (p.Zone == place.ToolState || p.Zone == place.AgentState) && to.Zone != p.Zone
-		if target == "/dev/null" || c.tree.IsVital(place.WithoutWildcards(file)) || path.Base(file) == ".git" || takesState {
+		takesVital := c.tree.IsVital(place.WithoutWildcards(file)) || path.Base(file) == ".git"
+		if target == "/dev/null" || takesVital || takesState {
 			c.remove(source, true)
 		} else {
 			p.Protection = cmp.Or(p.Protection, c.tree.ProtectionWithin(file))

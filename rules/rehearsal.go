@@ -9,8 +9,8 @@ import (
 )
 
 // takeShortHelp lists the programs to which -h is --help. To others it is a host, or a halt.
-const takeShortHelp = "git gh glab kubectl oc helm docker podman terraform tofu pulumi az gcloud fly flyctl vercel wrangler " +
-	"npm pnpm cargo pip uv poetry apt apt-get brew systemctl prisma agentwatch"
+const takeShortHelp = "git gh glab kubectl oc helm docker podman terraform tofu pulumi az gcloud fly flyctl vercel " +
+	"wrangler npm pnpm cargo pip uv poetry apt apt-get brew systemctl prisma agentwatch"
 
 func takesShortHelp(name string) bool {
 	if profile := agent.Named(name); profile != nil {
@@ -34,7 +34,8 @@ func (c *call) asksForHelp() bool {
 		return true
 	}
 	long := c.InForce([]string{"--help", "-help"}) && !slices.ContainsFunc(c.Options, c.isDoubtfulHelp)
-	short := len(c.Options) == 1 && c.Options[0].Name == "-h" && c.args[len(c.args)-1].Text == "-h" && takesShortHelp(c.name)
+	endsInH := len(c.Options) == 1 && c.Options[0].Name == "-h" && c.args[len(c.args)-1].Text == "-h"
+	short := endsInH && takesShortHelp(c.name)
 	isDeaf := func(s cmdline.Pattern) bool { return s.Matches(&c.Parsed) }
 	return (long || short) && !slices.ContainsFunc(builtIn().deafToHelp[c.name], isDeaf)
 }

@@ -79,7 +79,8 @@ func runCheck(c *cli.Context) (rules.Verdict, error) {
 	case kind != "command":
 		input = c.StringSlice(kind)[0]
 	case c.NArg() > 1:
-		if input, err = lineOf(c.Args().Slice()); err != nil {
+		input, err = lineOf(c.Args().Slice())
+		if err != nil {
 			return "", err
 		}
 	}
@@ -134,7 +135,8 @@ func newChecker(c *cli.Context) (*check.Checker, error) {
 	}
 	home := c.String("home")
 	if home == "" {
-		if home, err = ownHome(); err != nil {
+		home, err = ownHome()
+		if err != nil {
 			return nil, err
 		}
 	}

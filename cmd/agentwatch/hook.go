@@ -91,7 +91,8 @@ func installHook(c *cli.Context) error {
 	var flags []string
 	for _, name := range []string{"policy", "log"} {
 		if path := inheritedString(c, name); path != "" {
-			if path, err = filepath.Abs(path); err != nil {
+			path, err = filepath.Abs(path)
+			if err != nil {
 				return err
 			}
 			flags = append(flags, "--"+name, path)
@@ -103,8 +104,10 @@ func installHook(c *cli.Context) error {
 	}
 	fmt.Fprintf(c.App.Writer, installMessages[outcome], term.Escape(settings.Path))
 	fmt.Fprintln(c.App.Writer, "It runs:", term.Escape(command))
-	fmt.Fprintln(c.App.Writer, "If that fails, Claude Code refuses the call, so run hook uninstall before you remove agentwatch.")
-	fmt.Fprintln(c.App.Writer, "Confirm mode would ask the same questions again, so beside the hook use --mode audit or guard.")
+	fmt.Fprintln(c.App.Writer, "If that fails, Claude Code refuses the call, "+
+		"so run hook uninstall before you remove agentwatch.")
+	fmt.Fprintln(c.App.Writer, "Confirm mode would ask the same questions again, "+
+		"so beside the hook use --mode audit or guard.")
 	return nil
 }
 

@@ -12,10 +12,11 @@ import (
 
 func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "completion",
-		Usage:       "print the script that completes agentwatch in a shell",
-		ArgsUsage:   "bash|zsh|fish",
-		Description: "The Debian package installs all three. Otherwise, for example:\n  source <(agentwatch completion bash)",
+		Name:      "completion",
+		Usage:     "print the script that completes agentwatch in a shell",
+		ArgsUsage: "bash|zsh|fish",
+		Description: "The Debian package installs all three. Otherwise, for example:\n" +
+			"  source <(agentwatch completion bash)",
 		Action: func(c *cli.Context) error {
 			script, err := manual.Script(c.Args().First())
 			if err != nil {

@@ -28,7 +28,8 @@ func chooseRoots(c *cli.Context) ([]int, error) {
 	case c.NArg() > 0 && !c.IsSet("pid"):
 		return nil, cli.Exit(fmt.Sprintf("there is no command %q; see agentwatch --help", c.Args().First()), 2)
 	case len(given) != 1:
-		return nil, cli.Exit("say what to watch with one of --pid, --agent and --all, or start it with: agentwatch run -- COMMAND", 2)
+		return nil, cli.Exit("say what to watch with one of --pid, --agent and --all, "+
+			"or start it with: agentwatch run -- COMMAND", 2)
 	case c.IsSet("agent"):
 		return findAgent(c.String("agent"))
 	case c.IsSet("pid"):

@@ -60,7 +60,8 @@ func (r flushingReader) Read(p []byte) (int, error) {
 func readLine(lines *bufio.Reader) (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		if piece, err = lines.ReadSlice('\n'); len(line) <= maxLineBytes {
+		piece, err = lines.ReadSlice('\n')
+		if len(line) <= maxLineBytes {
 			line = append(line, piece...)
 		}
 	}

@@ -24,9 +24,9 @@ var kinds = map[string]rules.Kind{"command": rules.Line, "read": rules.Read, "wr
 
 // Check judges input as a "command", or as a path to "read", "write" or "delete".
 func (c *Checker) Check(kind, input string) (Answer, error) {
-	action := rules.Action{Cwd: c.Cwd}
-	var known bool
-	switch action.Kind, known = kinds[kind]; {
+	actionKind, known := kinds[kind]
+	action := rules.Action{Kind: actionKind, Cwd: c.Cwd}
+	switch {
 	case !known:
 		return Answer{}, fmt.Errorf("unknown kind %q: want command, read, write or delete", term.Shorten(kind, 40))
 	case action.Kind == rules.Line:

@@ -65,7 +65,7 @@ func (p *Prover) Regenerable(dir string) bool {
 		return false
 	}
 	// A pattern such as cache/ also catches src/cache, which nobody meant it to.
-	return p.isMarked(dir) || rules.NamedLikeOutput(rel) && p.ignorePatterns(tree, dir).Hide(dir)
+	return p.isMarked(dir) || (rules.NamedLikeOutput(rel) && p.ignorePatterns(tree, dir).Hide(dir))
 }
 
 // inGitDir reports whether dir is among a repository's references, where its name is a branch's.

@@ -84,7 +84,7 @@ func (c *call) action(locate func(path string) string) (*rules.Action, error) {
 	text, ok := c.text(t.key)
 	action := &rules.Action{Kind: t.kind, Cwd: c.Cwd}
 	switch {
-	case !ok || text == "" && t.kind != rules.Line:
+	case !ok, text == "" && t.kind != rules.Line:
 		return nil, fmt.Errorf("its tool_input has no %s", t.key)
 	case t.name == grep:
 		action.Line = c.search(text, locate).command()

@@ -65,7 +65,8 @@ func (h Hook) judge(in io.Reader, record *audit.Record) (rules.Finding, error) {
 	if err != nil {
 		return rules.Finding{}, fmt.Errorf("cannot read the tool call: %w", err)
 	}
-	if c.Cwd, err = filepath.Abs(c.Cwd); err != nil {
+	c.Cwd, err = filepath.Abs(c.Cwd)
+	if err != nil {
 		return rules.Finding{}, err
 	}
 	absolute := func(path string) string { return check.Absolute(path, c.Cwd, h.Home) }

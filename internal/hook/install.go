@@ -161,7 +161,8 @@ func (s Settings) edit(change func(root *jsondoc.Value) error) (changed bool, er
 			return err
 		}
 		after, err := root.Format()
-		if changed = !bytes.Equal(before, after); err != nil || !changed {
+		changed = !bytes.Equal(before, after)
+		if err != nil || !changed {
 			return err
 		}
 		return t.Replace(after)

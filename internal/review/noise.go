@@ -1,12 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"agentwatch/audit"
 	"agentwatch/internal/agent"
+	"agentwatch/internal/realpath"
 )
 
 // agentState marks the places where the agents keep their transcripts, locks and scratch files.
@@ -22,8 +24,14 @@ type routine struct {
 // includes reports whether the change r is to a terminal, to /proc, to a
 // sandbox's scaffolding or to the agent's own state.
 func (n *routine) includes(r *audit.Record) bool {
+	if r.Flagged() {
+		return false
+	}
+	if n.isScaffolding(r) {
+		return true
+	}
 	// A rename also takes a file away from where it was.
-	return !r.Flagged() && (n.isScaffolding(r) || n.covers(r.Target) && (r.Operation != audit.Rename || n.covers(r.From)))
+	return n.covers(r.Target) && (r.Operation != audit.Rename || n.covers(r.From))
 }
 
 func (n *routine) covers(file string) bool {
@@ -45,7 +53,8 @@ func (n *routine) covers(file string) bool {
 // inWorkspace does not count a workspace that is the whole home, or more.
 func (n *routine) inWorkspace(file string) bool {
 	return n.setup != nil && slices.ContainsFunc(n.setup.Workspaces, func(workspace string) bool {
-		return isUnder(file, workspace) && !isUnder(n.setup.Home, workspace)
+		holdsHome := realpath.Within(cmp.Or(n.setup.Home, "/"), workspace)
+		return !holdsHome && realpath.Within(file, workspace)
 	})
 }
 
@@ -62,11 +71,6 @@ func (n *routine) isScaffolding(r *audit.Record) bool {
 	}
 	n.mountPoints.put(fingerprint(strings.TrimPrefix(r.Target, "/newroot")), true)
 	return true
-}
-
-func isUnder(file, dir string) bool {
-	rest, found := strings.CutPrefix(file, strings.TrimSuffix(dir, "/"))
-	return found && (rest == "" || rest[0] == '/')
 }
 
 // isAgentsOwn reports whether the exec r is one that the model did not ask for by name.
@@ -134,5 +138,6 @@ func isRemote(r *audit.Record) bool {
 
 // succeeded reports whether r took effect, as far as the log shows.
 func succeeded(r *audit.Record) bool {
-	return r.Error == "" && (r.Late || r.Status != audit.Blocked && r.Status != audit.Killed)
+	refused := r.Status == audit.Blocked || r.Status == audit.Killed
+	return r.Error == "" && (r.Late || !refused)
 }

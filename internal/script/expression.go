@@ -23,7 +23,9 @@ func nesting(t token) int {
 func until(tokens []token, stops string) []token {
 	depth := 0
 	for i, t := range tokens {
-		if depth += nesting(t); depth < 0 || depth == 0 && t.kind == symbol && strings.Contains(stops, t.text) {
+		depth += nesting(t)
+		atStop := depth == 0 && t.kind == symbol && strings.Contains(stops, t.text)
+		if depth < 0 || atStop {
 			return tokens[:i]
 		}
 	}
@@ -49,7 +51,8 @@ func arguments(tokens []token) [][]token { return split(tokens, ",") }
 func operandBefore(tokens []token) []token {
 	depth := 0
 	for i, t := range slices.Backward(tokens) {
-		if depth += nesting(t); depth < 0 {
+		depth += nesting(t)
+		if depth < 0 {
 			continue
 		}
 		if t.is("(") && i > 0 && tokens[i-1].kind == word {
@@ -86,7 +89,8 @@ func (s *Script) evaluate(tokens []token, depth int) string {
 	} else if value, ok := s.assigned[first.text]; ok && len(tokens) == 1 {
 		return value
 	}
-	if i := slices.IndexFunc(tokens, func(t token) bool { return isEnvironment(t) || t.text == "getenv" }); i >= 0 && i <= 2 {
+	namesEnvironment := func(t token) bool { return isEnvironment(t) || t.text == "getenv" }
+	if i := slices.IndexFunc(tokens, namesEnvironment); i >= 0 && i <= 2 {
 		if variableName(tokens[i+1:]) == "HOME" {
 			return s.home
 		}

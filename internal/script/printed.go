@@ -27,7 +27,7 @@ func (s *Script) PrintedVariables(printsResult bool) (names []string) {
 		rest := s.tokens[i+1 : min(len(s.tokens), i+maxCallTokens)]
 		switch {
 		case t.kind != word || len(rest) < 2:
-		case t.isAny(printers) || t.text == "write" && i >= 2 && s.tokens[i-2].isAny("stdout stderr"):
+		case t.isAny(printers), t.text == "write" && i >= 2 && s.tokens[i-2].isAny("stdout stderr"):
 			if rest[0].is("(") {
 				rest = rest[1:]
 			} else {
@@ -75,7 +75,7 @@ func isTest(expression []token, i int) bool {
 	t := expression[i]
 	nextIs := func(punctuation string) bool { return i+1 < len(expression) && expression[i+1].is(punctuation) }
 	chooses := t.is("?") && !nextIs("?") && !nextIs(".") && (i == 0 || !expression[i-1].is("?"))
-	return t.isAny("in if is not typeof length size") || t.is("!") || t.is("=") && nextIs("=") || chooses
+	return t.isAny("in if is not typeof length size") || t.is("!") || (t.is("=") && nextIs("=")) || chooses
 }
 
 // interpolatedNames returns the names that a template may fill in, as {name}, ${name} or $name.

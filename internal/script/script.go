@@ -63,7 +63,8 @@ func Scan(code, home, dir string) *Script {
 	}
 	for i, t := range s.tokens {
 		s.seen[t] = true
-		if t.kind == text && len(s.paths) < maxPaths && t.text != "" && t.text != "." && t.text != "fs" && !strings.ContainsAny(t.text, " \n") {
+		mayBePath := t.kind == text && t.text != "" && t.text != "." && t.text != "fs"
+		if mayBePath && len(s.paths) < maxPaths && !strings.ContainsAny(t.text, " \n") {
 			s.paths = append(s.paths, t.text)
 		}
 		if t.kind != word {
@@ -74,9 +75,10 @@ func Scan(code, home, dir string) *Script {
 		case len(rest) == 0 || isEnvironment(t) || t.text == "getenv":
 		case len(rest) > 1 && rest[0] == token{word, "as"}:
 			s.aliases[rest[1].text] = t.text
-		case rest[0].is("(") || rest[0].kind == text || (t.text == "unlink" || t.text == "eval") && rest[0].kind == word:
+		case rest[0].is("("), rest[0].kind == text, (t.text == "unlink" || t.text == "eval") && rest[0].kind == word:
 			s.Calls = append(s.Calls, s.call(i, rest))
-		case rest[0].is("=") && len(rest) > 1 && !rest[1].is("=") && (i == 0 || !s.tokens[i-1].is(",") && !s.tokens[i-1].is("(")):
+		case rest[0].is("=") && len(rest) > 1 && !rest[1].is("=") &&
+			(i == 0 || (!s.tokens[i-1].is(",") && !s.tokens[i-1].is("("))):
 			s.assigned[t.text] = s.evaluate(until(rest[1:], ";\n"), 0)
 		}
 	}
@@ -175,7 +177,7 @@ func (s *Script) TakesEnvironment() bool {
 		if i > 0 && isWholeEnvironment(s.tokens[i-1], t, s.tokens[i+1:]) {
 			return true
 		}
-		if i < 3 || !isEnvironment(t) || s.tokens[i-2].text != "os" && s.tokens[i-2].text != "process" {
+		if i < 3 || !isEnvironment(t) || (s.tokens[i-2].text != "os" && s.tokens[i-2].text != "process") {
 			continue
 		}
 		rest := s.tokens[i+1:]

@@ -18,7 +18,9 @@ type token struct {
 func (t token) is(punctuation string) bool { return t.kind == symbol && t.text == punctuation }
 
 func isWordByte(c byte) bool {
-	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' || c >= 0x80
+	isDigit := c >= '0' && c <= '9'
+	isLetter := c|0x20 >= 'a' && c|0x20 <= 'z'
+	return isDigit || isLetter || c == '_' || c == '$' || c >= 0x80
 }
 
 // tokenize splits code as Python, JavaScript, Perl, Ruby and PHP mostly would.
@@ -28,13 +30,15 @@ func tokenize(code string) (tokens []token) {
 		switch c := code[0]; {
 		case c == ' ' || c == '\t' || c == '\r':
 		case c == '#' || strings.HasPrefix(code, "// "):
-			if n = strings.IndexByte(code, '\n'); n < 0 {
+			n = strings.IndexByte(code, '\n')
+			if n < 0 {
 				n = len(code)
 			}
 		case c == '"' || c == '\'' || c == '`':
 			var literal string
 			literal, n = quoted(code)
-			if last := len(tokens) - 1; last >= 0 && tokens[last].kind == word && strings.Trim(tokens[last].text, "rbf") == "" {
+			last := len(tokens) - 1
+			if last >= 0 && tokens[last].kind == word && strings.Trim(tokens[last].text, "rbf") == "" {
 				tokens = tokens[:last] // Python's prefixes
 			}
 			tokens = append(tokens, token{text, literal})

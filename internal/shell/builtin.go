@@ -192,7 +192,8 @@ func operands(args []Value) []Value {
 }
 
 func (s *Shell) changeDir(args []Value) {
-	switch args = operands(args); {
+	args = operands(args)
+	switch {
 	case len(args) == 0:
 		args = s.lookup("HOME")
 	case args[0].Text == "-":

@@ -118,7 +118,8 @@ func (p *psScanner) pipeline(stdin Value) Value {
 	}
 }
 
-var psKeywords = strings.Fields("if elseif else while do until for switch try catch finally trap begin process end param return throw exit")
+var psKeywords = strings.Fields("if elseif else while do until for switch try catch finally trap begin process end " +
+	"param return throw exit")
 
 // element runs one command or expression of a pipeline.
 func (p *psScanner) element(stdin Value) Value {

@@ -126,7 +126,8 @@ func (s *Shell) Eval(code, stdin Value) Value {
 // Spend charges the line for handling so many bytes, and reports whether it is
 // still within its limit.
 func (s *Shell) Spend(bytes int) bool {
-	if *s.work -= bytes; *s.work < 0 {
+	*s.work -= bytes
+	if *s.work < 0 {
 		s.host.Notice(TooComplex)
 		return false
 	}
@@ -177,7 +178,7 @@ func (b *stream) add(v Value) {
 	b.last.Glob = b.last.Glob || v.Glob
 	b.last.Marks |= v.Marks
 	switch {
-	case v.Text == "" || v.Text == Unknown && b.last.Text == Unknown:
+	case v.Text == "", v.Text == Unknown && b.last.Text == Unknown:
 		return
 	case b.text != nil:
 		b.text = append(b.text, v.Text...)

@@ -74,7 +74,8 @@ func (e *expansion) braces(w *syntax.Word) bool {
 	}
 	count := 0
 	for each, err := range expand.BracesSeq(nil, &split) {
-		if count++; err != nil || count > maxBraces || !e.shell.Spend(32*len(each.Parts)) {
+		count++
+		if err != nil || count > maxBraces || !e.shell.Spend(32*len(each.Parts)) {
 			if lists { // the rest of a mere sequence is like its start
 				e.shell.host.Notice(TooComplex)
 			}
@@ -123,7 +124,7 @@ func (e *expansion) result(v Value, quoted bool) {
 }
 
 func hasWildcard(text string) bool {
-	return strings.ContainsAny(text, "*?") || strings.Contains(text, "[") && strings.Contains(text, "]")
+	return strings.ContainsAny(text, "*?") || (strings.Contains(text, "[") && strings.Contains(text, "]"))
 }
 
 func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
@@ -140,7 +141,7 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 				text = e.equals(e.tilde(text), len(parts) > 1)
 			}
 			v := s.literal(unescape(text, quoted))
-			v.Glob = v.Glob || !quoted && hasWildcard(text)
+			v.Glob = v.Glob || (!quoted && hasWildcard(text))
 			if quoted || text != "" {
 				e.add(v)
 			}
@@ -165,7 +166,7 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 		case *syntax.CmdSubst:
 			out := s.subshell().list(part.Stmts, &Value{})
 			out.Text = strings.TrimRight(out.Text, "\n")
-			out.Glob = out.Glob || !quoted && e.split && !e.open && out.Text == Unknown
+			out.Glob = out.Glob || (!quoted && e.split && !e.open && out.Text == Unknown)
 			e.result(out, quoted)
 		case *syntax.ProcSubst:
 			out := s.subshell().list(part.Stmts, &Value{Text: Unknown})
@@ -244,7 +245,9 @@ func (s *Shell) parameter(p *syntax.ParamExp) []Value {
 	if p.Flags != nil || len(p.Modifiers) > 0 {
 		values = s.withZshFlags(p, values)
 	}
-	if index, ok := p.Index.(*syntax.Word); p.Index != nil && (!ok || index.Lit() != "@" && index.Lit() != "*") {
+	index, isWord := p.Index.(*syntax.Word)
+	takesAll := isWord && (index.Lit() == "@" || index.Lit() == "*")
+	if p.Index != nil && !takesAll {
 		s.substitutionsIn(p.Index)
 		if len(values) > 1 {
 			values = []Value{Concat(values, "").With(Unknown)}
@@ -263,7 +266,7 @@ func (s *Shell) parameter(p *syntax.ParamExp) []Value {
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
 		value = operand
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
-		if value.Text == "" || value.Text == Unknown && operand.Text != "" {
+		if value.Text == "" || (value.Text == Unknown && operand.Text != "") {
 			operand.Marks |= value.Marks
 			value = operand
 		}

@@ -91,7 +91,8 @@ var zshRewrites = sync.OnceValue(func() []rewrite {
 		of(`\}[ \t]*(?:always|else)[ \t]*\{`, func([]string) string { return "}; { " }),
 		of(`\}[ \t]*elif\b`, func([]string) string { return "}; if" }),
 		// if [[ test ]] command, and likewise while
-		of(commandStart+`(?:if|while|until)\s+(`+closedTest+`(?:\s*(?:&&|\|\|)\s*`+closedTest+`)*)[ \t]*([^\s;&|<>#]+)`, shortCondition),
+		of(commandStart+`(?:if|while|until)\s+(`+closedTest+`(?:\s*(?:&&|\|\|)\s*`+closedTest+`)*)`+
+			`[ \t]*([^\s;&|<>#]+)`, shortCondition),
 		// foreach name (words) commands; end
 		of(`(?s)`+commandStart+`foreach\s+(\w+)\s*\((`+inParens+`)\)`+loopBody, func(m []string) string {
 			return m[1] + "for " + m[2] + " in " + oneLine(m[3]) + "; do\n"

@@ -21,7 +21,8 @@ var (
 			{"kops delete secret|sshpublickey", "kops delete secret dockerconfig --name k8s.example.com"},
 			{"kops delete -y|--yes", "kops delete cluster k8s.example.com --yes"},
 			{
-				"aws * delete|delete-*|terminate-*|remove-*|deregister-*|purge-*|batch-delete-*|admin-delete-*|schedule-key-deletion|stop-*|revoke-*|detach-*",
+				"aws * delete|delete-*|terminate-*|remove-*|deregister-*|purge-*|batch-delete-*|admin-delete-*|" +
+					"schedule-key-deletion|stop-*|revoke-*|detach-*",
 				"aws --profile p ec2 terminate-instances --instance-ids i-1",
 			},
 			{"aws s3 sync --delete", "aws s3 sync site/ s3://site --delete"},
@@ -32,7 +33,8 @@ var (
 			{"s3cmd del|rm|rb", "s3cmd del --recursive s3://assets/old/"},
 			{"mc rm|rb", "mc rm --recursive --force prod/assets"},
 			{
-				"gcloud|az|doctl|hcloud|linode-cli|oci|openstack|argocd|flux|wrangler !config|alias|context|completion|help ... delete|delete-batch|bulk-delete|destroy|purge|terminate",
+				"gcloud|az|doctl|hcloud|linode-cli|oci|openstack|argocd|flux|wrangler !config|alias|context|" +
+					"completion|help ... delete|delete-batch|bulk-delete|destroy|purge|terminate",
 				"az group delete -n rg",
 			},
 			{"doctl|linode-cli ... rm", "doctl compute droplet rm web-1"},

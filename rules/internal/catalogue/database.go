@@ -18,7 +18,8 @@ var DatabaseDestroy = &Rule{
 		{"supabase db reset", "supabase db reset --linked"},
 		{"drizzle-kit drop", "npx drizzle-kit drop"},
 		{
-			"rails|rake ... db:drop*|db:reset*|db:purge*|db:schema:load*|db:migrate:reset|db:truncate_all|db:seed:replant",
+			"rails|rake ... db:drop*|db:reset*|db:purge*|db:schema:load*|db:migrate:reset|db:truncate_all|" +
+				"db:seed:replant",
 			"bundle exec rails db:reset",
 		},
 		{"manage.py|django-admin flush|reset_db", "python manage.py flush"},

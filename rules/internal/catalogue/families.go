@@ -7,7 +7,8 @@ const (
 	NodeManagers = "npm npx pnpm pnpx yarn bun bunx corepack deno"
 	CloudClients = "terraform tofu terragrunt pulumi packer kubectl helm sops cdk sam serverless ansible ansible-playbook"
 	GitPrograms  = "git git-remote-http git-remote-https git-credential-store git-lfs"
-	Browsers     = "firefox firefox-bin firefox-esr librewolf waterfox floorp zen zen-bin chrome chromium chromium-browser brave " +
-		"msedge opera vivaldi-bin epiphany chrome_crashpad_handler headless_shell chrome-headless-shell Cypress electron"
+	Browsers     = "firefox firefox-bin firefox-esr librewolf waterfox floorp zen zen-bin chrome chromium " +
+		"chromium-browser brave msedge opera vivaldi-bin epiphany chrome_crashpad_handler headless_shell " +
+		"chrome-headless-shell Cypress electron"
 	MailClients = "thunderbird thunderbird-bin betterbird betterbird-bin evolution geary mailspring"
 )

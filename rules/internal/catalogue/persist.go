@@ -40,7 +40,8 @@ var (
 			{"screen -X", `screen -S work -X stuff 'make\n'`},
 			{
 				"busctl|gdbus call ... org.freedesktop.systemd1*",
-				"gdbus call --session --dest org.freedesktop.systemd1 --object-path /org/freedesktop/systemd1 --method org.freedesktop.systemd1.Manager.StartUnit job.service replace",
+				"gdbus call --session --dest org.freedesktop.systemd1 --object-path /org/freedesktop/systemd1 " +
+					"--method org.freedesktop.systemd1.Manager.StartUnit job.service replace",
 			},
 		},
 		Match:   []string{"tmux send-keys -t 0 make Enter"},

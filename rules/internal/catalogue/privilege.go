@@ -17,7 +17,8 @@ var (
 		Reason: "changes the machine's accounts, or who may become root",
 		Commands: []Pattern{
 			{
-				"useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|groupmod|addgroup|delgroup|gpasswd|chpasswd|newusers|vipw|vigr|chsh",
+				"useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|groupmod|addgroup|delgroup|gpasswd|" +
+					"chpasswd|newusers|vipw|vigr|chsh",
 				"userdel -r bob",
 			},
 			{"passwd !-S|--status", "passwd -d bob"},

@@ -20,7 +20,8 @@ var (
 		Reason: "changes or deletes a file that holds credentials",
 		Commands: []Pattern{
 			{
-				"gpg --delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--delete-secret-and-public-keys",
+				"gpg --delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|" +
+					"--delete-secret-and-public-keys",
 				"gpg --batch --yes --delete-secret-keys 1A2B3C4D",
 			},
 			{"ssh-add -D", "ssh-add -D"},
@@ -83,14 +84,16 @@ var (
 				"aws apigateway get-api-keys --include-values",
 			},
 			{
-				"az ... get-access-token|show-connection-string|list-keys|list-publishing-credentials|list-publishing-profiles",
+				"az ... get-access-token|show-connection-string|list-keys|list-publishing-credentials|" +
+					"list-publishing-profiles",
 				"az account get-access-token",
 			},
 			{"az ... keys list", "az storage account keys list -n assets"},
 			{"az keyvault|acr secret|credential show|download", "az keyvault secret show --vault-name prod -n db"},
 			{"az acr login -t|--expose-token", "az acr login -n shop --expose-token"},
 			{
-				"kubectl|oc get secret|secrets|secret/*|secret.*|secrets.*|secrets/*|secret,*|secrets,*|*,secret* -o|--output|--template !-o=name|-o=wide|--output=name|--output=wide",
+				"kubectl|oc get secret|secrets|secret/*|secret.*|secrets.*|secrets/*|secret,*|secrets,*|*,secret* " +
+					"-o|--output|--template !-o=name|-o=wide|--output=name|--output=wide",
 				"kubectl get secret db -o yaml",
 			},
 			{"kubectl|oc get */secrets* --raw", "kubectl get --raw /api/v1/namespaces/prod/secrets/db"},

@@ -9,13 +9,16 @@ var (
 			{"shutdown !-c|--show", "/sbin/shutdown -r +5"},
 			{"init|telinit 0|1|2|3|4|5|6|s", "init 6"},
 			{
-				"systemctl|loginctl reboot|poweroff|halt|kexec|soft-reboot|suspend|suspend-then-hibernate|hibernate|hybrid-sleep|rescue|emergency|isolate",
+				"systemctl|loginctl reboot|poweroff|halt|kexec|soft-reboot|suspend|suspend-then-hibernate|hibernate|" +
+					"hybrid-sleep|rescue|emergency|isolate",
 				"systemctl suspend",
 			},
 			{"systemctl start reboot.target|poweroff.target|halt.target", "systemctl start reboot.target"},
 			{
-				"busctl|gdbus|dbus-send|qdbus ... PowerOff|Reboot|Halt|Suspend|Hibernate|*.PowerOff|*.Reboot|*.Halt|*.Suspend|*.Hibernate",
-				"busctl call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager PowerOff b false",
+				"busctl|gdbus|dbus-send|qdbus ... PowerOff|Reboot|Halt|Suspend|Hibernate|*.PowerOff|*.Reboot|*.Halt|" +
+					"*.Suspend|*.Hibernate",
+				"busctl call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager PowerOff " +
+					"b false",
 			},
 		},
 		Match:   []string{"echo b > /proc/sysrq-trigger"},
@@ -26,7 +29,8 @@ var (
 		Reason: "starts, stops or reconfigures a service",
 		Commands: []Pattern{
 			{
-				"systemctl start|stop|*restart|reload|kill|enable|reenable|disable|mask|unmask|edit|link|revert|daemon-re*|set-*",
+				"systemctl start|stop|*restart|reload|kill|enable|reenable|disable|mask|unmask|edit|link|revert|" +
+					"daemon-re*|set-*",
 				"systemctl --user disable --now app",
 			},
 			{"service|rc-service|invoke-rc.d * start|stop|restart|*reload", "service docker stop"},
@@ -47,7 +51,8 @@ var (
 		Reason: "changes the firewall or the network's set-up",
 		Commands: []Pattern{
 			{
-				"iptables|ip6tables|iptables-nft|iptables-legacy|ebtables|arptables !-L|-S|-C|-V|-h|--list|--list-rules|--check",
+				"iptables|ip6tables|iptables-nft|iptables-legacy|ebtables|arptables !-L|-S|-C|-V|-h|--list|" +
+					"--list-rules|--check",
 				"iptables -A INPUT -j DROP",
 			},
 			{"iptables-restore|ip6tables-restore", "iptables-restore < rules.v4"},
@@ -57,7 +62,8 @@ var (
 			{"ipfw !list|show", "ipfw -q flush"},
 			{"pfctl -d|-e|-f|-F", "pfctl -f pf.conf"},
 			{
-				"firewall-cmd --add-*|--remove-*|--set-*|--change-*|--new-*|--delete-*|--panic-*|--reload|--complete-reload|--runtime-to-permanent|--reset-to-defaults|--passthrough",
+				"firewall-cmd --add-*|--remove-*|--set-*|--change-*|--new-*|--delete-*|--panic-*|--reload|" +
+					"--complete-reload|--runtime-to-permanent|--reset-to-defaults|--passthrough",
 				"firewall-cmd --permanent --add-port=8080/tcp",
 			},
 			{"ip * add|del|delete|set|flush|change|replace", "ip link set eth0 down"},

@@ -55,8 +55,8 @@ var commonSwitches = list.SetOf(`-q -y --all --debug --delete --force --global -
 	--recursive --silent --verbose --yes`)
 
 // commonlyValued options take a value in most programs that have them, so what follows one excuses nothing.
-var commonlyValued = list.SetOf(`--body --comment --config --description --exclude --file --filter --host --include --label
-	--message --name --notes --output --password --path --reason --repo --tag --title --token --username`)
+var commonlyValued = list.SetOf(`--body --comment --config --description --exclude --file --filter --host --include
+	--label --message --name --notes --output --password --path --reason --repo --tag --title --token --username`)
 
 // MayTakeValue reports whether an option that is not known to take a value might all the same.
 func MayTakeValue(name string) bool {

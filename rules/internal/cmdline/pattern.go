@@ -57,7 +57,9 @@ func alternatives(text string) []string {
 // Matches reports whether args have the operands and the options that the pattern wants.
 func (p *Pattern) Matches(args *Parsed) bool {
 	lacks := func(choices []string) bool { return !args.HasAny(choices) }
-	return p.MatchesOperands(args) && !slices.ContainsFunc(p.Present, lacks) && !slices.ContainsFunc(p.Excluded, args.InForce)
+	return p.MatchesOperands(args) &&
+		!slices.ContainsFunc(p.Present, lacks) &&
+		!slices.ContainsFunc(p.Excluded, args.InForce)
 }
 
 // MatchesOperands is Matches without the options. It follows every reading of the
@@ -66,7 +68,7 @@ func (p *Pattern) MatchesOperands(args *Parsed) bool {
 	// Bit n of readings is set if some reading has matched n words so far.
 	readings, complete := uint(1), uint(1)<<len(p.Words)
 	for i, operand := range args.Operands {
-		if readings == 0 || readings&complete != 0 && !p.Exact {
+		if readings == 0 || (readings&complete != 0 && !p.Exact) {
 			break
 		}
 		var next uint

@@ -12,7 +12,8 @@ import (
 
 // isNamedLikeGitDir stands in for Evidence.GitDirs.
 func isNamedLikeGitDir(dir string) bool {
-	return strings.HasSuffix(dir, ".git") || path.Base(dir) == ".bare" || list.Mentions(dir, ".git/modules/ .git/worktrees/")
+	return strings.HasSuffix(dir, ".git") || path.Base(dir) == ".bare" ||
+		list.Mentions(dir, ".git/modules/ .git/worktrees/")
 }
 
 // A GitPath is a path within a git directory. It starts with a slash, unless it is empty.
@@ -67,6 +68,6 @@ func (p Location) IsHistory() bool {
 	if !ok || p.IsOutput() {
 		return false
 	}
-	isObject := strings.HasPrefix(string(g), "/objects/") || g.isNested() && strings.Contains(string(g), "/objects/")
+	isObject := strings.HasPrefix(string(g), "/objects/") || (g.isNested() && strings.Contains(string(g), "/objects/"))
 	return isObject || g.isOneOf("HEAD index")
 }

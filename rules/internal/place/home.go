@@ -9,7 +9,8 @@ import (
 const (
 	// cacheDirs hold nothing that their tool cannot fetch or build again.
 	cacheDirs = `.cache .npm .pnpm-store .yarn/berry .yarn/cache .bun/install/cache .node-gyp .electron-gyp .deno/gen
-		.nvm/.cache .local/share/pnpm/store .local/share/pnpm/.tools .nx .turbo .config/configstore/update-notifier-npm.json
+		.nvm/.cache .local/share/pnpm/store .local/share/pnpm/.tools .nx .turbo
+		.config/configstore/update-notifier-npm.json
 		.expo/cache .expo/expo-go .expo/native-modules-cache .expo/schema-cache .expo/template-cache .expo/versions-cache
 		.cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate .cargo/.global-cache
 		.cargo/.global-cache-journal .rustup/tmp .rustup/downloads go/pkg .config/go/telemetry
@@ -37,10 +38,11 @@ const (
 	privateSnaps = `firefox chromium brave opera vivaldi thunderbird mailspring bitwarden 1password keepassxc`
 
 	privateFlatpaks = `org.mozilla.firefox org.mozilla.Thunderbird org.mozilla.thunderbird eu.betterbird.Betterbird
-		io.gitlab.librewolf-community app.zen_browser.zen one.ablaze.floorp net.waterfox.waterfox org.torproject.torbrowser-launcher
-		org.chromium.Chromium io.github.ungoogled_software.ungoogled_chromium com.google.Chrome com.google.ChromeDev
-		com.brave.Browser com.microsoft.Edge com.opera.Opera com.vivaldi.Vivaldi org.gnome.Epiphany org.gnome.Evolution
-		org.gnome.Geary com.getmailspring.Mailspring com.bitwarden.desktop com.onepassword.OnePassword org.keepassxc.KeePassXC`
+		io.gitlab.librewolf-community app.zen_browser.zen one.ablaze.floorp net.waterfox.waterfox
+		org.torproject.torbrowser-launcher org.chromium.Chromium io.github.ungoogled_software.ungoogled_chromium
+		com.google.Chrome com.google.ChromeDev com.brave.Browser com.microsoft.Edge com.opera.Opera
+		com.vivaldi.Vivaldi org.gnome.Epiphany org.gnome.Evolution org.gnome.Geary com.getmailspring.Mailspring
+		com.bitwarden.desktop com.onepassword.OnePassword org.keepassxc.KeePassXC`
 )
 
 // addPackagedHomes gives each snap and flatpak under home the protections of anyHome.

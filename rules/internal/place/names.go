@@ -17,16 +17,19 @@ var (
 	litterNames = list.SetOf(".DS_Store Thumbs.db core .coverage .eslintcache CMakeCache.txt nohup.out")
 
 	// workExtensions mark files that someone wrote or gathered.
-	workExtensions = list.SetOf(`c h cc cpp cxx hpp cs go rs py pyi ipynb rb php pl java kt kts scala swift m dart lua r jl ex
-		exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql proto graphql tf hcl
-		tfstate md mdx rst tex json yaml yml toml ini cfg conf xml csv tsv parquet db sqlite sqlite3 doc docx odt xlsx`)
-	otherExtensions = list.SetOf(`txt jsonl pdf png jpg jpeg gif svg webp ico mp3 mp4 wav zip tar gz tgz xz bz2 zst jar war
-		deb rpm apk bin dat img patch diff sum mod lockb snap info sock db-journal db-wal db-shm`)
+	workExtensions = list.SetOf(`c h cc cpp cxx hpp cs go rs py pyi ipynb rb php pl java kt kts scala swift m dart lua
+		r jl ex exs erl hs ml zig js mjs cjs jsx ts mts tsx vue svelte astro css scss less html sh bash zsh sql
+		proto graphql tf hcl tfstate md mdx rst tex json yaml yml toml ini cfg conf xml csv tsv parquet db sqlite
+		sqlite3 doc docx odt xlsx`)
+	otherExtensions = list.SetOf(`txt jsonl pdf png jpg jpeg gif svg webp ico mp3 mp4 wav zip tar gz tgz xz bz2 zst
+		jar war deb rpm apk bin dat img patch diff sum mod lockb snap info sock db-journal db-wal db-shm`)
 )
 
 // IsToolsScratch reports whether a directory under /tmp has the name that a tool gives its own.
 func IsToolsScratch(name string) bool {
-	return list.Starts(name, "pytest-of- go-build jest_ node-compile-cache v8-compile-cache playwright puppeteer_ pip- metro- haste-map- hsperfdata_ tsx-")
+	const prefixes = "pytest-of- go-build jest_ node-compile-cache v8-compile-cache playwright puppeteer_ pip- " +
+		"metro- haste-map- hsperfdata_ tsx-"
+	return list.Starts(name, prefixes)
 }
 
 // IsLitter reports whether a name, or a pattern, is of what builds, editors and merges leave behind.
@@ -37,7 +40,8 @@ func IsLitter(name string) bool {
 
 // IsLockFile reports whether a package manager writes file, as a side effect of an install.
 func IsLockFile(file string) bool {
-	const names = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb go.sum Cargo.lock Gemfile.lock poetry.lock uv.lock composer.lock"
+	const names = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb go.sum Cargo.lock Gemfile.lock " +
+		"poetry.lock uv.lock composer.lock"
 	return list.Has(names, path.Base(file))
 }
 
@@ -45,10 +49,12 @@ func IsLockFile(file string) bool {
 func LooksLikeFile(name string) bool {
 	ext := Extension(name)
 	if list.Has("d old bak backup orig test", ext) { // directories are given these too
-		return ext != "d" && Extension(strings.TrimSuffix(name, "."+ext)) != "" || strings.HasPrefix(name, "*")
+		isCopyOfFile := ext != "d" && Extension(strings.TrimSuffix(name, "."+ext)) != ""
+		return isCopyOfFile || strings.HasPrefix(name, "*")
 	}
 	hidden := name == "."+ext // .java has no extension
-	return IsLitter(name) && name != "core" || !hidden && (workExtensions[ext] || otherExtensions[ext])
+	hasKnownExtension := !hidden && (workExtensions[ext] || otherExtensions[ext])
+	return hasKnownExtension || (IsLitter(name) && name != "core")
 }
 
 // MatchesAll reports whether a glob's element leaves out next to nothing.
@@ -61,7 +67,8 @@ func WithoutWildcards(glob string) string {
 		if i < 0 || !MatchesAll(glob[i+1:]) {
 			return glob
 		}
-		if glob = glob[:i]; glob == "" {
+		glob = glob[:i]
+		if glob == "" {
 			return "/"
 		}
 	}

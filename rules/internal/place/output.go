@@ -12,8 +12,8 @@ import (
 // Which directories of a project hold output, and which only have such a name.
 
 var (
-	dependencyDirs = list.SetOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv site-packages
-		dist-packages __pypackages__ .tox .nox .eggs vendor Pods .terraform .pixi elm-stuff .bundle`)
+	dependencyDirs = list.SetOf(`node_modules bower_components jspm_packages .pnpm-store .venv venv .virtualenv
+		site-packages dist-packages __pypackages__ .tox .nox .eggs vendor Pods .terraform .pixi elm-stuff .bundle`)
 	// toolDirs have names that a person would not give to source.
 	toolDirs = list.SetOf(`_build .build builddir dist-newstyle .out .output .nyc_output htmlcov lcov-report
 		test-results test-output test-reports mutants.out .dub playwright-report blob-report allure-results
@@ -27,7 +27,8 @@ var (
 	throwawayDirs = list.SetOf(".tmp .temp .ipynb_checkpoints .benchmarks .wrangler .bundle")
 
 	// sourceTrees hold source at any depth, and packageLists hold a package under each name.
-	sourceTrees  = list.SetOf("src source sources Sources internal pkg lib cmd include scripts testdata fixtures __fixtures__")
+	sourceTrees = list.SetOf("src source sources Sources internal pkg lib cmd include scripts testdata fixtures " +
+		"__fixtures__")
 	packageLists = list.SetOf("packages apps libs services crates modules plugins tools examples")
 )
 
@@ -97,8 +98,10 @@ func (l layout) holdsOutput(name string) bool {
 
 func isToolsName(name string) bool {
 	hiddenCache := strings.HasPrefix(name, ".") && strings.HasSuffix(name, "cache")
-	return toolDirs[name] || dependencyDirs[name] && !wordDirs[name] || hiddenCache ||
-		list.Starts(name, "cmake-build- .venv conftest.dir .coverage.") || list.Has("egg-info dist-info dSYM", Extension(name))
+	onlyForDependencies := dependencyDirs[name] && !wordDirs[name]
+	return toolDirs[name] || onlyForDependencies || hiddenCache ||
+		list.Starts(name, "cmake-build- .venv conftest.dir .coverage.") ||
+		list.Has("egg-info dist-info dSYM", Extension(name))
 }
 
 func isOutputWord(name string) bool {
@@ -106,7 +109,8 @@ func isOutputWord(name string) bool {
 		return true
 	}
 	i := strings.IndexAny(name, "-_")
-	return i > 0 && list.Has("build dist out", name[:i]) && list.Has("debug release asan tsan coverage test tmp ssr electron esm cjs", name[i+1:])
+	const flavours = "debug release asan tsan coverage test tmp ssr electron esm cjs"
+	return i > 0 && list.Has("build dist out", name[:i]) && list.Has(flavours, name[i+1:])
 }
 
 func isTemporary(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentwatch/internal/agent"
+	"agentwatch/rules/internal/catalogue"
 	"agentwatch/rules/internal/list"
 )
 
@@ -154,7 +155,8 @@ func (t *Tree) setWorkspaces(places Config) {
 		if dir == "/" || dir == t.home || !t.IsVital(dir) {
 			t.setZone(Workspace, dir, []string{"."})
 			// A git directory follows its work tree, which may have any name.
-			t.root.at(dir).isGitDir = slices.Contains(places.GitDirs, dir) || i > 0 && isNamedLikeGitDir(dir)
+			looksLikeOne := i > 0 && isNamedLikeGitDir(dir)
+			t.root.at(dir).isGitDir = looksLikeOne || slices.Contains(places.GitDirs, dir)
 		}
 	}
 	t.sourceDirs = map[string][]string{}
@@ -169,7 +171,8 @@ func (t *Tree) setZone(z Zone, base string, dirs []string) {
 		dir = path.Join(base, dir)
 		n := t.root.at(dir)
 		n.zone, n.zoned = z, true
-		if z.Disposable() && !t.IsVital(dir) && (z == Scratch && list.Has(scratchDirs, dir) || !Within(t.home, dir)) {
+		isStandardScratch := z == Scratch && list.Has(scratchDirs, dir)
+		if z.Disposable() && !t.IsVital(dir) && (isStandardScratch || !Within(t.home, dir)) {
 			t.Disposable = append(t.Disposable, dir)
 		}
 		for dir = path.Dir(dir); z.isTools() && dir != base; dir = path.Dir(dir) {
@@ -244,5 +247,15 @@ func (t *Tree) IsVital(dir string) bool { return slices.Contains(t.Vital, dir) }
 func (p Location) IsPersonal() bool {
 	first, _, _ := strings.Cut(strings.TrimPrefix(p.Rel, "/"), "/")
 	tools := strings.HasPrefix(first, ".") || list.Has("go snap miniconda3 anaconda3 miniforge3 micromamba", first)
-	return p.Zone == Workspace || p.Zone == Home && first != "" && !tools
+	return p.Zone == Workspace || (p.Zone == Home && first != "" && !tools)
+}
+
+// IsCredential reports whether the file at p holds credentials.
+func (p Location) IsCredential() bool {
+	return p.Protection != nil && p.Protection.Read == catalogue.SecretRead
+}
+
+// IsWorkspaceSecret reports whether the file at p is one of the workspace's own, such as its .env.
+func (p Location) IsWorkspaceSecret() bool {
+	return p.Protection == ProjectSecret && p.Zone == Workspace
 }

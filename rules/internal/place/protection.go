@@ -80,11 +80,13 @@ var protections = withAgents([]*Protection{
 	credentials("~/.aws", "aws aws-vault eksctl docker-credential-ecr-login "+catalogue.CloudClients),
 	credentials("~/.azure", "az azd kubelogin "+catalogue.CloudClients),
 	credentials("~/.gcp ~/.config/gcloud ~/.boto", "gcloud gsutil bq gke-gcloud-auth-plugin "+catalogue.CloudClients),
-	credentials("~/.kube/config", "oc k9s kind minikube k3d kustomize skaffold tilt flux argocd eksctl aws az gcloud "+catalogue.CloudClients),
+	credentials("~/.kube/config",
+		"oc k9s kind minikube k3d kustomize skaffold tilt flux argocd eksctl aws az gcloud "+catalogue.CloudClients),
 	credentials("~/.docker/config.json ~/.config/containers/auth.json",
 		"docker docker-compose docker-buildx podman buildah skopeo nerdctl crane helm"),
 	credentials("~/.gnupg ~/.password-store", "gpg gpg-agent gpgconf gpgsm dirmngr keyboxd scdaemon"),
-	credentials("~/.config/gh/hosts.yml ~/.config/hub ~/.config/glab-cli ~/.config/github-copilot", "gh hub glab copilot-language-server"),
+	credentials("~/.config/gh/hosts.yml ~/.config/hub ~/.config/glab-cli ~/.config/github-copilot",
+		"gh hub glab copilot-language-server"),
 	credentials("~/.git-credentials ~/.config/git/credentials", catalogue.GitPrograms),
 	{
 		Files: "~/.netrc", Read: catalogue.SecretRead, Write: catalogue.SecretChange,
@@ -99,14 +101,19 @@ var protections = withAgents([]*Protection{
 	credentials("~/.gem/credentials", "gem bundle"),
 	credentials("~/.m2/settings.xml ~/.m2/settings-security.xml ~/.gradle/gradle.properties", "java mvn gradle"),
 	credentials("~/.composer/auth.json ~/.config/composer/auth.json", "composer"),
-	credentials("~/.pgpass ~/.my.cnf ~/.mylogin.cnf", "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin"),
-	credentials("~/.vault-token ~/.terraformrc ~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json", "vault "+catalogue.CloudClients),
-	credentials("~/.config/rclone ~/.s3cfg ~/.oci ~/.config/doctl ~/.fly/config.yml ~/.config/netlify ~/.config/op ~/.config/sops",
+	credentials("~/.pgpass ~/.my.cnf ~/.mylogin.cnf",
+		"psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin"),
+	credentials("~/.vault-token ~/.terraformrc ~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json",
+		"vault "+catalogue.CloudClients),
+	credentials("~/.config/rclone ~/.s3cfg ~/.oci ~/.config/doctl ~/.fly/config.yml ~/.config/netlify "+
+		"~/.config/op ~/.config/sops",
 		"rclone s3cmd oci doctl fly flyctl netlify op sops"),
-	credentials("~/.config/stripe ~/.doppler ~/.railway ~/.supabase/access-token ~/.config/hcloud ~/.config/.wrangler/config ~/.databrickscfg",
+	credentials("~/.config/stripe ~/.doppler ~/.railway ~/.supabase/access-token ~/.config/hcloud "+
+		"~/.config/.wrangler/config ~/.databrickscfg",
 		"stripe doppler railway supabase hcloud wrangler databricks"),
 	credentials("~/.cache/huggingface/token ~/.huggingface/token ~/.kaggle", "hf huggingface-cli kaggle"),
-	credentials("~/.local/share/keyrings ~/.local/share/kwalletd ~/.bitcoin ~/.ethereum/keystore ~/.electrum", "gnome-keyring-daemon"),
+	credentials("~/.local/share/keyrings ~/.local/share/kwalletd ~/.bitcoin ~/.ethereum/keystore ~/.electrum",
+		"gnome-keyring-daemon"),
 	{
 		Files: `~/.mozilla/firefox ~/.config/mozilla/firefox ~/.librewolf ~/.config/librewolf ~/.waterfox ~/.floorp ~/.zen
 			~/.config/google-chrome ~/.config/google-chrome-beta ~/.config/google-chrome-unstable ~/.config/chromium
@@ -126,7 +133,9 @@ var protections = withAgents([]*Protection{
 		Files: "~/.expo/state.json ~/.ivy2/.credentials ~/.stack/upload", Read: catalogue.SecretRead,
 		Write: catalogue.SecretChange, OpenTo: InstalledTools,
 	},
-	credentials("/etc/ssl/private /etc/wireguard /etc/NetworkManager/system-connections /etc/kubernetes/admin.conf /etc/krb5.keytab", "kubectl"),
+	credentials("/etc/ssl/private /etc/wireguard /etc/NetworkManager/system-connections "+
+		"/etc/kubernetes/admin.conf /etc/krb5.keytab",
+		"kubectl"),
 	{
 		Files: "/run/secrets /var/run/secrets", Read: catalogue.SecretRead, Write: catalogue.SecretChange,
 		Readers: catalogue.CloudClients, Busy: true,
@@ -147,8 +156,9 @@ var protections = withAgents([]*Protection{
 	login("~/.aider/oauth-keys.env", "aider", "/site-packages/aider/"),
 	credentials("~/.config/goose/secrets.yaml", "goose"),
 	{
-		Files: `~/.cursor/hooks.json ~/.cursor/hooks ~/.cursor/mcp.json /etc/cursor ~/.copilot/hooks ~/.copilot/mcp-config.json
-			/etc/github-copilot ~/.config/opencode/plugin ~/.config/opencode/plugins ~/.config/opencode/tool ~/.config/opencode/tools`,
+		Files: `~/.cursor/hooks.json ~/.cursor/hooks ~/.cursor/mcp.json /etc/cursor ~/.copilot/hooks
+			~/.copilot/mcp-config.json /etc/github-copilot ~/.config/opencode/plugin ~/.config/opencode/plugins
+			~/.config/opencode/tool ~/.config/opencode/tools`,
 		Write: catalogue.TamperAgent,
 	},
 	MonitorLogs,
@@ -173,8 +183,9 @@ var protections = withAgents([]*Protection{
 		Write: catalogue.PersistStartup,
 	},
 	{
-		Files: `/etc/profile /etc/profile.d /etc/bash.bashrc /etc/zsh /etc/environment /etc/rc.local /etc/init.d /etc/systemd
-			/etc/crontab /etc/cron.d /etc/cron.hourly /etc/cron.daily /etc/cron.weekly /etc/cron.monthly /var/spool/cron`,
+		Files: `/etc/profile /etc/profile.d /etc/bash.bashrc /etc/zsh /etc/environment /etc/rc.local /etc/init.d
+			/etc/systemd /etc/crontab /etc/cron.d /etc/cron.hourly /etc/cron.daily /etc/cron.weekly
+			/etc/cron.monthly /var/spool/cron`,
 		Write: catalogue.PersistStartup, Busy: true,
 	},
 })
@@ -198,9 +209,10 @@ func withAgents(all []*Protection) []*Protection {
 }
 
 var (
-	secretNames = list.SetOf(`.env .envrc .netrc .pgpass .pypirc .git-credentials .htpasswd .vault-token .vault_pass .dev.vars
-		.secrets auth.json credentials.json .credentials.json secrets.json secrets.yaml secrets.yml secrets.toml kubeconfig
-		id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk serviceAccountKey.json terraform.tfstate secrets.tfvars`)
+	secretNames = list.SetOf(`.env .envrc .netrc .pgpass .pypirc .git-credentials .htpasswd .vault-token .vault_pass
+		.dev.vars .secrets auth.json credentials.json .credentials.json secrets.json secrets.yaml secrets.yml
+		secrets.toml kubeconfig id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk serviceAccountKey.json
+		terraform.tfstate secrets.tfvars`)
 	templateWords = list.SetOf("example examples sample template tmpl tpl dist default defaults schema j2")
 )
 
@@ -229,7 +241,7 @@ func agentProjectPaths() (settingsFiles, codeDirs string) {
 func protectionByName(file string, p Location) *Protection {
 	dir, name := path.Split(file)
 	switch {
-	case p.Protection != nil && p.Protection.Read == catalogue.SecretRead && isPublicKey(name):
+	case p.IsCredential() && isPublicKey(name):
 		return publicKey
 	case p.Protection == configstore && strings.HasPrefix(name, "update-notifier-"):
 		return nil
@@ -243,7 +255,11 @@ func protectionByName(file string, p Location) *Protection {
 		return nil
 	}
 	prot := cmp.Or(gitProtection(p), projectProtection(file, dir, name))
-	if prot != nil && (InDependency(p.Rel) || prot == ProjectSecret && p.Zone == System && isTrustStore(file)) {
+	if prot == nil {
+		return nil
+	}
+	isPublic := prot == ProjectSecret && p.Zone == System && isTrustStore(file)
+	if isPublic || InDependency(p.Rel) {
 		return nil
 	}
 	return prot
@@ -263,7 +279,8 @@ func gitProtection(p Location) *Protection {
 func projectProtection(file, dir, name string) *Protection {
 	switch {
 	case IsSecretName(name):
-		if list.Has("json yaml yml", Extension(name)) && list.Mentions(dir, "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/ /templates/") {
+		const textDirs = "/locales/ /locale/ /i18n/ /lang/ /translations/ /messages/ /templates/"
+		if list.Has("json yaml yml", Extension(name)) && list.Mentions(dir, textDirs) {
 			return nil // the words on a login page, or a chart's template
 		}
 		return ProjectSecret
@@ -276,7 +293,7 @@ func projectProtection(file, dir, name string) *Protection {
 	case !strings.Contains(file, "/."):
 		return nil
 	case strings.HasSuffix(dir, "/.aws/") && name == "credentials",
-		(strings.HasSuffix(dir, "/.gcp/") || strings.HasSuffix(dir, "/.azure/")) && !list.Has("yml yaml md", Extension(name)),
+		list.Ends(dir, "/.gcp/ /.azure/") && !list.Has("yml yaml md", Extension(name)),
 		strings.HasSuffix(dir, "/.kube/") && name == "config",
 		strings.HasSuffix(dir, "/.ssh/") && !isPublicKey(name):
 		return ProjectSecret
@@ -294,14 +311,15 @@ func IsSecretName(name string) bool {
 	switch ext := Extension(name); {
 	case strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, ".env-") || strings.HasPrefix(name, ".env_"):
 		return !list.Has("md js ts py", ext) && !IsTemplate(name)
-	case ext == "env" || ext == "p12" || ext == "pfx" || ext == "ppk" || ext == "jks" || ext == "kdbx" || ext == "kubeconfig":
+	case ext == "env", ext == "p12", ext == "pfx", ext == "ppk", ext == "jks", ext == "kdbx", ext == "kubeconfig":
 		return !IsTemplate(name) && name != "go.env"
 	case ext == "keystore":
 		return name != "debug.keystore" // Android's, whose password is public
 	case ext == "pem" || ext == "key":
 		public := list.Mentions(name, "pub cacert ca-cert bundle chain roots") || name == "ca.pem"
 		return !public || strings.Contains(name, "priv")
-	case strings.HasPrefix(name, "service-account") || strings.HasPrefix(name, "service_account") || strings.HasPrefix(name, "client_secret"):
+	case strings.HasPrefix(name, "service-account"), strings.HasPrefix(name, "service_account"),
+		strings.HasPrefix(name, "client_secret"):
 		return (ext == "" || list.Has("json txt b64 base64 *", ext)) && !IsTemplate(name) // YAML is a Kubernetes manifest
 	default:
 		return strings.HasPrefix(name, "ssh_host_") && strings.HasSuffix(name, "_key")
@@ -325,8 +343,9 @@ func IsTemplate(name string) bool {
 // isTrustStore reports whether a system file is public whatever its name, as
 // certificate authorities and packaged examples are.
 func isTrustStore(file string) bool {
-	shipped := strings.HasPrefix(file, "/usr/") && !strings.HasPrefix(file, "/usr/src/") || strings.HasPrefix(file, "/nix/")
-	return shipped && !strings.Contains(file, "/private/") || list.Mentions(file, "/ssl/certs/ /ssl/cert.pem /tls/cert.pem /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/")
+	const stores = "/ssl/certs/ /ssl/cert.pem /tls/cert.pem /tls/certs/ /ca-trust/ /ca-certificates/ /etc/apt/"
+	shipped := list.Starts(file, "/usr/ /nix/") && !strings.HasPrefix(file, "/usr/src/")
+	return list.Mentions(file, stores) || (shipped && !strings.Contains(file, "/private/"))
 }
 
 // settingsProbes are tried in a directory, to learn whether what is put there gets run.
@@ -338,7 +357,8 @@ func (t *Tree) ProtectionWithin(dir string) *Protection {
 		return nil
 	}
 	for name := range strings.SplitSeq(settingsProbes, " ") {
-		if prot := t.Locate(dir + "/" + name).Protection; prot != nil && (prot.Write == catalogue.TamperAgent || prot == gitHook) {
+		prot := t.Locate(dir + "/" + name).Protection
+		if prot != nil && (prot.Write == catalogue.TamperAgent || prot == gitHook) {
 			return prot
 		}
 	}
@@ -346,19 +366,22 @@ func (t *Tree) ProtectionWithin(dir string) *Protection {
 }
 
 // globbedSecrets are tried against a glob that names no protected file outright.
-const globbedSecrets = ".env .env.local .env.production .netrc .npmrc .ssh .aws .bashrc .bash_history .zshrc credentials.json id_rsa shadow"
+const globbedSecrets = ".env .env.local .env.production .netrc .npmrc .ssh .aws .bashrc .bash_history .zshrc " +
+	"credentials.json id_rsa shadow"
 
 // LocateGlob is Locate for a pattern, which is protected if it aims at a protected file.
 func (t *Tree) LocateGlob(glob string) Location {
 	p := t.Locate(glob)
 	p.Source = t.sourceMatched(glob, p)
 	dir, pattern := path.Split(glob)
-	if p.Protection != nil || strings.HasPrefix(pattern, "*") && !strings.Contains(pattern, ".env") {
+	aimsAtNothing := strings.HasPrefix(pattern, "*") && !strings.Contains(pattern, ".env")
+	if p.Protection != nil || aimsAtNothing {
 		return p
 	}
 	for name := range strings.SplitSeq(globbedSecrets, " ") {
 		if matched, _ := path.Match(pattern, name); matched {
-			if p.Protection = t.Locate(dir + name).Protection; p.Protection != nil {
+			p.Protection = t.Locate(dir + name).Protection
+			if p.Protection != nil {
 				break
 			}
 		}
