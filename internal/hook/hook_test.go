@@ -96,6 +96,15 @@ func TestTheLogHoldsNoSecretAndNoContent(t *testing.T) {
 	}
 }
 
+func TestTheLogNamesTheExemption(t *testing.T) {
+	h := newHook(t)
+	h.verdict(h.call("Bash", `{"command":"rm -rf node_modules"}`))
+	log, err := os.ReadFile(h.Log)
+	if err != nil || !strings.Contains(string(log), `"exemption":"build-output"`) {
+		t.Errorf("got %s, %v", log, err)
+	}
+}
+
 func TestItsOwnLogIsProtectedWhereverItIs(t *testing.T) {
 	h := newHook(t)
 	h.Log = h.Dir + "/calls.jsonl"
