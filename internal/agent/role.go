@@ -34,12 +34,13 @@ const (
 // It takes the executable's name on trust.
 func RoleOf(exe string, argv []string) Role {
 	exe = trimDeleted(exe)
-	role := Role{Sandbox: sandboxStep(exe, argv)}
+	owner := ByExecutable(exe)
+	role := Role{Sandbox: sandboxStep(owner, exe, argv)}
 	if len(argv) == 0 {
 		return role
 	}
 	role.FileTool = first(func(p *Profile) bool { return holds(p.IsFileTool, argv) }) != nil
-	role.Agent = proper(exe, argv)
+	role.Agent = proper(owner, exe, argv)
 	if role.Agent != nil {
 		role.Daemon = holds(role.Agent.Daemon.Is, argv)
 		role.DaemonClient = holds(role.Agent.Daemon.IsClient, argv)
@@ -62,8 +63,8 @@ func trimDeleted(exe string) string { return strings.TrimSuffix(exe, " (deleted)
 
 func programName(file string) string { return shell.TrimVariant(shell.TrimExe(file)) }
 
-func sandboxStep(exe string, argv []string) SandboxStep {
-	p := ByExecutable(exe)
+// sandboxStep returns the step that a process is. p is the agent whose executable it runs, or nil.
+func sandboxStep(p *Profile, exe string, argv []string) SandboxStep {
 	switch {
 	case p == nil && programName(path.Base(exe)) == "bwrap":
 		return Bubblewrap
@@ -73,8 +74,8 @@ func sandboxStep(exe string, argv []string) SandboxStep {
 	return p.Sandbox.Step(argv)
 }
 
-// proper returns the agent that a process is, or nil.
-func proper(exe string, argv []string) *Profile {
+// proper returns the agent that a process is, or nil. p is as for sandboxStep.
+func proper(p *Profile, exe string, argv []string) *Profile {
 	file := path.Base(exe)
 	if IsRuntime(shell.Stem(file)) {
 		return byScript(argv)
@@ -82,7 +83,6 @@ func proper(exe string, argv []string) *Profile {
 	if file == "env" && len(argv) > 2 && argv[1] == "node" { // by way of #!
 		return byScript(argv[1:])
 	}
-	p := ByExecutable(exe)
 	if p == nil {
 		p = first(func(p *Profile) bool { return slices.Contains(p.Companions, file) })
 	}

@@ -3,6 +3,7 @@ package cmdline
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Pattern describes commands by their arguments.
@@ -97,11 +98,24 @@ func (w Word) matches(operand string) bool {
 
 func matchWord(choices []string, text string) bool {
 	for _, choice := range choices {
+		if startsDiffer(choice, text) {
+			continue
+		}
 		if strings.EqualFold(choice, text) || matchWildcard(choice, text) {
 			return true
 		}
 	}
 	return false
+}
+
+// startsDiffer rules out most choices by their first letter, since a program may have hundreds.
+func startsDiffer(choice, text string) bool {
+	if choice == "" || text == "" {
+		return false
+	}
+	const lowerCase = 0x20
+	a, b := choice[0], text[0]
+	return a != '*' && a|b < utf8.RuneSelf && a|lowerCase != b|lowerCase
 }
 
 // matchWildcard reports whether text fits choice, which may have one * or be *PART*.

@@ -228,13 +228,27 @@ const (
 // The same for all agents, as /FILE and /DIR/.
 var agentSettingsFiles, agentCodeDirs = agentProjectPaths()
 
-func agentProjectPaths() (settingsFiles, codeDirs string) {
-	files, dirs := strings.Fields(otherSettingsFiles), strings.Fields(otherCodeDirs)
+func agentProjectPaths() (files, dirs []string) {
+	files, dirs = strings.Fields(otherSettingsFiles), strings.Fields(otherCodeDirs)
 	for _, profile := range agent.Profiles {
 		files = append(files, profile.Files.ProjectSettings...)
 		dirs = append(dirs, profile.Files.ProjectCode...)
 	}
-	return "/" + strings.Join(files, " /"), "/" + strings.Join(dirs, "/ /") + "/"
+	for i, file := range files {
+		files[i] = "/" + file
+	}
+	for i, dir := range dirs {
+		dirs[i] = "/" + dir + "/"
+	}
+	return files, dirs
+}
+
+func isAgentSettings(file string) bool {
+	return slices.ContainsFunc(agentSettingsFiles, func(end string) bool { return strings.HasSuffix(file, end) })
+}
+
+func holdsAgentCode(dir string) bool {
+	return slices.ContainsFunc(agentCodeDirs, func(part string) bool { return strings.Contains(dir, part) })
 }
 
 // protectionByName returns the protection for file, which is at p.
@@ -297,7 +311,7 @@ func projectProtection(file, dir, name string) *Protection {
 		strings.HasSuffix(dir, "/.kube/") && name == "config",
 		strings.HasSuffix(dir, "/.ssh/") && !isPublicKey(name):
 		return ProjectSecret
-	case list.Ends(file, agentSettingsFiles), list.Mentions(dir, agentCodeDirs) && Extension(name) != "md":
+	case isAgentSettings(file), holdsAgentCode(dir) && Extension(name) != "md":
 		return ProjectSettings
 	}
 	return nil
