@@ -7,10 +7,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"agentwatch/audit"
+	"agentwatch/internal/snapshot"
 )
 
 // The tests in this file check that the samples in docs/ are what the program prints.
@@ -81,4 +85,52 @@ func TestTheStoryInTheManual(t *testing.T) {
 	}
 	story := printed(t, log, "log", "--since", "2026-01-01T10:00:04Z", "--until", "2026-01-01T10:00:23Z", "-")
 	wantSample(t, readManual(t, "reviewing.md"), story)
+}
+
+// recordTheManualsSession has an agent edit one file and then clean two away, in a new current directory.
+func recordTheManualsSession(t *testing.T) (dir string) {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	t.Chdir(dir)
+	t.Setenv("AGENTWATCH_STORE", t.TempDir())
+	t.Setenv(logDirVariable, t.TempDir())
+	for _, name := range []string{"main.go", ".env", "notes.txt"} {
+		must(t, os.WriteFile(name, []byte(name), 0o600))
+	}
+	recorder, err := snapshot.Begin(t.Context(), snapshot.Options{
+		Dir: os.Getenv("AGENTWATCH_STORE"), Session: "b41d07c2",
+		Workspaces: []string{dir}, UID: os.Getuid(), GID: os.Getgid(),
+	})
+	must(t, err)
+	report := func(action uint64, op snapshot.Op, name string) {
+		recorder.Changed(snapshot.Change{Action: action, Time: time.Now(), Op: op, Path: filepath.Join(dir, name)})
+	}
+
+	report(0, snapshot.Write, "main.go")
+	must(t, os.WriteFile("main.go", []byte("edited"), 0o600))
+	copied := make(chan struct{})
+	recorder.Starting(1, "git clean -fdx", func() { close(copied) })
+	<-copied
+	for _, name := range []string{".env", "notes.txt"} {
+		must(t, os.Remove(name))
+		report(1, snapshot.Delete, name)
+	}
+	must(t, recorder.Close())
+	return dir
+}
+
+func TestUndoInTheManual(t *testing.T) {
+	timesAndRandomIDs := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|\bu[a-z2-7]{7}-1\b`)
+	manual := timesAndRandomIDs.ReplaceAllString(readManual(t, "undo.md"), "…")
+	dir := recordTheManualsSession(t)
+	for _, command := range []string{"agentwatch undo --list", "agentwatch undo"} {
+		screen := bytes.NewBufferString("$ sudo " + command + "\n")
+		app := newApp()
+		app.Reader = io.TeeReader(strings.NewReader("y\n"), screen) // as a terminal echoes it
+		app.Writer, app.ErrWriter = screen, screen
+		must(t, app.Run(strings.Fields(command)))
+		shown := strings.ReplaceAll(screen.String(), dir, "/home/dev/proj")
+		wantSample(t, manual, timesAndRandomIDs.ReplaceAllString(shown, "…"))
+	}
 }
