@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -21,13 +20,17 @@ import (
 
 func clearCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "clear",
-		Usage:       "empty finished logs, leaving a trace",
-		ArgsUsage:   "[FILE]",
-		Description: "Each log is left with one record that says who cleared it, when, and how much. A session's log needs sudo.",
+		Name:      "clear",
+		Usage:     "empty finished logs, leaving a trace",
+		ArgsUsage: "[FILE]",
+		Description: "Each log is left with one record that says who cleared it, when, and how much. " +
+			"A session's log needs sudo.",
 		Flags: append(sourceFlags(),
 			switchFlag("all", "clear every finished session"),
-			&cli.StringFlag{Name: "older-than", Usage: "clear every session that ended more than `AGE` ago, such as 30d"},
+			&cli.StringFlag{
+				Name:  "older-than",
+				Usage: "clear every session that ended more than `AGE` ago, such as 30d",
+			},
 			switchFlag("yes", "do not ask", "y"),
 		),
 		HideHelpCommand: true,
@@ -51,7 +54,7 @@ func clearLogs(c *cli.Context) error {
 		fmt.Fprintf(printer.Out, "Remove every record of %s, for good? [y/N] ", units.Count(len(logs), "log"))
 		printer.Out.Flush()
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		if !isYes(answer) {
 			return errors.New("nothing was cleared; answer y, or pass --yes")
 		}
 	}
@@ -80,7 +83,9 @@ func logsToClear(c *cli.Context) ([]review.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.IsSet("session") && (many || c.IsSet("log") && !isDirectory(c.String("log")) || c.Bool("hook") || c.NArg() > 0) {
+	namesFile := c.IsSet("log") && !isDirectory(c.String("log"))
+	choosesOtherwise := many || namesFile || c.Bool("hook") || c.NArg() > 0
+	if c.IsSet("session") && choosesOtherwise {
 		return nil, cli.Exit("clear empties whole logs, so give --session alone", 2)
 	}
 	logs, err := availableLogs(cmp.Or(named, logDir()))
@@ -88,6 +93,7 @@ func logsToClear(c *cli.Context) ([]review.Listing, error) {
 		return nil, err
 	}
 	return slices.DeleteFunc(review.List(logs), func(l review.Listing) bool {
-		return l.Cleared || many && (l.Running || time.Since(l.Changed) < age)
+		spared := many && (l.Running || time.Since(l.Changed) < age)
+		return l.Cleared || spared
 	}), nil
 }

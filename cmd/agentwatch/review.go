@@ -23,7 +23,12 @@ import (
 // sourceFlags choose the log that a review command reads.
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "log", Usage: "use the log `FILE`, or the newest in a directory", DefaultText: "the newest session", TakesFile: true},
+		&cli.StringFlag{
+			Name:        "log",
+			Usage:       "use the log `FILE`, or the newest in a directory",
+			DefaultText: "the newest session",
+			TakesFile:   true,
+		},
 		&cli.StringFlag{Name: "session", Usage: "use the session whose ID starts with `ID`"},
 		switchFlag("hook", "use the log that agentwatch hook keeps"),
 	}
@@ -102,7 +107,7 @@ func projectsLog(logs []audit.Log) (string, error) {
 // chosenLog returns the path of the log that sourceFlags choose, or else this project's.
 func chosenLog(c *cli.Context) (string, error) {
 	named, err := namedLog(c)
-	if err != nil || named != "" && !isDirectory(named) {
+	if err != nil || (named != "" && !isDirectory(named)) {
 		return named, err
 	}
 	logs, err := availableLogs(named)
@@ -110,7 +115,8 @@ func chosenLog(c *cli.Context) (string, error) {
 		return "", err
 	}
 	if len(logs) == 0 {
-		return "", fmt.Errorf("%s has no session that you can read; start one with sudo agentwatch run -- COMMAND, or name a log with --log", cmp.Or(named, logDir()))
+		return "", fmt.Errorf("%s has no session that you can read; "+
+			"start one with sudo agentwatch run -- COMMAND, or name a log with --log", cmp.Or(named, logDir()))
 	}
 	id := c.String("session")
 	if id == "" {
@@ -118,7 +124,8 @@ func chosenLog(c *cli.Context) (string, error) {
 	}
 	matches := slices.DeleteFunc(review.List(logs), func(l review.Listing) bool { return !strings.HasPrefix(l.ID, id) })
 	if len(matches) != 1 {
-		return "", fmt.Errorf("%d sessions have an ID that starts with %s; see agentwatch log --sessions", len(matches), id)
+		return "", fmt.Errorf("%d sessions have an ID that starts with %s; see agentwatch log --sessions",
+			len(matches), id)
 	}
 	return matches[0].Path, nil
 }
@@ -147,7 +154,13 @@ func openLog(c *cli.Context) (*review.Scanner, error) {
 		return nil, explainOpen(err)
 	}
 	debug.SetMemoryLimit(reviewMemory)
-	return &review.Scanner{Reader: reader, Session: c.String("session"), Faults: os.Stderr, Progress: os.Stderr, Redraw: isTerminal(os.Stderr)}, nil
+	return &review.Scanner{
+		Reader:   reader,
+		Session:  c.String("session"),
+		Faults:   os.Stderr,
+		Progress: os.Stderr,
+		Redraw:   isTerminal(os.Stderr),
+	}, nil
 }
 
 func newPrinter() *review.Printer {

@@ -36,7 +36,7 @@ func undoCommand() *cli.Command {
 }
 
 func runUndo(c *cli.Context) error {
-	if c.NArg() > 1 || c.NArg() == 1 && c.Bool("all") {
+	if c.NArg() > 1 || (c.NArg() == 1 && c.Bool("all")) {
 		return cli.Exit("undo takes one ID, or --all", 2)
 	}
 	// What an undo replaces is saved whatever the size limit.
@@ -75,7 +75,7 @@ func runUndo(c *cli.Context) error {
 		plan.WholeSession = "--all"
 	}
 	if c.Bool("dry-run") {
-		plan.Show(c.App.Writer, true)
+		plan.Show(c.App.Writer)
 		return nil
 	}
 	return plan.Run(c.App.Writer, func(question string) error { return confirmUndo(c, question) })
@@ -95,7 +95,11 @@ func loadHistory(c *cli.Context, snapshots *store.Store) (*undo.History, error) 
 		remark(c, "%v", err)
 	}
 	for _, log := range review.List(invokersLogs(logs)) {
-		header := store.Header{Started: log.Started, Home: store.Text(log.Setup.Home), Workspaces: store.Texts(log.Setup.Workspaces)}
+		header := store.Header{
+			Started:    log.Started,
+			Home:       store.Text(log.Setup.Home),
+			Workspaces: store.Texts(log.Setup.Workspaces),
+		}
 		history.AddUnrecorded(log.ID, header)
 	}
 	return history, nil
@@ -169,8 +173,13 @@ func confirmUndo(c *cli.Context, question string) error {
 	if err != nil {
 		fmt.Fprintln(c.App.ErrWriter)
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	if !isYes(answer) {
 		return errors.New("nothing was changed; answer y, or pass --yes")
 	}
 	return nil
+}
+
+func isYes(line string) bool {
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
 }

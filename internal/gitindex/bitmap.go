@@ -31,7 +31,9 @@ func parseBitmap(data []byte) (b bitmap, rest []byte, ok bool) {
 		// A marker holds a bit, how many words are filled with it, and how many plain words follow.
 		marker := bigEndian.Uint64(words)
 		words = words[8:]
-		fill, filled, plain := -(marker & 1), int(uint32(marker>>1)), int(marker>>33)
+		fill := -(marker & 1)
+		filled := int(uint32(marker >> 1))
+		plain := int(marker >> 33)
 		if len(b)+filled > maxWords || 8*plain > len(words) {
 			return nil, nil, false
 		}

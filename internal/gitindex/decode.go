@@ -168,7 +168,8 @@ func (d *decoder) extensions() (link *link) {
 			continue
 		}
 		// Only one whose name starts with a capital may be passed over. sdir has no data.
-		d.require(name == "sdir" || 'A' <= name[0] && name[0] <= 'Z')
+		optional := 'A' <= name[0] && name[0] <= 'Z'
+		d.require(optional || name == "sdir")
 		d.copy(io.Discard, size)
 	}
 	return link

@@ -29,13 +29,16 @@ type numbered struct {
 
 func (e *ends) add(number int, row review.Row, budget int) {
 	if e.firstBytes < budget/2 {
-		e.first, e.firstBytes = append(e.first, &numbered{number, row}), e.firstBytes+sizeOf(&row)
+		e.first = append(e.first, &numbered{number, row})
+		e.firstBytes += sizeOf(&row)
 		return
 	}
-	e.last, e.lastBytes = append(e.last, &numbered{number, row}), e.lastBytes+sizeOf(&row)
+	e.last = append(e.last, &numbered{number, row})
+	e.lastBytes += sizeOf(&row)
 	for e.lastBytes > budget/2 {
 		e.lastBytes -= sizeOf(&e.last[0].Row)
-		e.last, e.omitted = e.last[1:], e.omitted+1
+		e.last = e.last[1:]
+		e.omitted++
 	}
 }
 
@@ -44,7 +47,8 @@ func merge(lists []ends) Excerpt[review.Row] {
 	var all []*numbered
 	excerpt := Excerpt[review.Row]{Rows: []review.Row{}}
 	for _, list := range lists {
-		all, excerpt.Omitted = slices.Concat(all, list.first, list.last), excerpt.Omitted+list.omitted
+		all = slices.Concat(all, list.first, list.last)
+		excerpt.Omitted += list.omitted
 	}
 	slices.SortFunc(all, func(a, b *numbered) int { return a.number - b.number })
 	for _, n := range all {

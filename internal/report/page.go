@@ -42,7 +42,8 @@ func (r *Report) WriteHTML(out io.Writer) error {
 	}
 	return layout.Execute(out, page{
 		Report: r, Style: template.CSS(style), Script: template.JS(script),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", hashSource(style), hashSource(script)),
+		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s",
+			hashSource(style), hashSource(script)),
 	})
 }
 
@@ -93,7 +94,9 @@ func (p page) Choices() (choices struct {
 	Statuses []audit.Status
 	Types    []audit.Type
 }) {
-	choices.Levels, choices.Statuses, choices.Types = audit.Levels[1:], audit.Statuses, audit.Types
+	choices.Levels = audit.Levels[1:]
+	choices.Statuses = audit.Statuses
+	choices.Types = audit.Types
 	return choices
 }
 
@@ -120,7 +123,8 @@ func (p page) Bars() (bars []bar) {
 			h = max(h, height/4)
 		}
 		at := p.Activity.Start.Add(time.Duration(i) * p.Activity.Step)
-		bars = append(bars, bar{i, height - h, h, bucket.Worst, clock(at) + ": " + units.Count(bucket.Records, "record")})
+		title := clock(at) + ": " + units.Count(bucket.Records, "record")
+		bars = append(bars, bar{X: i, Y: height - h, Height: h, Worst: bucket.Worst, Title: title})
 	}
 	return bars
 }
@@ -140,7 +144,9 @@ func newList(title string, ranking review.Ranking, limit int) list {
 // FilesByName returns the files changed in the order of their paths.
 func (p page) FilesByName() review.Ranking {
 	files := p.Summary.Changed
-	files.Top = slices.SortedFunc(slices.Values(files.Top), func(a, b review.Count) int { return strings.Compare(a.Name, b.Name) })
+	files.Top = slices.SortedFunc(slices.Values(files.Top), func(a, b review.Count) int {
+		return strings.Compare(a.Name, b.Name)
+	})
 	return files
 }
 
@@ -184,7 +190,8 @@ func (p page) scriptRow(row *review.Row, depth int) scriptRow {
 	}
 	out := scriptRow{
 		Clock: row.Time.Local().Format(layout), Type: row.Type, Verb: row.Verb, Text: row.Text, Note: row.Note,
-		Level: row.Level, Status: row.Status, Verdict: row.Verdict(), Flagged: row.Flagged || row.Operation == audit.Lost, Depth: depth,
+		Level: row.Level, Status: row.Status, Verdict: row.Verdict(),
+		Flagged: row.Flagged || row.Operation == audit.Lost, Depth: depth,
 	}
 	if row.PID != 0 && row.Operation != "" {
 		out.Process = strings.TrimSpace(fmt.Sprint(row.Program, " ", row.PID))

@@ -64,7 +64,8 @@ func NewBuilder(filter *audit.Filter) *Builder {
 		b.timeline[classOf(&row)].add(b.sequence, row, storyBudget)
 	}
 	b.tree.Tell = func(branch review.Branch) {
-		if b.treeBytes += sizeOf(&branch.Row); b.treeBytes <= treeBudget {
+		b.treeBytes += sizeOf(&branch.Row)
+		if b.treeBytes <= treeBudget {
 			b.processes.Rows = append(b.processes.Rows, branch)
 		} else if branch.Operation != "" {
 			b.processes.Omitted++
@@ -76,7 +77,8 @@ func NewBuilder(filter *audit.Filter) *Builder {
 // Add takes the next record.
 func (b *Builder) Add(r *audit.Record) {
 	matches := b.filter.Match(r)
-	if wanted := matches && review.InTree(r); b.treeBytes <= treeBudget {
+	wanted := matches && review.InTree(r)
+	if b.treeBytes <= treeBudget {
 		b.tree.Add(r, wanted)
 	} else if wanted {
 		b.processes.Omitted++

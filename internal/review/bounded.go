@@ -87,7 +87,8 @@ func (t *tally) add(name, how string) *Count {
 			t.counts = map[uint64]*Count{}
 		}
 		count = &Count{Name: printable(name, longestText)}
-		t.counts[key], t.bytes = count, t.bytes+len(count.Name)+countOverhead
+		t.counts[key] = count
+		t.bytes += len(count.Name) + countOverhead
 	}
 	count.Count++
 	if how != "" && len(count.How) < 8 && !slices.Contains(count.How, how) {

@@ -49,7 +49,8 @@ func (c *command) givesWayTo(r *audit.Record) bool {
 // Add takes the next record.
 func (c *Counter) Add(r *audit.Record) {
 	s := &c.stats
-	if s.Records++; s.First.IsZero() || r.Timestamp.Before(s.First) {
+	s.Records++
+	if s.First.IsZero() || r.Timestamp.Before(s.First) {
 		s.First = r.Timestamp
 	}
 	if r.Timestamp.After(s.Last) {
@@ -71,7 +72,8 @@ func (c *Counter) Add(r *audit.Record) {
 		c.hosts.add(r.Target, programOf(r))
 	case r.Type == audit.Gap:
 		if r.Operation == audit.Lost {
-			s.GapCount, s.Lost = s.GapCount+1, s.Lost+r.Count
+			s.GapCount++
+			s.Lost += r.Count
 		}
 		if len(s.Gaps) < listedGaps {
 			s.Gaps = append(s.Gaps, RowOf(r))
@@ -93,18 +95,28 @@ func (c *Counter) session(r *audit.Record) {
 	if r.Operation == audit.Start {
 		c.actions = recent[int, *command]{}
 	}
-	sessions := c.stats.Sessions
-	if n := len(sessions); n == 0 || sessions[n-1].ID != r.Session && n < listedSessions &&
-		!slices.ContainsFunc(sessions, func(s SessionInfo) bool { return s.ID == r.Session }) {
-		c.stats.Sessions = append(sessions, SessionInfo{ID: label(r.Session)})
+	if c.needsListing(r.Session) {
+		c.stats.Sessions = append(c.stats.Sessions, SessionInfo{ID: label(r.Session)})
 	}
 	if r.Setup == nil {
 		return
 	}
 	c.routine.setup = r.Setup
 	if info := &c.stats.Sessions[len(c.stats.Sessions)-1]; info.ID == r.Session {
-		info.Host, info.Mode, info.Workspaces = label(r.Setup.Host), label(r.Setup.Mode), label(strings.Join(r.Setup.Workspaces, ", "))
+		info.Host = label(r.Setup.Host)
+		info.Mode = label(r.Setup.Mode)
+		info.Workspaces = label(strings.Join(r.Setup.Workspaces, ", "))
 	}
+}
+
+// needsListing reports whether a session is new, and there is room to list it.
+func (c *Counter) needsListing(id string) bool {
+	sessions := c.stats.Sessions
+	n := len(sessions)
+	if n >= listedSessions || (n > 0 && sessions[n-1].ID == id) {
+		return false
+	}
+	return !slices.ContainsFunc(sessions, func(s SessionInfo) bool { return s.ID == id })
 }
 
 func (c *Counter) exec(r *audit.Record) {
@@ -120,11 +132,19 @@ func (c *Counter) exec(r *audit.Record) {
 	}
 	if found && known.counted != nil { // what was counted was the agent's wrapper
 		c.stats.CommandCount--
-		if known.counted.Count--; known.counted.Count == 0 {
+		known.counted.Count--
+		if known.counted.Count == 0 {
 			c.commands.remove(known.text)
 		}
 	}
-	known = &command{pid: r.PID, gist: gist(r.Line), handsOn: lastArgument(r), text: label(cmp.Or(r.Line, r.Target)), hasLine: r.Line != "", housekeeping: isAgentsOwn(r)}
+	known = &command{
+		pid:          r.PID,
+		gist:         gist(r.Line),
+		handsOn:      lastArgument(r),
+		text:         label(cmp.Or(r.Line, r.Target)),
+		hasLine:      r.Line != "",
+		housekeeping: isAgentsOwn(r),
+	}
 	if !known.housekeeping {
 		c.stats.CommandCount++
 		known.counted = c.commands.add(known.text, "")
@@ -222,11 +242,14 @@ func (c *Counter) alert(r *audit.Record) *Alert {
 	if r.Status == audit.Blocked || r.Status == audit.Killed {
 		s.Stopped++
 	}
-	if s.AlertsByLevel[alert.Level]++; s.AlertsByLevel[alert.Level] <= alertsPerLevel {
+	s.AlertsByLevel[alert.Level]++
+	if s.AlertsByLevel[alert.Level] <= alertsPerLevel {
 		alert.Row = RowOf(r)
 		if known, found := c.actions.get(r.Action); found && r.Line == "" && known.text != label(r.Target) {
-			if alert.Command = known.text; wraps(r, known.gist) {
-				alert.Text, alert.Command = known.text, ""
+			if wraps(r, known.gist) {
+				alert.Text = known.text
+			} else {
+				alert.Command = known.text
 			}
 		}
 		c.alerts = append(c.alerts, alert)
@@ -240,13 +263,18 @@ func (c *Counter) Stats(limit int) *Stats {
 	s.ByType, s.ByLevel = countsOf[audit.Type](&c.types), countsOf[audit.Level](&c.levels)
 	s.ByStatus, s.ByRule = countsOf[audit.Status](&c.statuses), countsOf[string](&c.rules)
 	s.Rules = c.rules.ranking(limit)
-	s.Commands, s.Programs = c.commands.ranking(limit), c.programs.ranking(limit)
-	s.Changed, s.Secrets, s.Hosts = c.changed.ranking(limit), c.secrets.ranking(limit), c.hosts.ranking(limit)
+	s.Commands = c.commands.ranking(limit)
+	s.Programs = c.programs.ranking(limit)
+	s.Changed = c.changed.ranking(limit)
+	s.Secrets = c.secrets.ranking(limit)
+	s.Hosts = c.hosts.ranking(limit)
 	s.Alerts = make([]Alert, len(c.alerts))
 	for i, alert := range c.alerts {
 		s.Alerts[i] = *alert
 	}
-	slices.SortStableFunc(s.Alerts, func(a, b Alert) int { return cmp.Or(b.Level.Rank()-a.Level.Rank(), a.Time.Compare(b.Time)) })
+	slices.SortStableFunc(s.Alerts, func(a, b Alert) int {
+		return cmp.Or(b.Level.Rank()-a.Level.Rank(), a.Time.Compare(b.Time))
+	})
 	// In JSON, nothing is an empty list rather than null.
 	s.Sessions, s.Gaps = append([]SessionInfo{}, s.Sessions...), append([]Row{}, s.Gaps...)
 	if s.AlertsByLevel == nil {

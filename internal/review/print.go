@@ -81,14 +81,16 @@ func (p *Printer) line(row *Row, indent string) {
 		p.day = day
 		fmt.Fprintln(p.Out, p.paint(faint, row.Time.Local().Format("Monday 2006-01-02 MST")))
 	}
-	margin, colour, text := "", "", row.Text
+	var margin, colour string
 	if row.Flagged || row.Operation == audit.Lost {
 		margin, colour = oneLine(string(row.Level)), levelColours[row.Level]
 	}
+	text := row.Text
 	if !p.Detailed {
 		text = term.Shorten(text, longestLine)
 	}
-	if text = oneLine(row.Verb + " " + text); row.Verb == "$" && !row.Nested {
+	text = oneLine(row.Verb + " " + text)
+	if row.Verb == "$" && !row.Nested {
 		text = p.paint(bold, text)
 	}
 	margin += "         "[min(len(margin), len("dangerous")):]

@@ -21,11 +21,11 @@ func (p *Printer) Stats(s *Stats, limit int) {
 	if s.Records > 0 {
 		p.fact("Time", s.Span())
 	}
-	p.fact("Records", units.Number(s.Records)+within(listCounts(s.ByType, audit.Types)))
+	p.fact("Records", units.Number(s.Records)+inBrackets(listCounts(s.ByType, audit.Types)))
 	p.fact("Levels", listCounts(s.ByLevel, audit.Levels))
 	p.fact("Statuses", listCounts(s.ByStatus, audit.Statuses))
 	p.fact("Commands", units.Number(s.CommandCount))
-	p.fact("Alerts", units.Number(s.AlertCount)+within(listCounts(s.AlertsByLevel, audit.Levels)))
+	p.fact("Alerts", units.Number(s.AlertCount)+inBrackets(listCounts(s.AlertsByLevel, audit.Levels)))
 	switch {
 	case s.GapCount == 0:
 		p.fact("Gaps", "none")
@@ -44,7 +44,7 @@ func (p *Printer) Stats(s *Stats, limit int) {
 				p.Row(row)
 			}
 		}
-		p.more(int(s.AlertCount)-min(limit, len(s.Alerts)), false)
+		p.more(int(s.AlertCount) - min(limit, len(s.Alerts)))
 	}
 	p.ranking("Rules", s.Rules)
 	p.ranking("Top commands", s.Commands)
@@ -73,21 +73,24 @@ func (p *Printer) ranking(title string, ranking Ranking) {
 	}
 	p.heading(title)
 	for _, count := range ranking.Top {
-		how := p.paint(faint, oneLine(within(strings.Join(count.How, ", "))))
+		how := p.paint(faint, oneLine(inBrackets(strings.Join(count.How, ", "))))
 		fmt.Fprintf(p.Out, "%9s %s%s\n", units.Number(count.Count), oneLine(term.Shorten(count.Name, 160)), how)
 	}
-	p.more(ranking.Distinct-len(ranking.Top), ranking.Partial)
+	unlisted := ranking.Distinct - len(ranking.Top)
+	if ranking.Partial {
+		fmt.Fprintf(p.Out, "%9s and over %s more, too many to count exactly\n", "", units.Number(unlisted))
+	} else {
+		p.more(unlisted)
+	}
 }
 
-func (p *Printer) more(n int, partial bool) {
-	if partial {
-		fmt.Fprintf(p.Out, "%9s and over %s more, too many to count exactly\n", "", units.Number(n))
-	} else if n > 0 {
+func (p *Printer) more(n int) {
+	if n > 0 {
 		fmt.Fprintf(p.Out, "%9s and %s more\n", "", units.Number(n))
 	}
 }
 
-func within(text string) string {
+func inBrackets(text string) string {
 	if text == "" {
 		return ""
 	}
@@ -106,6 +109,7 @@ func listCounts[K ~string](counts map[K]uint64, known []K) string {
 	return strings.Join(parts, ", ")
 }
 
+// String returns the session's ID, and as much as is known of where it ran.
 func (s SessionInfo) String() string {
 	text := s.ID
 	if s.Mode != "" {

@@ -50,8 +50,14 @@ func WholeRowOf(r *audit.Record) Row {
 
 func rowOf(r *audit.Record, limit int) Row {
 	row := Row{
-		Time: r.Timestamp, Type: audit.Type(label(string(r.Type))), Operation: audit.Operation(label(string(r.Operation))),
-		Verb: label(string(r.Operation)), Note: label(noteOf(r)), Program: label(programOf(r)), PID: r.PID, Action: r.Action,
+		Time:      r.Timestamp,
+		Type:      audit.Type(label(string(r.Type))),
+		Operation: audit.Operation(label(string(r.Operation))),
+		Verb:      label(string(r.Operation)),
+		Note:      label(noteOf(r)),
+		Program:   label(programOf(r)),
+		PID:       r.PID,
+		Action:    r.Action,
 	}
 	row.judge(r)
 	text := r.Target
@@ -69,7 +75,8 @@ func rowOf(r *audit.Record, limit int) Row {
 	case audit.Start, audit.Stop:
 		text = describeSession(r)
 	case audit.Lost:
-		if row.Verb = "gap"; r.Count > 0 && !strings.Contains(text, fmt.Sprint(r.Count)) {
+		row.Verb = "gap"
+		if r.Count > 0 && !strings.Contains(text, fmt.Sprint(r.Count)) {
 			text += " (" + units.Count(r.Count, "event") + ")"
 		}
 	}
@@ -80,7 +87,8 @@ func rowOf(r *audit.Record, limit int) Row {
 // judge copies the verdict on r.
 func (row *Row) judge(r *audit.Record) {
 	row.Level, row.Status = audit.Level(label(string(r.Level))), audit.Status(label(string(r.Status)))
-	row.Flagged, row.Rule, row.Reason = r.Flagged(), label(r.Rule), label(r.Reason)
+	row.Flagged = r.Flagged()
+	row.Rule, row.Reason = label(r.Rule), label(r.Reason)
 	if r.DecidedBy != "" && r.DecidedBy != r.Rule {
 		row.Reason += "; decided by " + label(r.DecidedBy)
 	}

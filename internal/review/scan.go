@@ -93,12 +93,14 @@ func (s *Scanner) catchUp(add func(r *audit.Record, line []byte)) error {
 			case !isFault:
 				return err
 			case s.records == 0 && s.faults >= hopeless:
-				return fmt.Errorf("%s does not begin with agentwatch records, which are JSON objects, one a line", fault.File)
+				return fmt.Errorf("%s does not begin with agentwatch records, which are JSON objects, one a line",
+					fault.File)
 			}
 			s.report(fault)
 			continue
 		}
-		if s.records++; s.records%1024 == 0 {
+		s.records++
+		if s.records%1024 == 0 {
 			s.showProgress()
 		}
 		if s.Verifier != nil {
@@ -120,7 +122,8 @@ func (s *Scanner) report(fault *audit.Fault) {
 	if s.Verifier != nil {
 		s.Verifier.Fault(fault)
 	}
-	if s.faults++; s.faults <= reportedFaults && s.Faults != nil {
+	s.faults++
+	if s.faults <= reportedFaults && s.Faults != nil {
 		s.erase()
 		fmt.Fprintln(s.Faults, "agentwatch:", term.Escape(fault.Error()))
 	}

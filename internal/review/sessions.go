@@ -100,7 +100,8 @@ func (p *Printer) Listings(listings []Listing) {
 		} else if l.Cleared {
 			length = "cleared"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", oneLine(l.ID), l.Started.Local().Format(time.DateTime), length,
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			oneLine(l.ID), l.Started.Local().Format(time.DateTime), length,
 			oneLine(l.Mode), units.Size(l.Size), oneLine(l.Workspaces), term.Escape(l.Path))
 	}
 	table.Flush()

@@ -91,10 +91,17 @@ func (s *Story) Add(r *audit.Record) {
 	case isRemote(r):
 		s.connect(s.actionOf(r), r)
 	}
-	// A held action's record comes late with an early time, so now can go back.
-	for len(s.waiting) > longestWait || len(s.waiting) > 0 && s.now.Sub(s.waiting[0].touched) > patience {
+	for s.oldestIsDue() {
 		s.release()
 	}
+}
+
+func (s *Story) oldestIsDue() bool {
+	if len(s.waiting) == 0 {
+		return false
+	}
+	// A held action's record comes late with an early time, so now can go back.
+	return len(s.waiting) > longestWait || s.now.Sub(s.waiting[0].touched) > patience
 }
 
 // Flush tells the rows that began before a time, without waiting any longer to amend them.
@@ -141,7 +148,7 @@ func (s *Story) release() {
 
 func (s *Story) actionOf(r *audit.Record) *action {
 	a, found := s.actions.get(r.Action)
-	if !found || r.Action == 0 && s.now.Sub(a.active) > patience {
+	if !found || (r.Action == 0 && s.now.Sub(a.active) > patience) {
 		a = &action{id: rand.Uint64()}
 		s.actions.put(r.Action, a)
 	}

@@ -13,7 +13,8 @@ func (s *Story) exec(r *audit.Record) {
 	}
 	if r.Action == 0 {
 		// A launcher may become the agent in several steps.
-		if r.Flagged() || !isAgentsOwn(r) && (r.Exe == "" || r.PID != s.launcher) {
+		laterStep := r.Exe != "" && r.PID == s.launcher
+		if r.Flagged() || (!laterStep && !isAgentsOwn(r)) {
 			s.queue(RowOf(r))
 		}
 		s.launcher = r.PID
@@ -36,7 +37,9 @@ func (s *Story) exec(r *audit.Record) {
 	case news:
 		s.nest(a, RowOf(r))
 	case isAgentsOwn(r) && r.PID == a.pid && !a.hasLine && !a.headline.Flagged:
-		a.housekeeping, a.headline.withdrawn, a.shown = true, true, false
+		a.housekeeping = true
+		a.headline.withdrawn = true
+		a.shown = false
 	}
 }
 
@@ -44,10 +47,15 @@ func (s *Story) headline(a *action, r *audit.Record) {
 	if a.headline == nil || a.headline.done {
 		a.headline = s.queue(Row{})
 	}
-	a.hasLine, a.housekeeping, a.brief = r.Line != "", isAgentsOwn(r), printable(cmp.Or(r.Line, r.Target), briefLength)
-	a.headline.Row, a.headline.withdrawn = RowOf(r), a.housekeeping && !r.Flagged()
-	a.shown, a.gist = !a.headline.withdrawn, gist(r.Line)
-	a.line, a.handsOn = fingerprint(r.Line), lastArgument(r)
+	a.hasLine = r.Line != ""
+	a.housekeeping = isAgentsOwn(r)
+	a.brief = printable(cmp.Or(r.Line, r.Target), briefLength)
+	a.headline.Row = RowOf(r)
+	a.headline.withdrawn = a.housekeeping && !r.Flagged()
+	a.shown = !a.headline.withdrawn
+	a.gist = gist(r.Line)
+	a.line = fingerprint(r.Line)
+	a.handsOn = lastArgument(r)
 }
 
 // rejudge tells a verdict on an action's own command, without telling that command again.

@@ -7,9 +7,10 @@ import (
 )
 
 func (s *Story) flag(a *action, r *audit.Record) {
-	news, first := a.isNews(r), s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
+	news := a.isNews(r)
+	first := s.once(s.key(a, string(r.Operation)+string(r.Status), r.Target))
 	switch {
-	case news || first && a.flags < burstRows:
+	case news, first && a.flags < burstRows:
 		a.flags++
 		s.nest(a, RowOf(r))
 	case first:
@@ -40,11 +41,13 @@ func (s *Story) change(a *action, r *audit.Record) {
 	}
 	if dir != "" || a.changes >= burstRows {
 		if _, known := s.told.get(s.key(a, "fold", dir)); !known && dir != "" {
-			if a.bulkDirs++; a.bulkDirs > burstRows/3 {
+			a.bulkDirs++
+			if a.bulkDirs > burstRows/3 {
 				dir = ""
 			}
 		}
-		if d := s.fold(a, s.key(a, "fold", dir), r, string(r.Operation)); d.noun != string(r.Operation) {
+		d := s.fold(a, s.key(a, "fold", dir), r, string(r.Operation))
+		if d.noun != string(r.Operation) {
 			d.noun = "change"
 		}
 		return
@@ -61,7 +64,8 @@ func (s *Story) change(a *action, r *audit.Record) {
 		return
 	}
 	a.changes++
-	switch d := s.nest(a, row); r.Operation {
+	d := s.nest(a, row)
+	switch r.Operation {
 	case audit.Write, audit.Mkdir:
 		s.told.put(key, d)
 	case audit.Delete:
@@ -77,7 +81,7 @@ func (s *Story) change(a *action, r *audit.Record) {
 func (s *Story) withdraw(a *action, file string) bool {
 	key := s.key(a, "write", file)
 	d, found := s.told.get(key)
-	if !found || d.Verb != "create" && d.Verb != string(audit.Mkdir) {
+	if !found || (d.Verb != "create" && d.Verb != string(audit.Mkdir)) {
 		return false
 	}
 	s.told.forget(key)
@@ -93,10 +97,12 @@ func (s *Story) fold(a *action, key uint64, r *audit.Record, noun string) *draft
 	d, found := s.told.get(key)
 	if !found || d.done {
 		d = s.nest(a, RowOf(r))
-		d.Verb, d.Note, d.noun = "and", "", label(noun)
+		d.Verb, d.Note = "and", ""
+		d.noun = label(noun)
 		s.told.put(key, d)
 	}
-	d.count, d.touched = d.count+1, s.now
+	d.count++
+	d.touched = s.now
 	if r.Type == audit.File {
 		d.dir = commonDir(d.dir, cmp.Or(bulkDir(r.Target), r.Target))
 	}

@@ -24,6 +24,10 @@ type window[T any] struct {
 	show func(T)
 }
 
+func newWindow[T any](last int, show func(T)) window[T] {
+	return window[T]{tail: Tail[T]{Limit: last}, show: show}
+}
+
 func (w *window[T]) add(item T) {
 	if w.tail.Limit < 0 {
 		w.show(item)
@@ -47,7 +51,7 @@ type storyView struct {
 // StoryView shows the last rows of the story within a filter's time,
 // or all of them if last is negative.
 func StoryView(p *Printer, filter *audit.Filter, last int) View {
-	v := &storyView{rows: window[Row]{Tail[Row]{Limit: last}, p.Row}}
+	v := &storyView{rows: newWindow(last, p.Row)}
 	v.story.Tell = func(row Row) {
 		// Earlier records still count, as the context of later ones.
 		if filter.Covers(row.Time) {
@@ -78,7 +82,8 @@ type listView[T any] struct {
 // ListView shows the last records that match a filter, a line each, or all of
 // them if last is negative.
 func ListView(p *Printer, filter *audit.Filter, last int) View {
-	return &listView[Row]{filter, func(r *audit.Record, _ []byte) Row { return WholeRowOf(r) }, window[Row]{Tail[Row]{Limit: last}, p.Row}}
+	convert := func(r *audit.Record, _ []byte) Row { return WholeRowOf(r) }
+	return &listView[Row]{filter, convert, newWindow(last, p.Row)}
 }
 
 // JSONView is like ListView, but writes the records as the log has them.
@@ -90,7 +95,8 @@ func JSONView(out *bufio.Writer, filter *audit.Filter, last int) View {
 		}
 		return string(line) + "\n"
 	}
-	return &listView[string]{filter, convert, window[string]{Tail[string]{Limit: last}, func(line string) { _, _ = out.WriteString(line) }}}
+	show := func(line string) { _, _ = out.WriteString(line) }
+	return &listView[string]{filter, convert, newWindow(last, show)}
 }
 
 func (v *listView[T]) Add(r *audit.Record, line []byte) {
@@ -123,5 +129,6 @@ func (v *treeView) CatchUp() { v.Close() }
 
 // InTree reports whether a process tree shows r unasked.
 func InTree(r *audit.Record) bool {
-	return r.Flagged() || r.Type == audit.Gap || r.Operation == audit.Exec && r.Error == "" && !r.Housekeeping
+	isCommand := r.Operation == audit.Exec && r.Error == "" && !r.Housekeeping
+	return isCommand || r.Flagged() || r.Type == audit.Gap
 }

@@ -36,14 +36,15 @@ func (t *tracker) takeBaseline(ctx context.Context) error {
 	}
 	t.store.Inherit(t.header, t.baseline.inherited.set)
 
+	const urgent = true // no file is waited for, however busy
 	t.cover(t.options.Protected)
-	t.scanAll(t.takeDue(true))
+	t.scanAll(t.takeDue(urgent))
 	for _, workspace := range t.header.Workspaces {
 		if t.coverage.add(string(workspace)) {
-			t.soil(string(workspace), dirwatch.Activity{Replaced: true})
+			t.markDirty(string(workspace), dirwatch.Activity{Replaced: true})
 		}
 	}
-	t.scanAll(t.takeDue(true))
+	t.scanAll(t.takeDue(urgent))
 
 	t.baseline.smallOnly = false
 	large := t.coverage.omittedFor(store.NoRoom)
@@ -96,7 +97,8 @@ func (t *tracker) notices() []string {
 	for _, workspace := range t.header.Workspaces {
 		if t.coverage.tooBroad(string(workspace)) {
 			notices = append(notices, fmt.Sprintf("Undo does not cover %s, which is too broad to copy, "+
-				"apart from protected files and what an approved command names. Name the project with --workspace.", workspace))
+				"apart from protected files and what an approved command names. "+
+				"Name the project with --workspace.", workspace))
 		}
 	}
 	for _, why := range []store.Omission{store.NoRoom, store.TooMany, store.Unreadable, store.Special} {
@@ -109,7 +111,8 @@ func (t *tracker) notices() []string {
 			names[i] = filepath.Base(path)
 		}
 		slices.Sort(names)
-		notices = append(notices, fmt.Sprintf("Undo skips regenerable directories: %s.", sample(slices.Compact(names), 6)))
+		listed := sample(slices.Compact(names), 6)
+		notices = append(notices, fmt.Sprintf("Undo skips regenerable directories: %s.", listed))
 	}
 	return notices
 }

@@ -5,16 +5,17 @@ import (
 	"strings"
 	"time"
 
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/snapshot/dirwatch"
 	"agentwatch/internal/snapshot/store"
 )
 
 // replacement is what the index held before a recent change that no reported call explains.
 type replacement struct {
-	was     store.Entry
-	started time.Time // when the change was read
-	writing bool      // the file was still open
-	claimed bool      // it went while claimed, so the journal has that already
+	was        store.Entry
+	started    time.Time // when the change was read
+	writing    bool      // the file was still open
+	attributed bool      // it went while attributed to a step, so the journal has that already
 }
 
 // commitUntil puts into the index the readings that ended by then. The caller
@@ -22,7 +23,8 @@ type replacement struct {
 func (t *tracker) commitUntil(then time.Time) {
 	for len(t.readings) > 0 && !t.readings[0].ended.After(then) {
 		r := t.readings[0]
-		t.readings, t.growth = t.readings[1:], t.growth-r.growth
+		t.readings = t.readings[1:]
+		t.growth -= r.growth
 		t.commit(r)
 	}
 	if len(t.readings) == 0 {
@@ -33,60 +35,75 @@ func (t *tracker) commitUntil(then time.Time) {
 func (t *tracker) commit(r reading) {
 	delete(t.beingRead, r.path)
 	known := t.index.get(r.path)
-	claim := t.claimant(r, known)
+	held := t.attributionFor(r, known)
+	byTree := held != nil
 	t.set(r.path, r.entry)
 	t.noteCopy(r)
-	t.noteAuthor(r, known, claim != nil)
-	if claim == nil && r.entry.State != known.State || claim != nil && !r.entry.Exists() && !claim.removed {
-		t.replaced[r.path] = replacement{known, r.started, r.activity.Writing, claim != nil}
-	}
-	if claim != nil && t.overtaken(r, claim) {
-		t.journal.Result(claim.span, store.State{Mode: r.entry.Mode, Omitted: store.TooBrief}, store.Text(claim.movedFrom))
-		delete(t.claims, r.path)
-		claim = nil
-	}
-	if claim != nil {
-		if !claim.read || r.entry.State != known.State {
-			t.journal.Result(claim.span, r.entry.State, store.Text(claim.movedFrom))
-		}
-		// A reading that began before the step's last call may show only part of its work.
-		claim.read = r.started.After(claim.at)
-		closed := claim.opened.IsZero() || !r.activity.Writing && claim.closedBy(r.activity)
-		switch {
-		case !claim.read:
-		case closed || !r.entry.Exists():
-			delete(t.claims, r.path)
-		case !claim.step.finished && t.user.Idle(r.path):
-			// inotify missed the close, as it does in a new directory. One more reading is the result.
-			claim.opened = time.Time{}
-			t.soil(r.path, dirwatch.Activity{})
+	t.noteAuthor(r, known, byTree)
+	changedByOther := !byTree && r.entry.State != known.State
+	removedByOther := byTree && !r.entry.Exists() && !held.removed
+	if changedByOther || removedByOther {
+		t.replaced[r.path] = replacement{
+			was:        known,
+			started:    r.started,
+			writing:    r.activity.Writing,
+			attributed: byTree,
 		}
 	}
-	t.commitOtherNames(r, known, claim)
+	if held != nil && t.overtaken(r, held) {
+		uncopied := store.State{Mode: r.entry.Mode, Omitted: store.TooBrief}
+		t.journal.Result(held.span, uncopied, store.Text(held.movedFrom))
+		delete(t.attributions, r.path)
+		held = nil
+	}
+	if held != nil {
+		t.recordResult(r, known, held)
+	}
+	t.commitOtherNames(r, known, held)
+}
+
+// recordResult journals a reading as a step's result, and ends the attribution once no more can come.
+func (t *tracker) recordResult(r reading, known store.Entry, held *attribution) {
+	if !held.read || r.entry.State != known.State {
+		t.journal.Result(held.span, r.entry.State, store.Text(held.movedFrom))
+	}
+	// A reading that began before the step's last call may show only part of its work.
+	held.read = r.started.After(held.at)
+	closed := held.opened.IsZero() || (!r.activity.Writing && held.closedBy(r.activity))
+	switch {
+	case !held.read:
+	case closed || !r.entry.Exists():
+		delete(t.attributions, r.path)
+	case !held.step.finished && t.user.Idle(r.path):
+		// inotify missed the close, as it does in a new directory. One more reading is the result.
+		held.opened = time.Time{}
+		t.markDirty(r.path, dirwatch.Activity{})
+	}
 }
 
 // overtaken reports whether someone who still has the file open has written to it since
 // the step closed it. The step's own result is then gone, and the reading must not pass for it.
-func (t *tracker) overtaken(r reading, held *claim) bool {
+func (t *tracker) overtaken(r reading, held *attribution) bool {
 	activity := r.activity.Merge(t.dirty[r.path])
-	return held.step.finished && !held.opened.IsZero() && held.closedBy(activity) && activity.Writing && !t.user.Idle(r.path)
+	closed := held.step.finished && !held.opened.IsZero() && held.closedBy(activity)
+	return closed && activity.Writing && !t.user.Idle(r.path)
 }
 
-// claimant returns the claim that explains a reading, or nil if it is not the tree's doing.
-func (t *tracker) claimant(r reading, known store.Entry) *claim {
-	held := t.claims[r.path]
+// attributionFor returns the attribution that explains a reading, or nil if it is not the tree's doing.
+func (t *tracker) attributionFor(r reading, known store.Entry) *attribution {
+	held := t.attributions[r.path]
 	if held != nil && held.read && (!r.entry.Exists() || r.entry.Inode != known.Inode) {
 		// The step still has the old file open, but someone else has taken its name.
-		delete(t.claims, r.path)
+		delete(t.attributions, r.path)
 		held = nil
 	}
 	m, moved := t.moveOver(r.path)
 	if held == nil && r.entry.State != known.State {
 		hidden := t.blamed != nil && !r.entry.Exists() && r.started.Sub(t.blamedAt) < lateness
 		if moved {
-			held = t.claim(m.step, r.path, m.at, known.State, false)
+			held = t.attribute(m.step, r.path, store.Span{Time: m.at, Before: known.State})
 		} else if hidden {
-			held = t.claim(t.blamed, r.path, r.started.Add(-clockSlack), known.State, false)
+			held = t.attribute(t.blamed, r.path, store.Span{Time: r.started.Add(-clockSlack), Before: known.State})
 		}
 	}
 	if held != nil && moved && held.step == m.step {
@@ -106,12 +123,13 @@ func (t *tracker) rewindIfSeenEarly(s *step, c Change) {
 		if !ok || c.Time.Sub(old.started) > lateness || old.started.Before(s.ready) || !seen(old, t.index.get(path)) {
 			return
 		}
-		if !old.was.IsDir() && !t.index.get(path).IsDir() || c.Op != Rename {
+		movesTree := c.Op == Rename && (old.was.IsDir() || t.index.get(path).IsDir())
+		if !movesTree {
 			t.rewind(path)
 			return
 		}
 		for other, inner := range t.replaced {
-			if within(other, path) && !inner.started.Before(old.started) {
+			if realpath.Within(other, path) && !inner.started.Before(old.started) {
 				t.rewind(other)
 			}
 		}
@@ -139,7 +157,7 @@ func (t *tracker) rewindIfSeenEarly(s *step, c Change) {
 }
 
 func (t *tracker) rewind(path string) {
-	if old := t.replaced[path]; !old.claimed {
+	if old := t.replaced[path]; !old.attributed {
 		t.set(path, old.was)
 		delete(t.replaced, path)
 	}

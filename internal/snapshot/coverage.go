@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentwatch/internal/realpath"
 	"agentwatch/internal/snapshot/store"
 	"agentwatch/internal/snapshot/userfs"
 )
@@ -37,11 +38,9 @@ func newCoverage(user userfs.User, home string, excluded []string) *coverage {
 }
 
 // tooBroad reports whether path is, or contains, the home directory.
-func (c *coverage) tooBroad(path string) bool { return within(c.home, path) }
+func (c *coverage) tooBroad(path string) bool { return realpath.Within(c.home, path) }
 
-func (c *coverage) excludes(path string) bool {
-	return slices.ContainsFunc(c.excluded, func(dir string) bool { return within(path, dir) })
-}
+func (c *coverage) excludes(path string) bool { return realpath.WithinAny(path, c.excluded) }
 
 // add makes path a root, and reports whether it may be one.
 func (c *coverage) add(path string) bool {
@@ -77,7 +76,8 @@ func (c *coverage) rootsUnder(dirs ...string) []string {
 	defer c.mu.RUnlock()
 	var roots []string
 	for root := range c.roots {
-		if slices.ContainsFunc(dirs, func(dir string) bool { return filepath.IsAbs(dir) && within(root, dir) }) {
+		holdsRoot := func(dir string) bool { return filepath.IsAbs(dir) && realpath.Within(root, dir) }
+		if slices.ContainsFunc(dirs, holdsRoot) {
 			roots = append(roots, root)
 		}
 	}
@@ -141,9 +141,9 @@ func (c *coverage) omissionsAround(path string, reasons map[string]string) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for omitted, why := range c.omitted {
-		if within(omitted, path) {
+		if realpath.Within(omitted, path) {
 			reasons[omitted] = why.String()
-		} else if within(path, omitted) {
+		} else if realpath.Within(path, omitted) {
 			reasons[path] = why.String()
 		}
 	}

@@ -23,23 +23,23 @@ type search struct {
 
 func (s search) due() bool { return s.step != nil && s.step.finished }
 
-// claimOtherNames claims the covered names of a file that c changed.
-func (t *tracker) claimOtherNames(c Change, id fileID) {
+// attributeOtherNames attributes to c's step the covered names of the file that c changed.
+func (t *tracker) attributeOtherNames(c Change, id fileID) {
 	t.commitUntil(c.Time)
 	for _, path := range t.index.namesOf(id) {
 		if path != c.Path && stillNames(path, id) {
-			t.claimInPlace(t.stepFor(c), c, path)
+			t.attributeInPlace(t.stepFor(c), c, path)
 		}
 	}
 }
 
-// claimInPlace claims path as if c had named it.
-func (t *tracker) claimInPlace(s *step, c Change, path string) {
+// attributeInPlace attributes path to s, as if c had named it.
+func (t *tracker) attributeInPlace(s *step, c Change, path string) {
 	c.Path = path
 	t.rewindIfSeenEarly(s, c)
-	claim := t.touch(s, c, path, false)
+	held := t.touch(s, c, path, mayBeNew)
 	if c.Op == Write {
-		claim.opened = c.Time
+		held.opened = c.Time
 	}
 }
 
@@ -55,7 +55,7 @@ func (t *tracker) lostName(changed Change, origin Op, loss Change) {
 	t.search.everywhere = t.search.everywhere || origin == Link || unknown
 }
 
-// finishSearch claims the files that have changed with no word from inotify.
+// finishSearch attributes to its step the files that have changed with no word from inotify.
 func (t *tracker) finishSearch() {
 	s := t.search
 	if s.step == nil {
@@ -70,7 +70,7 @@ func (t *tracker) finishSearch() {
 	t.takeActivity()
 	for _, path := range changed {
 		if !t.aboutToRead(path) {
-			t.claimInPlace(s.step, s.change, path)
+			t.attributeInPlace(s.step, s.change, path)
 		}
 	}
 }
@@ -79,12 +79,12 @@ func (t *tracker) finishSearch() {
 func (t *tracker) aboutToRead(path string) bool {
 	_, dirty := t.dirty[path]
 	_, reading := t.beingRead[path]
-	return dirty || reading || t.claims[path] != nil
+	return dirty || reading || t.attributions[path] != nil
 }
 
-// soilLinked makes dirty what a person has changed through a name that is not
+// markLinkedDirty makes dirty what a person has changed through a name that is not
 // watched. Of very many such files, each call checks a different sample.
-func (t *tracker) soilLinked() {
+func (t *tracker) markLinkedDirty() {
 	sample := func(yield func(string, store.Entry) bool) {
 		checked := 0
 		for path, writable := range t.index.linked {
@@ -98,7 +98,7 @@ func (t *tracker) soilLinked() {
 		}
 	}
 	for _, path := range changedInPlace(sample, time.Time{}) {
-		t.soil(path, dirwatch.Activity{})
+		t.markDirty(path, dirwatch.Activity{})
 	}
 }
 
@@ -129,7 +129,7 @@ func statIfSame(path string, id fileID) (stat unix.Stat_t, same bool) {
 }
 
 // commitOtherNames brings the other names of a file that was just read into line with it.
-func (t *tracker) commitOtherNames(r reading, known store.Entry, by *claim) {
+func (t *tracker) commitOtherNames(r reading, known store.Entry, by *attribution) {
 	id := idOf(r.entry)
 	nothingNew := known.Linked && idOf(known) == id && r.entry.Like(known.State)
 	if !r.entry.Linked || nothingNew {
@@ -141,7 +141,7 @@ func (t *tracker) commitOtherNames(r reading, known store.Entry, by *claim) {
 		case other.Like(r.entry.State):
 			other.Linked = true
 			t.set(path, other)
-		case t.claims[path] != nil || !stillNames(path, id):
+		case t.attributions[path] != nil || !stillNames(path, id):
 		case by != nil:
 			t.journal.Span(store.Span{
 				Step: by.step.Number, Time: r.ended, Path: store.Text(path), Before: other.State, After: &r.entry.State,

@@ -43,12 +43,6 @@ func parent(path string) string {
 	return dir
 }
 
-// within reports whether path is dir or lies under it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 // get returns the zero Entry for a path where there is nothing.
 func (x *index) get(path string) store.Entry {
 	dir, name := split(path)
@@ -67,7 +61,8 @@ func (x *index) set(path string, entry store.Entry) {
 		*old = entry
 	case old != nil:
 		x.size--
-		if delete(entries, name); len(entries) == 0 {
+		delete(entries, name)
+		if len(entries) == 0 {
 			delete(x.dirs, dir)
 		}
 	case entry.Exists():

@@ -64,7 +64,7 @@ func (p *inPlaceChanges) lookUp(c Change, to *inbox) {
 	p.lastLookup = time.Now()
 	p.lookups[c.Path] = lookup{c, p.lastLookup}
 	if links > 1 {
-		to.offer(func(t *tracker) { t.claimOtherNames(c, id) })
+		to.offer(func(t *tracker) { t.attributeOtherNames(c, id) })
 	}
 	// If it is gone, a directory above may have been renamed.
 	for dir := parent(c.Path); links == 0 && dir != "/"; dir = parent(dir) {
@@ -97,7 +97,10 @@ func (p *inPlaceChanges) setOrigin(path string, origin Op) {
 // identify returns the file at path and how many names it has, or 0 if it cannot
 // tell. It uses only the kernel's caches, so a stalled file system cannot block it.
 func identify(path string) (id fileID, links uint32) {
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | resolveCached}
+	how := &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS | resolveCached,
+	}
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, how)
 	for tries := 1; errors.Is(err, unix.EAGAIN) && tries < 3; tries++ { // a mount or a rename elsewhere spoils a try
 		fd, err = unix.Openat2(unix.AT_FDCWD, path, how)
@@ -107,7 +110,8 @@ func identify(path string) (id fileID, links uint32) {
 	}
 	defer unix.Close(fd)
 	var stat unix.Statx_t
-	if unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_NLINK, &stat) != nil {
+	const wanted = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_NLINK
+	if err := unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, wanted, &stat); err != nil {
 		return fileID{}, 0
 	}
 	id = fileID{uint32(unix.Mkdev(stat.Dev_major, stat.Dev_minor)), stat.Ino}

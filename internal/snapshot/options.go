@@ -51,7 +51,9 @@ type Options struct {
 }
 
 func (o *Options) setDefaults() {
-	o.Dir, o.Limit, o.MaxPaths = cmp.Or(o.Dir, DefaultDir), cmp.Or(o.Limit, DefaultLimit), cmp.Or(o.MaxPaths, defaultMaxPaths)
+	o.Dir = cmp.Or(o.Dir, DefaultDir)
+	o.Limit = cmp.Or(o.Limit, DefaultLimit)
+	o.MaxPaths = cmp.Or(o.MaxPaths, defaultMaxPaths)
 	if o.Regenerable == nil {
 		o.Regenerable = func(string) bool { return false }
 	}

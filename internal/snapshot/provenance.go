@@ -138,7 +138,10 @@ func (p *provenance) sources(deletion Change) (sources []store.Source) {
 		}
 		if p.hasName(read.action, anyName) {
 			sources = append(sources, store.Source{
-				Path: store.Text(deletion.Path), Action: read.action, Read: time.Unix(0, read.at), Deleted: deletion.Time,
+				Path:    store.Text(deletion.Path),
+				Action:  read.action,
+				Read:    time.Unix(0, read.at),
+				Deleted: deletion.Time,
 			})
 		}
 	}
@@ -149,7 +152,8 @@ func (p *provenance) sources(deletion Change) (sources []store.Source) {
 func (p *provenance) sourcesByName(deletion Change) (sources []store.Source) {
 	consider := func(action uint64) {
 		if p.hasName(action, anyName) && p.hasName(action, filepath.Base(deletion.Path)) {
-			sources = append(sources, store.Source{Path: store.Text(deletion.Path), Action: action, Deleted: deletion.Time})
+			source := store.Source{Path: store.Text(deletion.Path), Action: action, Deleted: deletion.Time}
+			sources = append(sources, source)
 		}
 	}
 	if !p.bulkReaders[deletion.Action] {

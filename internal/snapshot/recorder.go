@@ -80,7 +80,8 @@ func (r *Recorder) checkpoint(done func(), prepare func(*tracker)) {
 	done = sync.OnceFunc(done)
 	timeout := time.AfterFunc(patience, func() {
 		done()
-		r.options.Warn(errors.New("a command went ahead after waiting a minute for its snapshot, so undo may not cover it"))
+		r.options.Warn(errors.New("a command went ahead after waiting a minute for its snapshot, " +
+			"so undo may not cover it"))
 	})
 	release := func() {
 		timeout.Stop()

@@ -77,7 +77,7 @@ func (t *tracker) makeRoom(path string, shortage store.Shortage) bool {
 // neededFor yields the copies that may not give way to a new one of path. What
 // the tree wrote gives way only to what may be a first version.
 func (t *tracker) neededFor(path string) iter.Seq[store.State] {
-	first := t.claims[path] == nil && !t.expendable[path]
+	first := t.attributions[path] == nil && !t.expendable[path]
 	return func(yield func(store.State) bool) {
 		for other, entry := range t.held() {
 			indexed := entry == t.index.get(other)
@@ -162,6 +162,6 @@ func (t *tracker) retryOmitted() {
 	}
 	t.retryAt = time.Time{}
 	for _, path := range t.coverage.omittedFor(store.NoRoom) {
-		t.soil(path, dirwatch.Activity{})
+		t.markDirty(path, dirwatch.Activity{})
 	}
 }

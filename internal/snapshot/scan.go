@@ -21,6 +21,11 @@ type reading struct {
 	growth         int // of the index, once this is in it
 }
 
+// absence is the reading of a path where there is nothing.
+func absence(path string, started time.Time) reading {
+	return reading{path: path, activity: dirwatch.Activity{Closed: started}, started: started}
+}
+
 // cover makes roots of paths, and of what they lead to if they are links.
 func (t *tracker) cover(paths []string) {
 	for _, path := range paths {
@@ -31,7 +36,7 @@ func (t *tracker) cover(paths []string) {
 		itself := filepath.Join(t.user.Resolve(parent(path)), filepath.Base(path))
 		for _, root := range []string{itself, t.user.Resolve(path)} {
 			if !t.coverage.includes(root) && t.coverage.add(root) {
-				t.soil(root, dirwatch.Activity{Replaced: true})
+				t.markDirty(root, dirwatch.Activity{Replaced: true})
 			}
 		}
 	}
@@ -43,7 +48,7 @@ func (t *tracker) covered(path string) bool { return t.inCoveredDir(path) && t.a
 // admit reports whether the index has path or can take it, and says so if it cannot.
 func (t *tracker) admit(path string) bool {
 	limit := t.options.MaxPaths + t.options.MaxPaths/4
-	if t.index.size+t.growth < limit || t.index.get(path).Exists() || t.claims[path] != nil {
+	if t.index.size+t.growth < limit || t.index.get(path).Exists() || t.attributions[path] != nil {
 		return true
 	}
 	t.coverage.omit(parent(path), store.TooMany)
@@ -76,14 +81,14 @@ func (t *tracker) inCoveredDir(path string) bool {
 	return true
 }
 
-// soilUnwatched makes dirty what may have changed without a word from inotify.
+// markUnwatchedDirty makes dirty what may have changed without a word from inotify.
 // That includes the roots, whose parents come and go.
-func (t *tracker) soilUnwatched() {
+func (t *tracker) markUnwatchedDirty() {
 	for dir := range t.unwatched {
-		t.soil(dir, dirwatch.Activity{Replaced: true})
+		t.markDirty(dir, dirwatch.Activity{Replaced: true})
 	}
 	for _, root := range t.stamps.changed(t.coverage.rootsUnder("/")) {
-		t.soil(root, dirwatch.Activity{})
+		t.markDirty(root, dirwatch.Activity{})
 	}
 }
 
@@ -108,19 +113,27 @@ func (t *tracker) scanPath(path string, batch map[string]dirwatch.Activity) {
 	if !t.coverage.includes(dir.Path) {
 		_ = t.watcher.Add(dir.Handle(), dir.Path) // failing that, each checkpoint looks
 	}
-	t.scan(dir, path, false, batch)
+	t.scan(dir, path, shallow, batch)
 }
 
 // unseen deals with a path that cannot be reached.
 func (t *tracker) unseen(path string, started time.Time, err error) {
 	if userfs.Missing(err) {
-		t.note(reading{path: path, activity: dirwatch.Activity{Closed: started}, started: started})
+		t.note(absence(path, started))
 	} else if !t.index.get(path).Exists() && t.coverage.rootOf(path) == path {
 		t.coverage.omit(path, store.Unreadable)
 	}
 }
 
-func (t *tracker) scan(dir *userfs.Dir, path string, deep bool, batch map[string]dirwatch.Activity) {
+// A depth says whether a scan goes into a directory that the index has already.
+type depth uint8
+
+const (
+	shallow depth = iota // only if it was replaced
+	deep                 // always
+)
+
+func (t *tracker) scan(dir *userfs.Dir, path string, how depth, batch map[string]dirwatch.Activity) {
 	r := reading{path: path, activity: batch[path], started: time.Now()}
 	delete(batch, path)
 	known := t.index.get(path)
@@ -132,12 +145,14 @@ func (t *tracker) scan(dir *userfs.Dir, path string, deep bool, batch map[string
 		hint = t.baseline.hint(path, known)
 	}
 	var err error
-	if r.entry, err = t.observe(dir, path, hint); err != nil {
+	r.entry, err = t.observe(dir, path, hint)
+	if err != nil {
 		t.unseen(path, r.started, err)
 		return
 	}
 	indexed := known.IsDir() && known.Omitted == 0
-	if !r.entry.IsDir() || indexed && known.Inode == r.entry.Inode && !deep && !r.activity.Replaced {
+	sameDir := indexed && known.Inode == r.entry.Inode && !r.activity.Replaced
+	if !r.entry.IsDir() || (sameDir && how == shallow) {
 		t.note(r)
 		return
 	}
@@ -173,7 +188,8 @@ func (t *tracker) scanDir(r reading, indexed bool, batch map[string]dirwatch.Act
 		r.entry.Omitted = store.TooMany
 		t.unwatch(r.path)
 	}
-	if t.note(r); r.entry.Omitted != 0 {
+	t.note(r)
+	if r.entry.Omitted != 0 {
 		return
 	}
 	for name := range t.index.dirs[r.path] {
@@ -182,7 +198,7 @@ func (t *tracker) scanDir(r reading, indexed bool, batch map[string]dirwatch.Act
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if path := filepath.Join(r.path, name); !t.coverage.excludes(path) && t.admit(path) {
-			t.scan(dir, path, true, batch)
+			t.scan(dir, path, deep, batch)
 		}
 	}
 }
@@ -216,7 +232,7 @@ func (t *tracker) note(r reading) {
 	} else if known.Exists() && !r.entry.Exists() {
 		r.growth = -1
 	}
-	if r.entry != known || t.claims[r.path] != nil {
+	if r.entry != known || t.attributions[r.path] != nil {
 		t.readings = append(t.readings, r)
 		t.growth += r.growth
 	}
@@ -226,7 +242,7 @@ func (t *tracker) note(r reading) {
 	if known.IsDir() && !r.entry.IsDir() {
 		t.unwatch(r.path)
 		for name := range t.index.dirs[r.path] {
-			t.note(reading{path: filepath.Join(r.path, name), activity: dirwatch.Activity{Closed: r.started}, started: r.started})
+			t.note(absence(filepath.Join(r.path, name), r.started))
 		}
 	}
 }
@@ -254,7 +270,7 @@ func (t *tracker) set(path string, entry store.Entry) {
 	ignoresLess := entry.Hash != known.Hash && filepath.Base(path) == ".gitignore"
 	if tracksMore || ignoresLess {
 		for _, dir := range t.coverage.omittedFor(store.Regenerable) {
-			t.soil(dir, dirwatch.Activity{})
+			t.markDirty(dir, dirwatch.Activity{})
 		}
 	}
 }

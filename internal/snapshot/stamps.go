@@ -39,7 +39,8 @@ func (s stamps) changed(paths []string) (changed []string) {
 		if known && before == (stamp{}) && still[dir] {
 			continue
 		}
-		if s.paths[path] = stampOf(path, unix.AT_SYMLINK_NOFOLLOW); s.paths[path] != before {
+		s.paths[path] = stampOf(path, unix.AT_SYMLINK_NOFOLLOW)
+		if s.paths[path] != before {
 			changed = append(changed, path)
 		}
 	}
@@ -50,7 +51,8 @@ func (s stamps) changed(paths []string) (changed []string) {
 func (s stamps) isStill(dir string) bool {
 	before, known := s.parents[dir]
 	now := stampOf(dir, 0)
-	if s.parents[dir] = now; time.Since(time.Unix(now.changed.Unix())) < clockGrain {
+	s.parents[dir] = now
+	if time.Since(time.Unix(now.changed.Unix())) < clockGrain {
 		delete(s.parents, dir) // the next change may leave the same stamp
 	}
 	return known && now == before

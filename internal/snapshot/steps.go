@@ -21,26 +21,29 @@ const (
 	lateness = 2 * time.Second
 )
 
-// attribution is what a tracker knows of who changes what.
-type attribution struct {
+// authorship is what a tracker knows of who changes what.
+type authorship struct {
 	commands  map[uint64]*step // those still running, by action
 	edit      *step            // the agent's latest, if no command has started since
 	numbered  int
 	finishing bool // a command has ended, and its results are not yet read
 
-	claims    map[string]*claim
-	moves     map[string]move // by destination
-	replaced  map[string]replacement
-	databases map[string]copiedDatabase // by Path
+	attributions map[string]*attribution
+	moves        map[string]move // by destination
+	replaced     map[string]replacement
+	databases    map[string]copiedDatabase // by Path
 
 	blamed   *step // for the deletions that a gap has hidden
 	blamedAt time.Time
 }
 
-func newAttribution() attribution {
-	return attribution{
-		commands: map[uint64]*step{}, claims: map[string]*claim{},
-		moves: map[string]move{}, replaced: map[string]replacement{}, databases: map[string]copiedDatabase{},
+func newAuthorship() authorship {
+	return authorship{
+		commands:     map[uint64]*step{},
+		attributions: map[string]*attribution{},
+		moves:        map[string]move{},
+		replaced:     map[string]replacement{},
+		databases:    map[string]copiedDatabase{},
 	}
 }
 
@@ -73,21 +76,21 @@ func (t *tracker) finish(action uint64) {
 		delete(t.commands, action)
 		s.finished = true
 		t.finishing = t.finishing || s == t.blamed
-		t.soilFinished()
+		t.markFinishedDirty()
 	}
 }
 
 func (t *tracker) finishAll() {
-	for _, claim := range t.claims {
-		claim.step.finished = true
+	for _, held := range t.attributions {
+		held.step.finished = true
 	}
-	t.soilFinished()
+	t.markFinishedDirty()
 }
 
-func (t *tracker) soilFinished() {
-	for path, claim := range t.claims {
-		if claim.step.finished {
-			t.soil(path, dirwatch.Activity{})
+func (t *tracker) markFinishedDirty() {
+	for path, held := range t.attributions {
+		if held.step.finished {
+			t.markDirty(path, dirwatch.Activity{})
 			t.finishing = true
 		}
 	}
@@ -109,11 +112,7 @@ func (t *tracker) findStep(c Change) *step {
 		}
 		return t.commands[c.Action]
 	}
-	// However long a temporary file takes to write, putting it in place is the same edit.
-	continues := t.edit != nil && (c.Time.Sub(t.edit.last) < editGap ||
-		c.Op == Rename && c.From == t.edit.created ||
-		c.Op == Chmod && c.Path == t.edit.created && c.Time.Sub(t.edit.last) < lateness)
-	if !continues || c.By != t.edit.by || !slices.Equal(store.Texts(c.Workspaces), t.edit.Workspaces) {
+	if t.edit == nil || !t.edit.continuedBy(c) {
 		t.edit = newStep(c.Action, c.Time, c.By)
 		t.edit.by = c.By
 	}
@@ -122,6 +121,18 @@ func (t *tracker) findStep(c Change) *step {
 		t.edit.created = c.Path
 	}
 	return t.edit
+}
+
+// continuedBy reports whether c is part of the edit s.
+func (s *step) continuedBy(c Change) bool {
+	if c.By != s.by || !slices.Equal(store.Texts(c.Workspaces), s.Workspaces) {
+		return false
+	}
+	pause := c.Time.Sub(s.last)
+	// However long a temporary file takes to write, putting it in place is the same edit.
+	installs := c.Op == Rename && c.From == s.created
+	setsMode := c.Op == Chmod && c.Path == s.created && pause < lateness
+	return pause < editGap || installs || setsMode
 }
 
 // number returns the step's number, putting the step in the journal the first time.
@@ -150,9 +161,10 @@ func (t *tracker) lost() {
 	}
 	t.blamed, t.blamedAt = steps[0], now
 	for path, old := range t.replaced {
-		if !old.claimed && !t.index.get(path).Exists() && old.started.After(t.blamed.ready) && now.Sub(old.started) < lateness {
+		justNow := old.started.After(t.blamed.ready) && now.Sub(old.started) < lateness
+		if justNow && !old.attributed && !t.index.get(path).Exists() {
 			t.rewind(path)
-			t.claim(t.blamed, path, now, t.index.get(path).State, false)
+			t.attribute(t.blamed, path, store.Span{Time: now, Before: t.index.get(path).State})
 		}
 	}
 }
@@ -166,15 +178,16 @@ func (t *tracker) forget(started time.Time) {
 		t.overflowed = time.Time{}
 	}
 	maps.DeleteFunc(t.moves, func(_ string, m move) bool { return m.noted.Before(started) })
-	maps.DeleteFunc(t.claims, func(path string, c *claim) bool {
+	maps.DeleteFunc(t.attributions, func(path string, held *attribution) bool {
 		_, dirty := t.dirty[path]
-		return c.step.finished && !dirty
+		return held.step.finished && !dirty
 	})
 }
 
 // tidy gives back the memory that a burst of changes took. A map never shrinks, so it makes new ones.
 func (t *tracker) tidy() {
 	maps.DeleteFunc(t.replaced, func(_ string, old replacement) bool { return time.Since(old.started) > lateness })
-	t.replaced, t.claims = maps.Collect(maps.All(t.replaced)), maps.Collect(maps.All(t.claims))
+	t.replaced = maps.Collect(maps.All(t.replaced))
+	t.attributions = maps.Collect(maps.All(t.attributions))
 	t.beingRead = map[string]dirwatch.Activity{}
 }

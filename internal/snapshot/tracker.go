@@ -26,10 +26,10 @@ const (
 // tracker is the working part of a Recorder. One goroutine owns it.
 //
 // Two sources tell it of changes: inotify, of anyone's, and the monitor, of the
-// tree's. Either makes a path dirty. The monitor's report also claims the path
-// for a step, which puts the indexed version into the journal. To settle is to
+// tree's. Either makes a path dirty. The monitor's report also attributes the path
+// to a step, which puts the indexed version into the journal. To settle is to
 // read the dirty paths, wait for the monitor to catch up, and only then update
-// the index: what was read is the step's result if the path is claimed by then,
+// the index: what was read is the step's result if the path is attributed by then,
 // and otherwise a person's work.
 type tracker struct {
 	options  Options
@@ -55,7 +55,7 @@ type tracker struct {
 	baseline     *baseline                    // set while it is taken
 	began        time.Time                    // when it ended
 
-	attribution
+	authorship
 	search search
 	rationing
 
@@ -65,13 +65,21 @@ type tracker struct {
 func newTracker(options Options) (*tracker, error) {
 	user := userfs.User{UID: options.UID, GID: options.GID, Groups: options.Groups}
 	t := &tracker{
-		options: options, user: user, inbox: newInbox(), index: newIndex(), attribution: newAttribution(),
-		header:       store.Header{Started: time.Now(), User: user, Invoker: options.Invoker, Home: store.Text(options.Home)},
+		options:      options,
+		user:         user,
+		inbox:        newInbox(),
+		index:        newIndex(),
 		regenerables: newRegenerables(user, options),
-		skipped:      map[string]bool{}, unwatched: map[string]bool{}, warned: map[string]bool{},
-		stamps: newStamps(), rationing: rationing{expendable: map[string]bool{}},
-		dirty: map[string]dirwatch.Activity{}, beingRead: map[string]dirwatch.Activity{},
+		skipped:      map[string]bool{},
+		unwatched:    map[string]bool{},
+		stamps:       newStamps(),
+		dirty:        map[string]dirwatch.Activity{},
+		beingRead:    map[string]dirwatch.Activity{},
+		authorship:   newAuthorship(),
+		rationing:    rationing{expendable: map[string]bool{}},
+		warned:       map[string]bool{},
 	}
+	t.header = store.Header{Started: time.Now(), User: user, Invoker: options.Invoker, Home: store.Text(options.Home)}
 	for _, dir := range options.Workspaces {
 		t.header.Workspaces = append(t.header.Workspaces, store.Text(user.Resolve(dir)))
 	}
@@ -79,16 +87,20 @@ func newTracker(options Options) (*tracker, error) {
 	t.header.Workspaces = slices.Compact(t.header.Workspaces)
 
 	var err error
-	if t.store, err = store.Create(options.Dir, options.Limit); err != nil {
+	t.store, err = store.Create(options.Dir, options.Limit)
+	if err != nil {
 		return nil, err
 	}
-	t.coverage = newCoverage(user, options.Home, append([]string{filepath.Join(options.Dir, "snapshots")}, options.Exclude...))
-	if t.watcher, err = dirwatch.New(t.inbox.wake); err != nil {
+	excluded := append([]string{filepath.Join(options.Dir, "snapshots")}, options.Exclude...)
+	t.coverage = newCoverage(user, options.Home, excluded)
+	t.watcher, err = dirwatch.New(t.inbox.wake)
+	if err != nil {
 		return nil, errors.Join(err, t.store.Close())
 	}
 	t.warn("delete expired snapshots", t.store.Collect())
 	defer t.store.Hold()()
-	if t.journal, err = t.store.NewJournal(options.Session, t.header); err != nil {
+	t.journal, err = t.store.NewJournal(options.Session, t.header)
+	if err != nil {
 		return nil, errors.Join(err, t.watcher.Close(), t.store.Close())
 	}
 	return t, nil
@@ -160,21 +172,21 @@ func (t *tracker) takeActivity() {
 		if !t.covered(path) {
 			continue
 		}
-		t.soil(path, activity)
+		t.markDirty(path, activity)
 		if activity.Replaced && t.covered(parent(path)) {
-			t.soil(parent(path), dirwatch.Activity{}) // for its modification time
+			t.markDirty(parent(path), dirwatch.Activity{}) // for its modification time
 		}
 	}
 	if overflowed {
 		t.overflowed = time.Now()
 		for _, root := range t.coverage.rootsUnder("/") {
-			t.soil(root, dirwatch.Activity{Replaced: true})
+			t.markDirty(root, dirwatch.Activity{Replaced: true})
 		}
 	}
 }
 
-// soil makes a path dirty. With Replaced, so is everything under it.
-func (t *tracker) soil(path string, activity dirwatch.Activity) {
+// markDirty has a path read at the next settle. With Replaced, so is everything under it.
+func (t *tracker) markDirty(path string, activity dirwatch.Activity) {
 	t.dirty[path] = t.dirty[path].Merge(activity)
 }
 
@@ -190,8 +202,8 @@ func (t *tracker) settle() {
 		t.finishSearch()
 	}
 	if len(waiting) > 0 {
-		t.soilUnwatched()
-		t.soilLinked()
+		t.markUnwatchedDirty()
+		t.markLinkedDirty()
 	}
 	t.update(t.takeDue(len(waiting) > 0 || finishing))
 	t.retryRefused()
@@ -242,8 +254,8 @@ func (t *tracker) mustWait(path string, activity dirwatch.Activity, urgent bool)
 	known := t.index.get(path)
 	pause := time.Duration(known.Size/copyRate) * time.Second
 	justCopied := time.Since(time.Unix(0, known.ModTime)).Abs() < pause
-	switch claim := t.claims[path]; {
-	case claim != nil && claim.step.finished:
+	switch held := t.attributions[path]; {
+	case held != nil && held.step.finished:
 		return false
 	case activity.Writing && urgent:
 		return justCopied

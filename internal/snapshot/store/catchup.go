@@ -37,10 +37,11 @@ func (j *Journal) AnswerCatchUps(catchUp func(done func())) (io.Closer, error) {
 // CatchUp waits until a running session's journal has all that happened before the call.
 func (s *Store) CatchUp(session string) error {
 	var conn net.Conn
-	if s.withSocket(session, func(address *net.UnixAddr) (err error) {
+	err := s.withSocket(session, func(address *net.UnixAddr) (err error) {
 		conn, err = net.DialUnix(address.Net, nil, address)
 		return err
-	}) != nil {
+	})
+	if err != nil {
 		return nil //nolint:nilerr // it is not running
 	}
 	defer conn.Close()

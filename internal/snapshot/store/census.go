@@ -190,7 +190,9 @@ func (c *census) cost(m mark) (room int64) {
 // keepSpare keeps the spare versions that fit in so much room in all, by rank
 // and then the newest first. It reports whether any gave way.
 func (c *census) keepSpare(room int64) (gaveWay bool) {
-	slices.SortFunc(c.spare, func(a, b spareVersion) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.at, a.at)) })
+	slices.SortFunc(c.spare, func(a, b spareVersion) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.at, a.at))
+	})
 	for _, version := range c.spare {
 		cost := c.cost(version.object)
 		if cost == 0 || c.kept+cost <= room {

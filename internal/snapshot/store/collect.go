@@ -199,7 +199,10 @@ func (s *Store) sweep(c *census) error {
 	used := c.present
 	err := s.eachFile(func(file objectFile) {
 		kept := file.hash != Hash{} && c.objects[markOf(file.hash)].kept
-		if !kept && s.removeFile(file.name) == nil {
+		if kept {
+			return
+		}
+		if err := s.removeFile(file.name); err == nil {
 			used -= file.room
 		}
 	})

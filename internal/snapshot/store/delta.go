@@ -97,7 +97,9 @@ func (o *object) readDelta(p []byte, offset int64) (n int, err error) {
 
 // pieceAt returns the piece that holds offset, and where it ends.
 func (o *object) pieceAt(offset int64) (at piece, end int64) {
-	next, _ := slices.BinarySearchFunc(o.pieces, offset+1, func(p piece, start int64) int { return cmp.Compare(p.Start, start) })
+	next, _ := slices.BinarySearchFunc(o.pieces, offset+1, func(p piece, start int64) int {
+		return cmp.Compare(p.Start, start)
+	})
 	if next == len(o.pieces) {
 		return o.pieces[next-1], o.size
 	}
@@ -112,17 +114,18 @@ type deltaWriter struct {
 	newBytes int64
 }
 
-func (w *deltaWriter) addFromBase(source, length int64) { w.add(source, length, true) }
+func (w *deltaWriter) addFromBase(source, length int64) {
+	w.add(piece{Start: w.size, Source: source, InBase: true}, length)
+}
 
 func (w *deltaWriter) addNew(data []byte) error {
-	w.add(w.newBytes, int64(len(data)), false)
+	w.add(piece{Start: w.size, Source: w.newBytes}, int64(len(data)))
 	w.newBytes += int64(len(data))
 	_, err := w.out.Write(data)
 	return err
 }
 
-func (w *deltaWriter) add(source, length int64, inBase bool) {
-	next := piece{Start: w.size, Source: source, InBase: inBase}
+func (w *deltaWriter) add(next piece, length int64) {
 	w.size += length
 	continued := len(w.pieces) > 0 && w.pieces[len(w.pieces)-1].runsInto(next)
 	if length > 0 && !continued {

@@ -76,7 +76,10 @@ func (j *Journal) WriteManifest(entries iter.Seq2[string, Entry]) error {
 
 // AmendManifest records that the session now holds entry for path. It takes effect with Flush.
 func (j *Journal) AmendManifest(path string, entry Entry) {
-	if j.manifest != nil && j.manifest.add(path, entry) != nil {
+	if j.manifest == nil {
+		return
+	}
+	if err := j.manifest.add(path, entry); err != nil {
 		j.abandonManifest()
 	}
 }
@@ -87,7 +90,10 @@ func (j *Journal) ManifestIsDue() bool {
 }
 
 func (j *Journal) flushManifest() {
-	if j.manifest != nil && j.manifest.out.Flush() != nil {
+	if j.manifest == nil {
+		return
+	}
+	if err := j.manifest.out.Flush(); err != nil {
 		j.abandonManifest()
 	}
 }

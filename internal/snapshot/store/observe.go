@@ -62,12 +62,14 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 		now.Omitted = Special
 		return now, nil
 	}
-	alike := known.Hash != Hash{} && known.Kind() == now.Kind() && known.Size == now.Size && known.ModTime == now.ModTime
+	sameStamp := known.Kind() == now.Kind() && known.Size == now.Size && known.ModTime == now.ModTime
+	alike := sameStamp && known.Hash != Hash{}
 	if alike && known.Inode == now.Inode && known.ChangeTime == stat.Ctim.Nano() {
 		known.Device = now.Device
 		return known, nil
 	}
-	switch err := now.read(dir, name, sink); {
+	err = now.read(dir, name, sink)
+	switch {
 	case err == nil:
 		now.Xattrs = takeXattrs(dir, name, sink)
 	case userfs.Missing(err):
@@ -75,7 +77,8 @@ func Observe(dir *userfs.Dir, name string, known Entry, sink Sink) (Entry, error
 	case full(err):
 		now.Omitted = NoRoom
 	case alike && known.Mode != now.Mode: // chmod 000
-		now.Hash, now.Xattrs, now.Gist = known.Hash, known.Xattrs, known.Gist
+		now.Hash, now.Gist = known.Hash, known.Gist
+		now.Xattrs = known.Xattrs
 	default:
 		now.Omitted = Unreadable
 	}

@@ -50,7 +50,8 @@ func (s *Store) ReadSession(id string) (*Session, error) {
 		case r.Step != nil:
 			session.Steps[r.Step.Number] = *r.Step
 		case r.Span != nil:
-			session.Spans, spans[r.Span.Number] = append(session.Spans, r.Span), r.Span
+			session.Spans = append(session.Spans, r.Span)
+			spans[r.Span.Number] = r.Span
 		case r.Result != nil && spans[r.Result.Span] != nil:
 			span := spans[r.Result.Span]
 			span.After, span.MovedFrom = &r.Result.State, r.Result.MovedFrom
@@ -124,7 +125,11 @@ func (s *Store) summaries() ([]summary, error) {
 
 // summarize leaves blank what it cannot read.
 func (s *Store) summarize(id string) summary {
-	session := summary{id: id, written: s.modTime(sessionPath(id, "journal")), manifest: s.modTime(sessionPath(id, "manifest"))}
+	session := summary{
+		id:       id,
+		written:  s.modTime(sessionPath(id, "journal")),
+		manifest: s.modTime(sessionPath(id, "manifest")),
+	}
 	file, err := s.root.Open(sessionPath(id, "journal"))
 	if err != nil {
 		session.blank = errors.Is(err, fs.ErrNotExist)

@@ -30,8 +30,10 @@ type Shortage struct {
 	base Hash // what the copy builds on, if it is a delta
 }
 
+// Error returns the text of ErrFull.
 func (Shortage) Error() string { return ErrFull.Error() }
 
+// Unwrap returns ErrFull.
 func (Shortage) Unwrap() error { return ErrFull }
 
 func full(err error) bool {
@@ -79,7 +81,8 @@ func (s *space) take(size, fileSize int64) error {
 
 // add accounts for bytes that have been written.
 func (s *space) add(size int64) error {
-	if s.unsettled += size; s.unsettled > s.allowance() {
+	s.unsettled += size
+	if s.unsettled > s.allowance() {
 		return s.settle()
 	}
 	return nil
@@ -103,7 +106,9 @@ func (s *space) update(count func(used int64) int64) error {
 	defer func() { _ = flock(s.counter, unix.LOCK_UN) }()
 	var number [8]byte
 	_, _ = s.counter.ReadAt(number[:], 0) // a new or unreadable count is zero until the next sweep
-	s.used, s.unsettled = max(count(int64(binary.LittleEndian.Uint64(number[:]))), 0), 0
+	stored := int64(binary.LittleEndian.Uint64(number[:]))
+	s.used = max(count(stored), 0)
+	s.unsettled = 0
 	binary.LittleEndian.PutUint64(number[:], uint64(s.used))
 	if _, err := s.counter.WriteAt(number[:], 0); err != nil {
 		return err

@@ -52,7 +52,7 @@ func (s State) SameContent(t State) bool {
 	case s.Hash == Hash{} || t.Hash == Hash{}:
 		return s.Size == t.Size && s.ModTime == t.ModTime
 	default:
-		return s.Hash == t.Hash || s.Gist != 0 && s.Gist == t.Gist
+		return s.Hash == t.Hash || (s.Gist != 0 && s.Gist == t.Gist)
 	}
 }
 
@@ -76,6 +76,7 @@ const (
 	Outside     Omission = 7
 )
 
+// String returns the reason as a person is told it.
 func (o Omission) String() string {
 	switch o {
 	case Regenerable:
@@ -99,6 +100,7 @@ func (o Omission) String() string {
 // Hash names an object by its contents.
 type Hash [sha256.Size]byte
 
+// String returns h in hexadecimal, which is also its object's name.
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // MarshalText implements encoding.TextMarshaler.

@@ -84,10 +84,12 @@ func (s *Store) prepare() (err error) {
 			return err
 		}
 	}
-	if s.objects, err = s.root.Open("objects"); err != nil {
+	s.objects, err = s.root.Open("objects")
+	if err != nil {
 		return err
 	}
-	if s.space.counter, err = s.root.OpenFile("usage", os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	s.space.counter, err = s.root.OpenFile("usage", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	return s.space.settle()

@@ -92,10 +92,10 @@ func each(items []*Item, phase func(*Item) error) {
 	}
 }
 
-// place opens an item's directory only if a phase turns out to need it.
-type place func(work func(dir *userfs.Dir, name string) error) error
+// A dirOpener opens an item's directory only if a phase turns out to need it.
+type dirOpener func(work func(dir *userfs.Dir, name string) error) error
 
-func (p *Plan) in(phase func(*Item, place) error) func(*Item) error {
+func (p *Plan) in(phase func(*Item, dirOpener) error) func(*Item) error {
 	return func(it *Item) error {
 		return phase(it, func(work func(*userfs.Dir, string) error) error { return p.inDirOf(it.Path, work) })
 	}
@@ -112,9 +112,14 @@ func (p *Plan) inDirOf(path string, work func(dir *userfs.Dir, name string) erro
 
 // save stores what an item will replace.
 func (p *Plan) save(it *Item) error {
-	uncopied := it.now.Omitted != 0 && !it.now.IsDir()
-	if p.inPlace(it) || !uncopied && p.secure(it.now.State) == nil {
+	if p.inPlace(it) {
 		return nil
+	}
+	mayBeStored := it.now.Omitted == 0 || it.now.IsDir()
+	if mayBeStored {
+		if err := p.secure(it.now.State); err == nil {
+			return nil
+		}
 	}
 	saved, err := p.observe(it.Path, store.Entry{}, p.store.Put)
 	switch {
@@ -141,7 +146,7 @@ func (p *Plan) secure(state store.State) (err error) {
 }
 
 // confirm checks, at the last moment, that a path holds what was saved and has no writer.
-func (p *Plan) confirm(it *Item, at place) error {
+func (p *Plan) confirm(it *Item, at dirOpener) error {
 	return at(func(dir *userfs.Dir, name string) error {
 		now, err := store.Observe(dir, name, it.now, store.Digest)
 		if err != nil {
@@ -164,7 +169,7 @@ func attributes(s store.State) userfs.Attributes {
 }
 
 // openUp lets the user work in a read-only directory, until finishDir.
-func openUp(it *Item, at place) error {
+func openUp(it *Item, at dirOpener) error {
 	if !it.now.IsDir() || it.now.Mode&ownerRights == ownerRights {
 		return nil
 	}
@@ -174,7 +179,7 @@ func openUp(it *Item, at place) error {
 }
 
 // makeDir makes a directory that is wanted, in place of any file.
-func (p *Plan) makeDir(it *Item, at place) error {
+func (p *Plan) makeDir(it *Item, at dirOpener) error {
 	if !it.want.IsDir() || it.now.IsDir() {
 		return nil
 	}
@@ -185,7 +190,7 @@ func (p *Plan) makeDir(it *Item, at place) error {
 }
 
 // clearAway removes what is to go, and what a rename could not replace.
-func (p *Plan) clearAway(it *Item, at place) error {
+func (p *Plan) clearAway(it *Item, at dirOpener) error {
 	if !it.unwanted() {
 		return nil
 	}
@@ -199,7 +204,7 @@ func (it *Item) unwanted() bool {
 	return it.now.Exists() && (!it.want.Exists() || it.now.IsDir() != it.want.IsDir())
 }
 
-func removeUnwanted(it *Item, at place) error {
+func removeUnwanted(it *Item, at dirOpener) error {
 	if !it.unwanted() {
 		return nil
 	}
@@ -210,11 +215,11 @@ func removeUnwanted(it *Item, at place) error {
 func (it *Item) wantsFile() bool { return it.want.Exists() && !it.want.IsDir() }
 
 // put restores a file that is in no group.
-func (p *Plan) put(it *Item, at place) error {
+func (p *Plan) put(it *Item, at dirOpener) error {
 	if !it.wantsFile() || it.done {
 		return nil
 	}
-	for _, phase := range []func(*Item, place) error{p.stage, p.confirm, p.install} {
+	for _, phase := range []func(*Item, dirOpener) error{p.stage, p.confirm, p.install} {
 		if err := phase(it, at); err != nil {
 			p.unstage([]*Item{it})
 			return err
@@ -231,7 +236,7 @@ func tempName(name string) string {
 }
 
 // stage writes a file beside its place.
-func (p *Plan) stage(it *Item, at place) error {
+func (p *Plan) stage(it *Item, at dirOpener) error {
 	if !it.wantsFile() || p.inPlace(it) {
 		return nil
 	}
@@ -249,7 +254,7 @@ func (p *Plan) unstage(items []*Item) {
 }
 
 // install puts a staged file in its place.
-func (p *Plan) install(it *Item, at place) error {
+func (p *Plan) install(it *Item, at dirOpener) error {
 	if !it.wantsFile() {
 		return nil
 	}
@@ -267,7 +272,8 @@ func (p *Plan) create(dir *userfs.Dir, name string, want store.State) (err error
 		err = dir.Mkfifo(name)
 	case unix.S_IFLNK:
 		var target []byte
-		if target, err = p.store.Read(want.Hash); err == nil {
+		target, err = p.store.Read(want.Hash)
+		if err == nil {
 			err = dir.Symlink(string(target), name)
 		}
 	default:
@@ -299,13 +305,14 @@ func (p *Plan) setXattrs(dir *userfs.Dir, name string, want store.State) error {
 }
 
 // finishDir sets a directory's attributes, now that nothing more changes in it.
-func (p *Plan) finishDir(it *Item, at place) error {
+func (p *Plan) finishDir(it *Item, at dirOpener) error {
 	if !it.want.IsDir() {
 		return nil
 	}
 	return at(func(dir *userfs.Dir, name string) error {
 		// One with none may be from a run that was killed, and has none to lose.
-		if !it.now.IsDir() || it.Action == Restore && it.now.Xattrs == (store.Hash{}) && it.want.Xattrs != it.now.Xattrs {
+		lacksXattrs := it.now.Xattrs == (store.Hash{}) && it.want.Xattrs != it.now.Xattrs
+		if !it.now.IsDir() || (it.Action == Restore && lacksXattrs) {
 			if err := p.setXattrs(dir, name, it.want); err != nil {
 				return err
 			}

@@ -27,7 +27,8 @@ func (p *Plan) adoptCheckpoint(db database.Database, logPath string) {
 
 // onlyCheckpointed reports whether a SQLite database's files have changed, but hold the same pages as before.
 func (p *Plan) onlyCheckpointed(main, log *store.Span) bool {
-	sameAttributes := main.Before.Mode == main.After.Mode && main.Before.UID == main.After.UID && main.Before.GID == main.After.GID
+	sameOwner := main.Before.UID == main.After.UID && main.Before.GID == main.After.GID
+	sameAttributes := sameOwner && main.Before.Mode == main.After.Mode
 	rewritten := matters(main) || matters(log)
 	if !rewritten || !sameAttributes || !main.After.Exists() {
 		return false

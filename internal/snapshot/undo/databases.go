@@ -60,7 +60,8 @@ func (p *Plan) databases() (databases []*plannedDatabase) {
 			if found.Files == nil {
 				db.files = p.filesUnder(found.Path)
 			}
-			databases, byPath[found.Path] = append(databases, db), db
+			databases = append(databases, db)
+			byPath[found.Path] = db
 		}
 		db.items = append(db.items, item)
 		db.files = append(db.files, item.Path)

@@ -58,7 +58,8 @@ func Load(from *store.Store, invoker int) (*History, error) {
 			continue
 		}
 		if session.Damaged > 0 {
-			h.Problems = append(h.Problems, fmt.Errorf("session %s: its journal is damaged, so some changes cannot be undone", id))
+			damage := fmt.Errorf("session %s: its journal is damaged, so some changes cannot be undone", id)
+			h.Problems = append(h.Problems, damage)
 		}
 		if len(session.Spans) == 0 { // an undo that found nothing to put back
 			noteReverts(session, undoneAt)
@@ -71,7 +72,8 @@ func Load(from *store.Store, invoker int) (*History, error) {
 	h.markUndone(undoneAt)
 	followed := map[*store.Session]bool{}
 	for _, entry := range slices.Backward(h.Entries) {
-		entry.CutOff, followed[entry.Session] = entry.Session.CutOff && !followed[entry.Session], true
+		entry.CutOff = entry.Session.CutOff && !followed[entry.Session]
+		followed[entry.Session] = true
 	}
 	return h, nil
 }
@@ -90,7 +92,8 @@ func entriesOf(session *store.Session) []*Entry {
 		entry := byStep[span.Step]
 		if entry == nil {
 			entry = &Entry{ID: entryID(session.ID, span.Step), Step: session.Steps[span.Step], Session: session}
-			entries, byStep[span.Step] = append(entries, entry), entry
+			entries = append(entries, entry)
+			byStep[span.Step] = entry
 		}
 		entry.spans = append(entry.spans, span)
 	}

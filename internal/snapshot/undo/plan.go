@@ -29,6 +29,7 @@ const (
 	Fail   // something went wrong, and another try may work
 )
 
+// String returns the word that a plan shows for the action.
 func (a Action) String() string {
 	return [...]string{"restore", "remove", "retime", "skip", "leave", "failed"}[a]
 }
@@ -52,7 +53,12 @@ type Item struct {
 }
 
 // IsDir reports whether the item is about a directory.
-func (it *Item) IsDir() bool { return it.want.IsDir() || !it.want.Exists() && it.now.IsDir() }
+func (it *Item) IsDir() bool {
+	if it.want.Exists() {
+		return it.want.IsDir()
+	}
+	return it.now.IsDir()
+}
 
 func (it *Item) active() bool { return it.Action < Skip }
 
@@ -145,7 +151,9 @@ func (p *Plan) session() *store.Session { return p.Entries[0].Session }
 
 // Items returns what is worth telling, by path.
 func (p *Plan) Items() []*Item {
-	return slices.DeleteFunc(p.sorted(), func(it *Item) bool { return it.Action == Retime || it.Action == Skip && it.Note == "" })
+	return slices.DeleteFunc(p.sorted(), func(it *Item) bool {
+		return it.Action == Retime || (it.Action == Skip && it.Note == "")
+	})
 }
 
 // Count returns how many of Items have one of these actions.
@@ -205,7 +213,8 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 	changed := netChange(spans).matters()
 	item := &Item{Path: string(first.Path), want: first.Before}
 	var err error
-	if item.now, err = p.observe(item.Path, store.Entry{State: last.Before}, store.Digest); err != nil {
+	item.now, err = p.observe(item.Path, store.Entry{State: last.Before}, store.Digest)
+	if err != nil {
 		item.stop(Fail, err.Error())
 		return onlyIf(changed, item)
 	}
@@ -225,7 +234,7 @@ func (p *Plan) consider(spans []*store.Span) *Item {
 		return item
 	}
 	switch {
-	case v.conflict || v.edited && !item.now.IsDir():
+	case v.conflict, v.edited && !item.now.IsDir():
 		item.fail(errChanged)
 		item.changedSince = v.conflict
 	case v.obstacle != nil && v.obstacle.Before.Omitted == store.Regenerable:
@@ -248,7 +257,7 @@ func onlyIf(wanted bool, item *Item) *Item {
 // retimed reports whether the time that a path has now is the spans' doing, and so is to be put back.
 func retimed(spans []*store.Span, now, want store.State) bool {
 	return now.ModTime != want.ModTime && slices.ContainsFunc(spans, func(s *store.Span) bool {
-		return s.After == nil || s.After.ModTime == now.ModTime || now.IsDir() && !s.After.IsDir()
+		return s.After == nil || s.After.ModTime == now.ModTime || (now.IsDir() && !s.After.IsDir())
 	})
 }
 
@@ -267,7 +276,7 @@ func movedHere(move *store.Span) string {
 	return note
 }
 
-func (p *Plan) plan(item *Item, v verdict) {
+func (p *Plan) plan(item *Item, v reach) {
 	var notes []string
 	switch {
 	case !item.want.Exists():
@@ -342,7 +351,9 @@ func (p *Plan) checkEmptied(item *Item) {
 // provideDir sees to it that the plan has a directory at path to work in.
 func (p *Plan) provideDir(path string) error {
 	planned := p.items[path]
-	if planned != nil && planned.active() && (planned.want.IsDir() || planned.now.IsDir()) || path == "/" {
+	active := planned != nil && planned.active()
+	provided := active && (planned.want.IsDir() || planned.now.IsDir())
+	if provided || path == "/" {
 		return nil
 	}
 	now, err := p.observe(path, store.Entry{}, store.Digest)
@@ -354,13 +365,18 @@ func (p *Plan) provideDir(path string) error {
 		return nil
 	case now.IsDir():
 		return nil
-	case now.Exists() || planned != nil && planned.active():
+	case now.Exists() || active:
 		return errors.New(path + " is no longer a directory")
 	}
 	if err := p.provideDir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	want := store.State{Mode: unix.S_IFDIR | ownerRights, UID: uint32(p.user.UID), GID: uint32(p.user.GID), ModTime: time.Now().UnixNano()}
+	want := store.State{
+		Mode:    unix.S_IFDIR | ownerRights,
+		UID:     uint32(p.user.UID),
+		GID:     uint32(p.user.GID),
+		ModTime: time.Now().UnixNano(),
+	}
 	note := "made private, since its mode is not known"
 	for _, span := range p.session().Spans {
 		if string(span.Path) == path && span.Before.IsDir() {

@@ -11,8 +11,8 @@ import (
 // that call's work, when the monitor was killed before it saw the result.
 const unseenWindow = 2 * time.Second
 
-// verdict is how far back a path can be taken.
-type verdict struct {
+// A reach is how far back a path can be taken.
+type reach struct {
 	want     store.State
 	conflict bool          // someone has changed the path since
 	edited   bool          // want is a version that someone made between two spans
@@ -25,8 +25,8 @@ type verdict struct {
 // rewind takes a path back through its spans, from the newest that fits what is
 // there now, for as long as each began where the one before it ended. It passes
 // over versions that have no copy, and settles on the oldest that has one.
-func rewind(spans []*store.Span, now store.Entry) verdict {
-	v := verdict{want: now.State}
+func rewind(spans []*store.Span, now store.Entry) reach {
+	v := reach{want: now.State}
 	i, reversed := position(spans, now)
 	if i < 0 {
 		v.conflict = true
@@ -58,8 +58,11 @@ func rewind(spans []*store.Span, now store.Entry) verdict {
 			v.obstacle = span
 			continue
 		}
-		v.want, v.stale, v.obstacle = span.Before, span.Stale, nil
-		v.unseen = v.unseen || span.After == nil && now.Exists()
+		v.want, v.stale = span.Before, span.Stale
+		v.obstacle = nil
+		if span.After == nil && now.Exists() {
+			v.unseen = true
+		}
 		v.moves = passed
 	}
 	return v

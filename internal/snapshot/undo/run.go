@@ -12,7 +12,7 @@ import (
 // Run shows the plan, asks, carries it out and says what came of it. It fails if
 // any path is left as the agent made it, regenerable directories aside.
 func (p *Plan) Run(w io.Writer, confirm func(question string) error) error {
-	p.Show(w, false)
+	p.show(w, shownItems)
 	planned := slices.DeleteFunc(p.Items(), func(it *Item) bool { return !it.active() })
 	if len(planned) == 0 && p.Count(Leave, Fail) > 0 {
 		p.discardDamaged()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,6 +85,7 @@ func writeLines(w io.Writer, heading string, lines []line) {
 }
 
 // List writes the entries, oldest first, each with the files that it changed.
+// Unless full, it names only the first few of an entry's files.
 func List(w io.Writer, entries []*Entry, full bool) {
 	var heading string
 	for _, entry := range entries {
@@ -138,8 +140,11 @@ func (c Change) line() line {
 	return l
 }
 
-// Show writes the plan. Unless full, it cuts short the items that need no comment.
-func (p *Plan) Show(w io.Writer, full bool) {
+// Show writes the whole plan.
+func (p *Plan) Show(w io.Writer) { p.show(w, math.MaxInt) }
+
+// show writes the first limit items of the plan, and any later one that has a note.
+func (p *Plan) show(w io.Writer, limit int) {
 	heading, lines := p.linesOf(p.Items())
 	fmt.Fprintf(w, "In %s:\n", term.Escape(heading))
 	for _, entry := range p.Entries {
@@ -147,7 +152,7 @@ func (p *Plan) Show(w io.Writer, full bool) {
 	}
 	var shown []line
 	for i, l := range lines {
-		if full || i < shownItems || l.note != "" {
+		if i < limit || l.note != "" {
 			shown = append(shown, l)
 		}
 	}
@@ -160,7 +165,8 @@ func (p *Plan) Show(w io.Writer, full bool) {
 			paths(n), p.WholeSession)
 	}
 	if name := term.Escape(p.fileToMoveAside()); name != "" {
-		fmt.Fprintf(w, "To get back the earlier %s even so, rename yours to %s and undo this again.\n", name, name+mineSuffix)
+		fmt.Fprintf(w, "To get back the earlier %s even so, rename yours to %s and undo this again.\n",
+			name, name+mineSuffix)
 	}
 }
 
@@ -170,7 +176,8 @@ func (p *Plan) countEarlierVersions() int {
 	earlier := map[store.Text]bool{}
 	for _, span := range p.session().Spans {
 		item := p.items[string(span.Path)]
-		if item != nil && span.Number < item.lacksCopy && span.Before.Hash != (store.Hash{}) && span.Before.Omitted == 0 {
+		copied := span.Before.Hash != (store.Hash{}) && span.Before.Omitted == 0
+		if copied && item != nil && span.Number < item.lacksCopy {
 			earlier[span.Path] = true
 		}
 	}

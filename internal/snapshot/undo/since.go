@@ -92,7 +92,8 @@ func (p *Plan) changesSince(paths []string) map[string]*store.Span {
 			return nil
 		}
 		changes[path] = &store.Span{
-			Number: math.MaxInt, Step: last.Step, Time: last.Time, Path: store.Text(path), Before: left, After: &now.State,
+			Number: math.MaxInt, Step: last.Step, Time: last.Time,
+			Path: store.Text(path), Before: left, After: &now.State,
 		}
 	}
 	return changes

@@ -107,7 +107,8 @@ func (d *Dir) Open(name string) (*os.File, unix.Stat_t, error) {
 		if err != nil {
 			return err
 		}
-		if err = unix.Fstat(fd, &stat); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = unix.Fstat(fd, &stat)
+		if err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
 			err = errors.New("not a regular file")
 		}
 		if err != nil {

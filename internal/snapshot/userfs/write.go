@@ -96,7 +96,8 @@ func (d *Dir) SetAttributes(name string, want Attributes) error {
 		times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(want.ModTime)}
 		return unix.UtimesNanoAt(d.fd, name, times, unix.AT_SYMLINK_NOFOLLOW)
 	})
-	if err != nil || have.Uid == want.UID && have.Gid == want.GID {
+	sameOwner := have.Uid == want.UID && have.Gid == want.GID
+	if err != nil || sameOwner {
 		return err
 	}
 	if d.user.UID != 0 && int(have.Uid) != d.user.UID {

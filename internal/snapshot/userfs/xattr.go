@@ -40,7 +40,8 @@ func (d *Dir) Xattrs(name string) (attrs []Xattr) {
 		room := maxXattrs
 		for _, name := range names {
 			if value, ok := getXattr(path, name); ok && len(value) <= room {
-				attrs, room = append(attrs, Xattr{[]byte(name), value}), room-len(value)
+				attrs = append(attrs, Xattr{[]byte(name), value})
+				room -= len(value)
 			}
 		}
 		return nil

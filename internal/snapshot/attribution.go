@@ -18,23 +18,23 @@ const (
 	longCall = 100 * time.Millisecond
 )
 
-// claim means that what is next read at a path is a step's doing.
-type claim struct {
+// An attribution says that what is next read at a path is a step's doing.
+type attribution struct {
 	step      *step
 	span      int
 	at        time.Time // of the step's latest call on the path
-	opened    time.Time // of its latest open for writing, which holds the claim until it is closed
+	opened    time.Time // of its latest open for writing, which keeps this until it is closed
 	movedFrom string
 	removed   bool // the latest call took away what was there
 	read      bool // the span has a result
 }
 
 // closedBy reports whether activity has a close that came after the step's latest open.
-func (c *claim) closedBy(activity dirwatch.Activity) bool {
-	return activity.Closed.After(c.opened.Add(-clockSlack))
+func (a *attribution) closedBy(activity dirwatch.Activity) bool {
+	return activity.Closed.After(a.opened.Add(-clockSlack))
 }
 
-// move is a rename, whose step claims whatever is found under its destination.
+// move is a rename, whose step answers for whatever is found under its destination.
 type move struct {
 	step      *step
 	from, to  string
@@ -52,11 +52,15 @@ func (t *tracker) changed(c Change, scratch bool) {
 	case t.covered(c.Path):
 		s := t.stepFor(c)
 		t.rewindIfSeenEarly(s, c)
-		claim := t.touch(s, c, c.Path, !c.Op.creates())
-		if c.Op == Write || c.Op == Create {
-			claim.opened = c.Time
+		prior := existed
+		if c.Op.creates() {
+			prior = mayBeNew
 		}
-		claim.removed = c.Op == Delete
+		held := t.touch(s, c, c.Path, prior)
+		if c.Op == Write || c.Op == Create {
+			held.opened = c.Time
+		}
+		held.removed = c.Op == Delete
 		if c.Op == Delete || c.Op.creates() {
 			t.touchParent(s, c, c.Path)
 		}
@@ -66,7 +70,8 @@ func (t *tracker) changed(c Change, scratch bool) {
 // lostOutside records a loss that there is no copy for.
 func (t *tracker) lostOutside(c Change) {
 	s := t.stepFor(c)
-	if s.outside++; s.outside > maxOutside {
+	s.outside++
+	if s.outside > maxOutside {
 		return
 	}
 	before := store.State{Mode: unix.S_IFREG, Omitted: store.Outside}
@@ -89,7 +94,7 @@ func (t *tracker) renamed(c Change, scratch bool) {
 	var opened time.Time
 	if fromCovered {
 		earlier, _ := t.moveOver(c.From)
-		source := t.touch(s, c, c.From, true)
+		source := t.touch(s, c, c.From, existed)
 		m.origin, opened = cmp.Or(source.movedFrom, earlier.originOf(c.From)), source.opened
 		source.movedFrom = ""
 		if t.index.get(c.From).Omitted != 0 {
@@ -100,44 +105,54 @@ func (t *tracker) renamed(c Change, scratch bool) {
 		m.origin = c.From
 	}
 	if toCovered {
-		destination := t.touch(s, c, c.Path, false)
+		destination := t.touch(s, c, c.Path, mayBeNew)
 		destination.movedFrom, destination.opened = m.origin, opened
 		t.touchTree(s, c, c.Path)
 	}
 	for _, root := range roots {
-		t.touch(s, c, root, false)
+		t.touch(s, c, root, mayBeNew)
 		t.touchTree(s, c, root)
 	}
 	t.moves[m.to] = m
 }
 
-// touchTree claims what is under a renamed path, and the directory above it.
+// touchTree touches what is under a renamed path, and the directory above it.
 func (t *tracker) touchTree(s *step, c Change, top string) {
-	t.soil(top, dirwatch.Activity{Replaced: true})
+	t.markDirty(top, dirwatch.Activity{Replaced: true})
 	for _, path := range t.index.below(top) {
-		t.touch(s, c, path, false).removed = top == c.From
+		t.touch(s, c, path, mayBeNew).removed = top == c.From
 	}
 	t.touchParent(s, c, top)
 }
 
-// touchParent claims the directory that holds path, whose modification time has changed.
+// touchParent touches the directory that holds path, whose modification time has changed.
 func (t *tracker) touchParent(s *step, c Change, path string) {
 	if dir := parent(path); t.index.get(dir).IsDir() {
-		t.touch(s, c, dir, false)
+		t.touch(s, c, dir, mayBeNew)
 	}
 }
 
-// touch claims a path for a step. existed says that the call proves something was there.
-func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
-	held := t.claims[path]
+// A proof is what a call shows of a path as it was before.
+type proof uint8
+
+const (
+	mayBeNew proof = iota
+	existed
+)
+
+// touch attributes a path to the step whose call c changed it.
+func (t *tracker) touch(s *step, c Change, path string, prior proof) *attribution {
+	held := t.attributions[path]
 	if held != nil && held.step == s && !held.read {
 		held.at, held.removed = c.Time, false
-		t.soil(path, dirwatch.Activity{})
+		t.markDirty(path, dirwatch.Activity{})
 		return held
 	}
 	t.noteDatabase(s, c.Time, path)
 	before, stale := t.index.get(path).State, false
-	if _, moved := t.moveOver(path); existed && !before.Exists() && held == nil && !moved && !t.replaced[path].claimed {
+	_, moved := t.moveOver(path)
+	neverSeen := !before.Exists() && held == nil && !moved && !t.replaced[path].attributed
+	if prior == existed && neverSeen {
 		before = store.State{Mode: unix.S_IFREG, Omitted: store.TooBrief}
 		t.set(path, store.Entry{State: before})
 	}
@@ -149,14 +164,15 @@ func (t *tracker) touch(s *step, c Change, path string, existed bool) *claim {
 		unread := t.beingRead[path].Merge(t.dirty[path])
 		stale = t.blind(s, path) || c.Time.Before(t.began) || s.passedOver(unread) || unsavedBefore(c, unread)
 	}
-	claim := t.claim(s, path, c.Time, before, stale && !before.IsDir())
+	fresh := t.attribute(s, path, store.Span{Time: c.Time, Before: before, Stale: stale && !before.IsDir()})
 	if held != nil && held.step == s {
-		claim.opened = held.opened
+		fresh.opened = held.opened
 	}
-	return claim
+	return fresh
 }
 
-// blind reports whether path may have changed unnoticed. Where inotify is no help, only a checkpoint vouches for a copy.
+// blind reports whether path may have changed unnoticed. Where inotify is no
+// help, only a checkpoint vouches for a copy.
 func (t *tracker) blind(s *step, path string) bool {
 	return s.ready.IsZero() && (!t.overflowed.IsZero() || t.unwatched[parent(path)])
 }
@@ -170,17 +186,22 @@ func (s *step) passedOver(activity dirwatch.Activity) bool {
 func unsavedBefore(c Change, activity dirwatch.Activity) bool {
 	earlier := func(t time.Time, by time.Duration) bool { return !t.IsZero() && c.Time.Sub(t) > by }
 	// inotify can report the call itself before it returns, but no such call closes a file.
-	return earlier(activity.Written, clockSlack) ||
-		activity.Writing && earlier(activity.First, longCall) ||
-		earlier(activity.Arrived, longCall) || c.Op != Rename && earlier(activity.Arrived, clockSlack)
+	closed := earlier(activity.Written, clockSlack)
+	stillWriting := activity.Writing && earlier(activity.First, longCall)
+	arrivalSlack := clockSlack
+	if c.Op == Rename {
+		arrivalSlack = longCall
+	}
+	return closed || stillWriting || earlier(activity.Arrived, arrivalSlack)
 }
 
-func (t *tracker) claim(s *step, path string, at time.Time, before store.State, stale bool) *claim {
-	span := t.journal.Span(store.Span{Step: t.number(s), Time: at, Path: store.Text(path), Before: before, Stale: stale})
-	t.claims[path] = &claim{step: s, span: span, at: at}
+// attribute journals span as the step's change to path, and has the result read.
+func (t *tracker) attribute(s *step, path string, span store.Span) *attribution {
+	span.Step, span.Path = t.number(s), store.Text(path)
+	t.attributions[path] = &attribution{step: s, span: t.journal.Span(span), at: span.Time}
 	delete(t.replaced, path)
-	t.soil(path, dirwatch.Activity{})
-	return t.claims[path]
+	t.markDirty(path, dirwatch.Activity{})
+	return t.attributions[path]
 }
 
 // moveOver returns the latest unsettled rename whose destination is path or holds it.
