@@ -37,7 +37,8 @@ func Describe(ctx context.Context, paths []string, scope Scope) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	counts, counted, began := map[status]int{}, 0, time.Now()
+	counts, counted := map[status]int{}, 0
+	began := time.Now()
 	err := walkPatterns(ctx, paths, scope, func(f file) {
 		counts[f.status]++
 		counted++
