@@ -7,34 +7,6 @@ import (
 	"slices"
 )
 
-// recentSize is the least number of keys that a recent remembers.
-const recentSize = 10_000
-
-// A recent is a map that forgets the keys that have not been used for longest.
-type recent[K comparable, V any] struct{ young, old map[K]V }
-
-func (r *recent[K, V]) get(key K) (V, bool) {
-	value, found := r.young[key]
-	if !found {
-		if value, found = r.old[key]; found {
-			r.put(key, value)
-		}
-	}
-	return value, found
-}
-
-func (r *recent[K, V]) put(key K, value V) {
-	if r.young == nil || len(r.young) >= recentSize {
-		r.young, r.old = map[K]V{}, r.young
-	}
-	r.young[key] = value
-}
-
-func (r *recent[K, V]) forget(key K) {
-	delete(r.young, key)
-	delete(r.old, key)
-}
-
 var seed = maphash.MakeSeed()
 
 // fingerprint stands for text as a key, at a fixed size.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentwatch/audit"
+	"agentwatch/internal/recent"
 )
 
 const (
@@ -23,8 +24,8 @@ type Counter struct {
 	types, levels, statuses, rules              tally
 	commands, programs, changed, secrets, hosts tally
 
-	actions recent[int, *command]
-	flagged recent[uint64, *Alert]
+	actions recent.Map[int, *command]
+	flagged recent.Map[uint64, *Alert]
 	alerts  []*Alert
 }
 
@@ -93,7 +94,7 @@ func (c *Counter) Skip(r *audit.Record) {
 
 func (c *Counter) session(r *audit.Record) {
 	if r.Operation == audit.Start {
-		c.actions = recent[int, *command]{}
+		c.actions = recent.Map[int, *command]{}
 	}
 	if c.needsListing(r.Session) {
 		c.stats.Sessions = append(c.stats.Sessions, SessionInfo{ID: label(r.Session)})
@@ -126,7 +127,7 @@ func (c *Counter) exec(r *audit.Record) {
 	if !r.Housekeeping && r.Line == "" && programOf(r) != "" {
 		c.programs.add(programOf(r), "")
 	}
-	known, found := c.actions.get(r.Action)
+	known, found := c.actions.Get(r.Action)
 	if found && !known.givesWayTo(r) {
 		return
 	}
@@ -150,7 +151,7 @@ func (c *Counter) exec(r *audit.Record) {
 		known.counted = c.commands.add(known.text, "")
 	}
 	if r.Action != 0 {
-		c.actions.put(r.Action, known)
+		c.actions.Put(r.Action, known)
 	}
 }
 
@@ -174,7 +175,7 @@ func (c *Counter) file(r *audit.Record) {
 	if !r.Changes() || !succeeded(r) || c.routine.includes(r) {
 		return
 	}
-	if known, found := c.actions.get(r.Action); found && known.housekeeping && !r.Flagged() && bulkDirOf(r) != "" {
+	if known, found := c.actions.Get(r.Action); found && known.housekeeping && !r.Flagged() && bulkDirOf(r) != "" {
 		return
 	}
 	c.changed.budget = 4 * smallBudget
@@ -212,8 +213,8 @@ func (c *Counter) flag(r *audit.Record) {
 		key = fingerprint(r.Session, r.Rule, r.Target, string(r.Status))
 	}
 	if r.Alert {
-		c.flagged.put(key, c.alert(r))
-	} else if alert, found := c.flagged.get(key); found {
+		c.flagged.Put(key, c.alert(r))
+	} else if alert, found := c.flagged.Get(key); found {
 		alert.include(r)
 	}
 }
@@ -245,7 +246,7 @@ func (c *Counter) alert(r *audit.Record) *Alert {
 	s.AlertsByLevel[alert.Level]++
 	if s.AlertsByLevel[alert.Level] <= alertsPerLevel {
 		alert.Row = RowOf(r)
-		if known, found := c.actions.get(r.Action); found && r.Line == "" && known.text != label(r.Target) {
+		if known, found := c.actions.Get(r.Action); found && r.Line == "" && known.text != label(r.Target) {
 			if wraps(r, known.gist) {
 				alert.Text = known.text
 			} else {

@@ -9,6 +9,7 @@ import (
 	"agentwatch/audit"
 	"agentwatch/internal/agent"
 	"agentwatch/internal/realpath"
+	"agentwatch/internal/recent"
 )
 
 // agentState marks the places where the agents keep their transcripts, locks and scratch files.
@@ -18,7 +19,7 @@ var agentState = agent.Collect(func(p *agent.Profile) []string { return p.Files.
 type routine struct {
 	setup *audit.Setup
 	// mountPoints holds what a sandbox made to mount on, and will remove again.
-	mountPoints recent[uint64, bool]
+	mountPoints recent.Map[uint64, bool]
 }
 
 // includes reports whether the change r is to a terminal, to /proc, to a
@@ -61,15 +62,15 @@ func (n *routine) inWorkspace(file string) bool {
 func (n *routine) isScaffolding(r *audit.Record) bool {
 	if r.Operation == audit.Delete {
 		key := fingerprint(r.Target)
-		_, made := n.mountPoints.get(key)
-		n.mountPoints.forget(key)
+		_, made := n.mountPoints.Get(key)
+		n.mountPoints.Delete(key)
 		return made
 	}
 	makes := r.Operation == audit.Mkdir || r.Operation == audit.Symlink || r.Created
 	if !makes || path.Base(r.Exe) != "bwrap" {
 		return false
 	}
-	n.mountPoints.put(fingerprint(strings.TrimPrefix(r.Target, "/newroot")), true)
+	n.mountPoints.Put(fingerprint(strings.TrimPrefix(r.Target, "/newroot")), true)
 	return true
 }
 

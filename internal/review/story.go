@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agentwatch/audit"
+	"agentwatch/internal/recent"
 	"agentwatch/internal/units"
 )
 
@@ -29,10 +30,10 @@ type Story struct {
 	routine  routine
 	now      time.Time
 	waiting  []*draft
-	actions  recent[int, *action]
-	told     recent[uint64, *draft] // by action and file
-	launcher int                    // the last process to exec outside any action
-	current  int                    // the action of the last command told
+	actions  recent.Map[int, *action]
+	told     recent.Map[uint64, *draft] // by action and file
+	launcher int                        // the last process to exec outside any action
+	current  int                        // the action of the last command told
 }
 
 // A draft is a row that may still be amended or withdrawn.
@@ -77,7 +78,7 @@ func (s *Story) Add(r *audit.Record) {
 			s.routine.setup = r.Setup
 		}
 		if r.Operation == audit.Start {
-			s.actions, s.told = recent[int, *action]{}, recent[uint64, *draft]{}
+			s.actions, s.told = recent.Map[int, *action]{}, recent.Map[uint64, *draft]{}
 		}
 		s.queue(RowOf(r))
 	case r.Operation == audit.Exec:
@@ -147,10 +148,10 @@ func (s *Story) release() {
 }
 
 func (s *Story) actionOf(r *audit.Record) *action {
-	a, found := s.actions.get(r.Action)
+	a, found := s.actions.Get(r.Action)
 	if !found || (r.Action == 0 && s.now.Sub(a.active) > patience) {
 		a = &action{id: rand.Uint64()}
-		s.actions.put(r.Action, a)
+		s.actions.Put(r.Action, a)
 	}
 	a.active = s.now
 	return a
@@ -165,9 +166,9 @@ func (s *Story) key(a *action, kind, target string) uint64 { return a.id + finge
 
 // once reports whether this is the first time that an action has come across key.
 func (s *Story) once(key uint64) bool {
-	_, told := s.told.get(key)
+	_, told := s.told.Get(key)
 	if !told {
-		s.told.put(key, nil)
+		s.told.Put(key, nil)
 	}
 	return !told
 }

@@ -26,7 +26,7 @@ func (s *Story) exec(r *audit.Record) {
 	case a.headline == nil:
 		a.pid = r.PID
 		s.headline(a, r)
-		s.actions.forget(0)
+		s.actions.Delete(0)
 	case r.Line != "" && !a.hasLine && (a.housekeeping || lastArgument(r) == a.handsOn):
 		if a.headline.Flagged {
 			a.headline = nil // a flagged wrapper stays
@@ -90,7 +90,7 @@ func (a *action) isNews(r *audit.Record) bool {
 }
 
 func (s *Story) exit(r *audit.Record) {
-	a, found := s.actions.get(r.Action)
+	a, found := s.actions.Get(r.Action)
 	if !found || r.Action == 0 || r.PID != a.pid || a.ended {
 		return
 	}

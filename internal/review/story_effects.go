@@ -40,7 +40,7 @@ func (s *Story) change(a *action, r *audit.Record) {
 		return
 	}
 	if dir != "" || a.changes >= burstRows {
-		if _, known := s.told.get(s.key(a, "fold", dir)); !known && dir != "" {
+		if _, known := s.told.Get(s.key(a, "fold", dir)); !known && dir != "" {
 			a.bulkDirs++
 			if a.bulkDirs > burstRows/3 {
 				dir = ""
@@ -53,7 +53,7 @@ func (s *Story) change(a *action, r *audit.Record) {
 		return
 	}
 	row, key := RowOf(r), s.key(a, "write", r.Target)
-	written, told := s.told.get(key)
+	written, told := s.told.Get(key)
 	switch {
 	case r.Operation == audit.Write && told:
 		return
@@ -67,9 +67,9 @@ func (s *Story) change(a *action, r *audit.Record) {
 	d := s.nest(a, row)
 	switch r.Operation {
 	case audit.Write, audit.Mkdir:
-		s.told.put(key, d)
+		s.told.Put(key, d)
 	case audit.Delete:
-		s.told.forget(key)
+		s.told.Delete(key)
 	case audit.Chmod, audit.Chown, audit.Truncate:
 		if told && !written.done {
 			written.sequels = append(written.sequels, d)
@@ -80,11 +80,11 @@ func (s *Story) change(a *action, r *audit.Record) {
 // withdraw takes back the row that told of a file's creation, if it has not been told yet.
 func (s *Story) withdraw(a *action, file string) bool {
 	key := s.key(a, "write", file)
-	d, found := s.told.get(key)
+	d, found := s.told.Get(key)
 	if !found || (d.Verb != "create" && d.Verb != string(audit.Mkdir)) {
 		return false
 	}
-	s.told.forget(key)
+	s.told.Delete(key)
 	for _, d := range append(d.sequels, d) {
 		d.withdrawn = true
 		a.changes--
@@ -94,12 +94,12 @@ func (s *Story) withdraw(a *action, file string) bool {
 
 // fold counts r in the row that stands for the rest of a burst.
 func (s *Story) fold(a *action, key uint64, r *audit.Record, noun string) *draft {
-	d, found := s.told.get(key)
+	d, found := s.told.Get(key)
 	if !found || d.done {
 		d = s.nest(a, RowOf(r))
 		d.Verb, d.Note = "and", ""
 		d.noun = label(noun)
-		s.told.put(key, d)
+		s.told.Put(key, d)
 	}
 	d.count++
 	d.touched = s.now

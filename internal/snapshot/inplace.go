@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"agentwatch/internal/recent"
 )
 
 // A change in place shows under every name of a file, but inotify and the monitor
@@ -23,7 +25,7 @@ func (op Op) changesInPlace() bool {
 type inPlaceChanges struct {
 	mu      sync.Mutex
 	seed    maphash.Seed
-	origins map[uint64]Op // Create or Link, for the names that the tree made
+	origins recent.Map[uint64, Op] // Create or Link, for the names that the tree made
 
 	// A name is looked up some time after the call, and may have changed hands by then.
 	lookups    map[string]lookup
@@ -36,7 +38,11 @@ type lookup struct {
 }
 
 func newInPlaceChanges() *inPlaceChanges {
-	return &inPlaceChanges{seed: maphash.MakeSeed(), origins: map[uint64]Op{}, lookups: map[string]lookup{}}
+	return &inPlaceChanges{
+		seed:    maphash.MakeSeed(),
+		origins: recent.Map[uint64, Op]{Size: maxMade / 2},
+		lookups: map[string]lookup{},
+	}
 }
 
 // follow tells the tracker if c may bear on files that it does not name.
@@ -76,21 +82,17 @@ func (p *inPlaceChanges) lookUp(c Change, to *inbox) {
 func (p *inPlaceChanges) lose(path string, c Change, to *inbox) Op {
 	earlier, found := p.lookups[path]
 	if found && c.Time.Sub(earlier.at) < longCall {
-		origin := p.origins[maphash.String(p.seed, earlier.change.Path)]
+		origin, _ := p.origins.Get(maphash.String(p.seed, earlier.change.Path))
 		to.offer(func(t *tracker) { t.lostName(earlier.change, origin, c) })
 		delete(p.lookups, path)
 	}
-	key := maphash.String(p.seed, path)
-	defer delete(p.origins, key)
-	return p.origins[key]
+	origin, _ := p.origins.Take(maphash.String(p.seed, path))
+	return origin
 }
 
 func (p *inPlaceChanges) setOrigin(path string, origin Op) {
-	if len(p.origins) >= maxMade {
-		clear(p.origins)
-	}
 	if origin != 0 {
-		p.origins[maphash.String(p.seed, path)] = origin
+		p.origins.Put(maphash.String(p.seed, path), origin)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"agentwatch/internal/recent"
 	"agentwatch/internal/snapshot/store"
 )
 
@@ -29,7 +30,7 @@ type provenance struct {
 
 	mu sync.Mutex
 	// made holds the action that created each path.
-	made map[uint64]uint64
+	made recent.Map[uint64, uint64]
 	// moving holds the actions that have read a file that was then deleted. What they made may be its copy.
 	moving map[uint64]bool
 	// earlierReads is what reads held when it was last full.
@@ -49,7 +50,7 @@ type latestReads [readsPerFile]struct {
 func newProvenance() *provenance {
 	return &provenance{
 		seed:        maphash.MakeSeed(),
-		made:        map[uint64]uint64{},
+		made:        recent.Map[uint64, uint64]{Size: maxMade / 2},
 		moving:      map[uint64]bool{},
 		reads:       map[uint64]latestReads{},
 		bulkReaders: map[uint64]bool{},
@@ -106,18 +107,14 @@ func (p *provenance) noteChange(c Change, covered bool) (scratch bool) {
 	if covered {
 		p.addName(c.Action, anyName)
 	} else if scratch || c.Op.creates() {
-		if len(p.made) >= maxMade {
-			clear(p.made)
-		}
-		p.made[p.key(c.Path)] = c.Action
+		p.made.Put(p.key(c.Path), c.Action)
 	}
 	return scratch
 }
 
 func (p *provenance) forgetMade(path string) (scratch bool) {
 	key := p.key(path)
-	action, made := p.made[key]
-	delete(p.made, key)
+	action, made := p.made.Take(key)
 	return made && !p.moving[action]
 }
 
