@@ -44,7 +44,7 @@ func (s *Session) ask(d *decision, r *request) {
 	}
 	go func() {
 		answer := s.askPerson(ctx, question, stake)
-		if isLasting(answer) {
+		if isLasting(answer) && ctx.Err() == nil {
 			s.book.allow(entry, answer.Choice == prompt.Always)
 		}
 		s.post(func() { s.settle(d, answer) })

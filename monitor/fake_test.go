@@ -33,6 +33,9 @@ type fakeMachine struct {
 	losses  bpf.Losses
 	unsent  map[int]bpf.Hold
 	asked   []*fakeQuestion // oldest first
+
+	slowDisk bool     // no checkpoint ends by itself
+	copying  []func() // ends those that have begun
 }
 
 type fakeQuestion struct {
@@ -247,6 +250,10 @@ func (m *fakeMachine) openQuestions() []*fakeQuestion {
 
 func (m *fakeMachine) Starting(_ uint64, text string, done func()) {
 	m.note("checkpoint before", text)
+	if m.slowDisk {
+		m.copying = append(m.copying, done)
+		return
+	}
 	done()
 }
 

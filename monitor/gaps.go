@@ -7,7 +7,6 @@ import (
 
 	"agentwatch/audit"
 	"agentwatch/bpf"
-	"agentwatch/internal/gate"
 )
 
 // reportLosses logs what the kernel could not deliver, and repairs what it can.
@@ -113,7 +112,7 @@ func (h *Host) dropEnded(members []int) {
 func (h *Host) judgeUnannounced(pid int, hold bpf.Hold) {
 	p := h.process(pid)
 	if p == nil {
-		h.gate.Release(pid, gate.Nothing) // its session has ended
+		h.releaseUnwatched(pid)
 		return
 	}
 	s := p.session()

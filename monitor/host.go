@@ -71,7 +71,8 @@ func open(config HostConfig, attach func(*Host) error) (h *Host, err error) {
 	return h, nil
 }
 
-// Close ends every session. Whatever is still held then is refused, and the rest runs on unwatched.
+// Close ends every session, and then lets go of the kernel. Whatever is still held is
+// refused, and the rest runs on unwatched. Each session's Wait must follow.
 func (h *Host) Close() error {
 	h.post(func() { h.closing = true })
 	<-h.stopped
@@ -107,9 +108,9 @@ func (h *Host) run() {
 func (h *Host) shutDown() {
 	for _, s := range h.sessions { // left by a panic
 		s.out.log.Flush()
+		close(s.ended)
 	}
 	h.mu.Lock()
-
 	h.events = nil // so that post wakes no ring that is closed
 	h.mu.Unlock()
 	if h.config.Enforce {
@@ -171,9 +172,12 @@ func (h *Host) route(event bpf.Event) {
 	case p != nil:
 		p.session().handle(p, event)
 	case origin.Held:
-		h.gate.Release(origin.PID, gate.Nothing) // its session has ended
+		h.releaseUnwatched(origin.PID)
 	}
 }
+
+// releaseUnwatched is for a process that was held after its session had ended.
+func (h *Host) releaseUnwatched(pid int) { h.gate.Release(pid, gate.Nothing) }
 
 func (h *Host) onOpening(o *gate.Opening) {
 	if !h.tree.Contains(o.PID) {
@@ -235,10 +239,11 @@ func (h *Host) remove(s *Session) {
 	h.fail(h.arm())
 }
 
-// finish judges what is still in the ring for a session, with nobody left to ask, and ends it.
+// finish refuses what waits for a session, judges what is still in the ring for it, and ends it.
 func (h *Host) finish(s *Session) {
 	s.ending = true
 	s.denyQuestions(prompt.ByShutdown)
+	s.refuseUnsaved()
 	h.turn()
 	h.reportLosses()
 	s.writeStop()

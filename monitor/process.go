@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"agentwatch/bpf"
@@ -51,6 +52,8 @@ type process struct {
 	postponed *request
 	// restrained is set while it needs a thaw to go on.
 	restrained bool
+	// unsaved is set while its program waits for undo's copies. The saver's goroutine clears it.
+	unsaved atomic.Bool
 	// refused is set once it has been told to die.
 	refused bool
 	// judgedOpens holds the threads whose next open is in the log already.

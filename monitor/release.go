@@ -51,7 +51,21 @@ func (s *Session) releaseProgram(r *request) {
 	}
 	following := s.admit(r)
 	p.restrained = false
-	s.saveFirst(r, func() { s.host.gate.Release(p.pid, following) })
+	p.unsaved.Store(true)
+	s.saveFirst(r, func() {
+		if p.unsaved.Swap(false) {
+			s.host.gate.Release(p.pid, following)
+		}
+	})
+}
+
+// refuseUnsaved kills the programs that still wait for undo's copies, which would run unwatched.
+func (s *Session) refuseUnsaved() {
+	for _, p := range s.processes {
+		if p.unsaved.Swap(false) {
+			p.kill("agentwatch: refused, as the monitor is stopping.")
+		}
+	}
 }
 
 // followProgram catches up with a program that was not held.
@@ -103,14 +117,21 @@ func (r *request) worksElsewhere() bool {
 
 // killTree goes on until the tree is empty, since a process can fork until it dies.
 func (s *Session) killTree() {
-	killed := map[int]bool{}
+	tree, seen := s.host.tree, map[int]bool{}
 	for more := true; more; {
 		more = false
-		for _, pid := range s.members() {
-			if !killed[pid] {
-				killed[pid], more = true, true
+		members, err := tree.Members()
+		s.fail(err)
+		for _, pid := range members {
+			if seen[pid] {
+				continue
+			}
+			seen[pid] = true
+			isOurs := s.host.sessionOf(pid) == s
+			if isOurs {
 				s.host.gate.Refuse(pid, "")
 			}
+			more = more || isOurs || !tree.Contains(pid) // one that has just died may have forked first
 		}
 	}
 }

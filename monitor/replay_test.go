@@ -137,6 +137,8 @@ func (r *replay) step(verb string, args []string) {
 		r.check(err)
 		defer r.lock()()
 		r.clock = r.clock.Add(pause)
+	case "disk":
+		r.host.call(func() { r.setDisk(args[0]) })
 	case "opening":
 		r.opening(r.number(args[0]), args[1], absolute(args[2]))
 	case "lose":
@@ -144,6 +146,14 @@ func (r *replay) step(verb string, args []string) {
 	default:
 		r.send(r.event(verb, args))
 	}
+}
+
+// setDisk ends the checkpoints that wait, and says whether new ones will.
+func (r *replay) setDisk(speed string) {
+	for _, done := range r.copying {
+		done()
+	}
+	r.slowDisk, r.copying = speed == "slow", nil
 }
 
 // absolute takes a path from the project, or after ~ from the home directory.

@@ -128,7 +128,7 @@ func (s *Session) adopt(pid int, o *owner) (added bool, err error) {
 	return true, nil
 }
 
-// coverDaemon adds the daemon in which a Codex terminal's commands really run.
+// coverDaemon adds the daemon in which an agent's terminal has its commands run.
 func (s *Session) coverDaemon(terminal *process) {
 	if !terminal.usesSharedDaemon() {
 		return
@@ -154,7 +154,8 @@ func (s *Session) adoptDaemon(pid int, o *owner) error {
 	if !added {
 		return err
 	}
-	s.out.console.Say(fmt.Sprintf("also watching Codex's shared daemon (%d), which runs the commands of all your Codex terminals", pid))
+	const notice = "also watching the agent's shared daemon (%d), which runs the commands of all its terminals"
+	s.out.console.Say(fmt.Sprintf(notice, pid))
 	return s.adoptBelow(pid)
 }
 

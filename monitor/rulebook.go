@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,9 +30,9 @@ type rulebook struct {
 	mu         sync.Mutex
 	evidence   []rules.Evidence // for each project
 	indexTimes [][]int64        // when their indexes were written, as of that
-	// early holds what the finder reported before the session started, until tellFindings.
-	early   []func()
+
 	earlyMu sync.Mutex
+	early   []func() // what the finder has reported, until the session has started
 	started bool
 }
 
@@ -93,7 +94,11 @@ func (b *rulebook) publish() *ruleSet {
 		s.out.console.Trouble(err)
 		return nil
 	}
-	s.post(func() { s.use(set) })
+	s.post(func() {
+		if err := s.use(set); err != nil {
+			s.out.console.Trouble(err)
+		}
+	})
 	return set
 }
 
@@ -111,37 +116,44 @@ func (b *rulebook) allow(entry rules.Entry, save bool) {
 	b.publish()
 }
 
-// follow looks for changes until the session ends.
-func (b *rulebook) follow() {
+// repeat calls look now and then, until ctx is done.
+func repeat(ctx context.Context, look func()) {
 	ticks := time.Tick(upkeepInterval)
 	for {
 		select {
-		case <-b.session.ended:
+		case <-ctx.Done():
 			return
 		case <-ticks:
-			b.refresh()
+			look()
 		}
 	}
 }
 
-func (b *rulebook) refresh() {
+func (b *rulebook) followPolicy() {
 	s := b.session
 	edited, err := b.policy.Refresh()
 	if err != nil {
 		s.out.console.Warn(err)
 	}
-	tracksOthers := b.refreshEvidence()
-	if !edited && !tracksOthers {
-		return
+	if edited {
+		b.renew()
+		s.post(func() { s.out.console.Say("the policy has changed") })
 	}
+}
+
+func (b *rulebook) followGit() {
+	if b.refreshEvidence() {
+		b.renew()
+	}
+}
+
+// renew puts the rules in force as they now stand, with the files that they protect.
+func (b *rulebook) renew() {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	set := b.publish()
-	b.mu.Unlock()
 	if set != nil && b.finder != nil {
 		b.finder.Protect(b.protection(set))
-	}
-	if edited {
-		s.post(func() { s.out.console.Say("the policy has changed") })
 	}
 }
 

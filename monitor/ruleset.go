@@ -21,13 +21,13 @@ type ruleSet struct {
 type alias struct{ name, actual string }
 
 // use puts new rules in force.
-func (s *Session) use(set *ruleSet) {
+func (s *Session) use(set *ruleSet) error {
 	s.rules = set
 	for i, p := range s.projects {
 		p.judge = set.judges[i]
 		p.disposable = disposable{dirs: p.judge.Disposable(), except: append(slices.Clone(p.neighbours), s.home)}
 	}
-	s.fail(s.host.arm())
+	return s.host.arm()
 }
 
 // knownAs returns the name by which the rules know a file.

@@ -73,23 +73,26 @@ type Session struct {
 	failure     error
 }
 
-// Wait returns once the tree is empty or the session's context is done, and its
-// log is closed. Whatever still waited for an answer then has been refused.
+// Ended is closed once the tree is empty, the session's context is done or its
+// host has closed. Whatever still waited for the session then has been refused.
+func (s *Session) Ended() <-chan struct{} { return s.ended }
+
+// Wait waits for the session to end, closes its snapshots and its log, and unlocks
+// its tree. The host goes on tracing that tree's shells, so a host that has no
+// other session should be closed first.
 func (s *Session) Wait() error {
-	select {
-	case <-s.ended:
-	case <-s.host.stopped:
-	}
+	<-s.ended
 	err := errors.Join(s.failure, s.close())
 	s.out.console.Close(s.out.summary()...)
 	return err
 }
 
-func (s *Session) endWith(ctx context.Context) {
+// cancelAtEnd stops what works beside the loop, even if the host fails before the session starts.
+func (s *Session) cancelAtEnd(cancel context.CancelFunc) {
+	defer cancel()
 	select {
-	case <-ctx.Done():
-		s.post(func() { s.ending = true })
 	case <-s.ended:
+	case <-s.host.stopped:
 	}
 }
 

@@ -38,6 +38,9 @@ func (h *Host) Watch(ctx context.Context, config Config) (*Session, error) {
 	s.processes = map[int]*process{}
 	s.created, s.replaced = s.origins.Created, s.origins.Replaced
 
+	ctx, cancel := context.WithCancel(ctx)
+	go s.cancelAtEnd(cancel)
+
 	err := s.prepare(ctx)
 	if err == nil && !h.call(func() { err = s.start() }) {
 		err = errors.New("the monitor has stopped")
@@ -49,8 +52,9 @@ func (h *Host) Watch(ctx context.Context, config Config) (*Session, error) {
 		return nil, err
 	}
 
-	go s.endWith(ctx)
-	go s.book.follow()
+	context.AfterFunc(ctx, func() { s.post(func() { s.ending = true }) })
+	go repeat(ctx, s.book.followPolicy)
+	go repeat(ctx, s.book.followGit)
 	return s, nil
 }
 
@@ -96,9 +100,11 @@ func (s *Session) prepare(ctx context.Context) error {
 // start runs on the loop, and adopts the tree last, so that nothing is held before it can be judged.
 func (s *Session) start() error {
 	s.host.add(s)
-	s.use(s.rules)
-	s.book.tellFindings()
-	err := errors.Join(s.failure, s.adoptRoots())
+	err := s.use(s.rules)
+	if err == nil {
+		s.book.tellFindings()
+		err = s.adoptRoots()
+	}
 	if err != nil {
 		s.host.remove(s)
 		return err

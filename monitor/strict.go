@@ -3,6 +3,8 @@ package monitor
 import (
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"agentwatch/bpf"
 	"agentwatch/internal/realpath"
 	"agentwatch/internal/shell"
@@ -54,9 +56,14 @@ func (s *Session) posesAsSystemProgram(p *rules.Process) bool {
 	for _, dir := range systemPath {
 		name := filepath.Join(dir, filepath.Base(p.Argv[0]))
 		system := resolver.Resolve(&bpf.PathRef{Name: name}, 0, realpath.FollowLink)
-		if _, err := resolver.Stat(system); err == nil {
-			return system != p.Exe
+		if named, err := resolver.Stat(system); err == nil {
+			running, err := resolver.Stat(p.Exe)
+			return err != nil || !isSameFile(&running, &named)
 		}
 	}
 	return false
+}
+
+func isSameFile(a, b *unix.Statx_t) bool {
+	return a.Ino == b.Ino && a.Dev_major == b.Dev_major && a.Dev_minor == b.Dev_minor
 }

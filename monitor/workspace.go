@@ -102,7 +102,7 @@ func (s *Session) workspaceOf(pid int) (dirs []string) {
 	return dirs
 }
 
-// workingDirs is the same for all of Codex's terminals, since one daemon runs their commands.
+// workingDirs is the same for all the terminals whose commands one daemon runs.
 func (s *Session) workingDirs(pid int) (dirs []string) {
 	if pid == 0 {
 		here, _ := resolveWorkspaces([]string{"."}) // it may have been deleted

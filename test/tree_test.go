@@ -135,6 +135,6 @@ func TestCodexDaemonIsCoveredToo(t *testing.T) {
 		until [ -e daemon-up ] && [ -e terminal-up ]; do sleep 0.05; done
 		"$0" --pid $terminal --log "$LOG"`, binary)
 	s.cmd.Env = append(append(s.cmd.Env, "LOG="+s.log), w.settings()...)
-	finish(s.cmd).expect(t, 0, "also watching Codex's shared daemon", "stopped after")
+	finish(s.cmd).expect(t, 0, "also watching the agent's shared daemon", "stopped after")
 	s.records().find(t, audit.Read, w.path("README"))
 }

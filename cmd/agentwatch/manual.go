@@ -20,7 +20,7 @@ func completionCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			script, err := manual.Script(c.Args().First())
 			if err != nil {
-				return usageError(c, err, false)
+				return badUsage(c, err)
 			}
 			_, err = c.App.Writer.Write(script)
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -87,11 +88,13 @@ func watch(ctx context.Context, c *cli.Context, config monitor.Config, started f
 	}
 	session, err := host.Watch(ctx, config)
 	if err != nil {
-		return errors.Join(err, host.Close())
+		return cmp.Or(host.Close(), err) // if the host has failed, that is the cause
 	}
 	started(session)
 	defer keepExpiring(c)()
-	return errors.Join(session.Wait(), host.Close())
+	<-session.Ended()
+	err = host.Close()
+	return errors.Join(err, session.Wait())
 }
 
 // sessionContext readies the process to be a monitor, and ends with a signal to stop.

@@ -172,14 +172,20 @@ func (f *files) protect(fd int, id inode, name string) error {
 
 // protectChildren holds the opens of what is directly in a directory.
 func (f *files) protectChildren(fd int, id inode) error {
+	f.mu.Lock()
 	err := f.mark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, unix.FAN_OPEN_PERM|unix.FAN_EVENT_ON_CHILD)
+	f.mu.Unlock()
 	if err == nil {
 		f.created.noteDirectory(fd, id)
 	}
 	return err
 }
 
+// mark needs f.mu. It does nothing once the gate has closed, which a finder may outlive.
 func (f *files) mark(fd int, flags uint, mask uint64) error {
+	if f.closed {
+		return nil
+	}
 	return unix.FanotifyMark(f.fd, flags, mask, unix.AT_FDCWD, fdPath(fd))
 }
 

@@ -54,7 +54,7 @@ type Finder struct {
 	closed   bool
 }
 
-// NewFinder returns a Finder that protects nothing yet. It must be closed before the gate is.
+// NewFinder returns a Finder that protects nothing yet.
 func (g *Gate) NewFinder() (*Finder, error) {
 	if g.files == nil {
 		return nil, fmt.Errorf("no file can be held (%w)", g.noFiles)

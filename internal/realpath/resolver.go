@@ -4,6 +4,7 @@ package realpath
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -153,12 +154,12 @@ func (r *Resolver) readLink(path string, pid int) string {
 	if link, ok := r.made[path]; ok && time.Since(link.at) < madeLife {
 		return link.text
 	}
-	text, known := r.links[path]
-	if !known {
-		text, _ = promptly(r, path, func() (string, error) { return os.Readlink(path) })
-		if !Within(path, "/proc") {
-			remember(r.links, path, text)
-		}
+	if text, known := r.links[path]; known {
+		return text
+	}
+	text, err := promptly(r, path, func() (string, error) { return os.Readlink(path) })
+	if !errors.Is(err, ErrStalled) && !Within(path, "/proc") {
+		remember(r.links, path, text)
 	}
 	return text
 }
