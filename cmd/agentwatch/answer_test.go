@@ -18,25 +18,25 @@ func TestAnsweringStories(t *testing.T) {
 		Dir:                 "testdata/answering",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			dir, err := os.MkdirTemp("", "desk") // $WORK is too long for a socket's name
+			dir, err := os.MkdirTemp("", "asker") // $WORK is too long for a socket's name
 			if err != nil {
 				return err
 			}
 			env.Defer(func() { os.RemoveAll(dir) })
 			env.Setenv(prompt.DirVariable, dir)
-			desk, err := prompt.Open(prompt.Options{Dir: dir, Session: "b41d07c2", InTree: func(int) bool { return false }})
+			asker, err := prompt.Open(prompt.Options{Dir: dir, Session: "b41d07c2", InTree: func(int) bool { return false }})
 			if err != nil {
 				return err
 			}
-			env.Defer(func() { desk.Close() })
-			env.Values[askingSession{}] = askingSession{desk, make(chan prompt.Answer, 1)}
+			env.Defer(func() { asker.Close() })
+			env.Values[askingSession{}] = askingSession{asker, make(chan prompt.Answer, 1)}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"ask": func(ts *testscript.TestScript, _ bool, args []string) {
 				s := ts.Value(askingSession{}).(askingSession)
 				question := prompt.Question{PID: 42, Kind: "run", Target: args[0], Level: rules.Dangerous, Reason: "discards work", Always: args[0]}
-				go func() { s.answers <- s.desk.Ask(t.Context(), question) }()
+				go func() { s.answers <- s.asker.Ask(t.Context(), question) }()
 				for ; ; time.Sleep(time.Millisecond) {
 					pending, err := prompt.Client{Dir: ts.Getenv(prompt.DirVariable)}.Pending()
 					ts.Check(err)
@@ -56,6 +56,6 @@ func TestAnsweringStories(t *testing.T) {
 }
 
 type askingSession struct {
-	desk    *prompt.Desk
+	asker   *prompt.Asker
 	answers chan prompt.Answer
 }

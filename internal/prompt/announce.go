@@ -59,7 +59,7 @@ func (a *announcer) announce() {
 	}
 }
 
-// A desktop is a user's graphical session, which may not be running.
+// An desktop is a user's graphical session, which may not be running.
 type desktop struct {
 	program string
 	bus     string

@@ -27,7 +27,7 @@ func TestTheBellRingsAndMayBlock(t *testing.T) {
 
 func TestNotificationRunsAsTheUser(t *testing.T) {
 	if desktopOf(0) != nil {
-		t.Error("root has a desktop")
+		t.Error("root has an desktop")
 	}
 	uid := os.Geteuid()
 	if uid == 0 {

@@ -14,7 +14,7 @@ import (
 	"agentwatch/internal/term"
 )
 
-// A Client reaches the desks of all running sessions.
+// A Client reaches the askers of all running sessions.
 type Client struct {
 	Dir string // as in Options
 }

@@ -86,14 +86,14 @@ func TestQuestionsQueueOnTheTerminal(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	before := term.mode()
-	desk := open(t, Options{Terminal: term.device})
+	asker := open(t, Options{Terminal: term.device})
 	term.press("y\ny")
 	term.expect("y\r\ny")
-	_, first := ask(t, desk, mild)
-	_, second := ask(t, desk, dire)
+	_, first := ask(t, asker, mild)
+	_, second := ask(t, asker, dire)
 
 	term.expect("(1 more waiting) Allow? ")
-	fmt.Fprintln(desk.Console(term.device), "a log line")
+	fmt.Fprintln(asker.Console(term.device), "a log line")
 	term.press("n")
 	wantChoice(t, first, Deny)
 	if strings.Contains(term.expect("denied by "+person()+" (terminal)"), "a log line") {
@@ -123,12 +123,12 @@ func TestCloseRestoresTheTerminalAndKeepsLogLines(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	before := term.mode()
-	desk := open(t, Options{Terminal: term.device})
-	log := desk.Console(term.device)
-	ask(t, desk, dire)
+	asker := open(t, Options{Terminal: term.device})
+	log := asker.Console(term.device)
+	ask(t, asker, dire)
 	term.expect("Allow? ")
 	fmt.Fprintln(log, "kept back")
-	must(t, desk.Close())
+	must(t, asker.Close())
 	if term.mode() != before {
 		t.Error("the mode was not restored")
 	}
@@ -137,7 +137,7 @@ func TestCloseRestoresTheTerminalAndKeepsLogLines(t *testing.T) {
 	term.expect("kept back")
 	term.expect("the summary")
 
-	if other := newTerminal(t).device; desk.Console(other) != other {
+	if other := newTerminal(t).device; asker.Console(other) != other {
 		t.Error("lines for another terminal were diverted")
 	}
 }
@@ -173,11 +173,11 @@ func TestAnUnusableTerminalHoldsNothingUp(t *testing.T) {
 func TestDroppedLogLinesAreCounted(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
-	desk := open(t, Options{Terminal: term.device})
-	ask(t, desk, mild)
+	asker := open(t, Options{Terminal: term.device})
+	ask(t, asker, mild)
 	term.expect("Allow? ")
 	for range heldLimit/1024 + 7 {
-		fmt.Fprintf(desk.Console(term.device), "%1023s\n", "")
+		fmt.Fprintf(asker.Console(term.device), "%1023s\n", "")
 	}
 	term.press("n")
 	term.expect("(7 more lines did not reach this terminal)")

@@ -15,10 +15,10 @@ import (
 	"time"
 )
 
-// control serves a desk's socket. The socket is named after a tag, which also
+// control serves an asker's socket. The socket is named after a tag, which also
 // starts each question's id, so owning the name makes the ids unique.
 type control struct {
-	desk     *Desk
+	asker    *Asker
 	tag      string
 	listener *net.UnixListener
 	serving  sync.WaitGroup
@@ -26,14 +26,14 @@ type control struct {
 	hangUp   context.CancelFunc
 }
 
-func listen(d *Desk) (*control, error) {
-	dir := d.options.Dir
+func listen(a *Asker) (*control, error) {
+	dir := a.options.Dir
 	if err := makePrivateDir(dir); err != nil {
 		return nil, err
 	}
 	removeAbandoned(dir)
 	for {
-		c := &control{desk: d, tag: randomTag()}
+		c := &control{asker: a, tag: randomTag()}
 		var err error
 		c.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, c.tag+socketSuffix)})
 		if errors.Is(err, syscall.EADDRINUSE) {
@@ -149,17 +149,17 @@ func (c *control) handle(conn *net.UnixConn) (reply, error) {
 		return reply{}, err
 	}
 	if req.Op == opWatches {
-		return reply{Watched: c.desk.options.InTree(req.PID)}, nil
+		return reply{Watched: c.asker.options.InTree(req.PID)}, nil
 	}
 	if err := authenticate(conn, pid, c.refuseWatched); err != nil {
 		return reply{}, err
 	}
 	switch req.Op {
 	case opList:
-		questions, waiting := c.desk.oldest(req.Limit)
+		questions, waiting := c.asker.oldest(req.Limit)
 		return reply{Questions: questions, Waiting: waiting}, nil
 	case opAnswer:
-		return reply{}, c.desk.settle(req.ID, Answer{req.Choice, req.By})
+		return reply{}, c.asker.settle(req.ID, Answer{req.Choice, req.By})
 	}
 	return reply{}, fmt.Errorf("unknown request %q", req.Op)
 }
@@ -168,10 +168,10 @@ var errWatched = errors.New("refused: this process is itself being watched; answ
 
 // refuseWatched returns nil only if every session says that pid is outside its tree.
 func (c *control) refuseWatched(pid int) error {
-	if c.desk.options.InTree(pid) {
+	if c.asker.options.InTree(pid) {
 		return errWatched
 	}
-	paths, err := sockets(c.desk.options.Dir)
+	paths, err := sockets(c.asker.options.Dir)
 	if err != nil {
 		return err
 	}

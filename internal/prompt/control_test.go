@@ -15,12 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func wantRefusal(t *testing.T, desk *Desk, id, reason string) {
+func wantRefusal(t *testing.T, asker *Asker, id, reason string) {
 	t.Helper()
-	if _, err := desk.client().Answer(id, Once, "test"); err == nil || !strings.Contains(err.Error(), reason) {
+	if _, err := asker.client().Answer(id, Once, "test"); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("answering: got %v, want %q", err, reason)
 	}
-	if _, waiting := desk.oldest(0); waiting != 1 {
+	if _, waiting := asker.oldest(0); waiting != 1 {
 		t.Error("the question was settled")
 	}
 }
@@ -29,11 +29,11 @@ func TestAWatchedProcessIsRefused(t *testing.T) {
 	us := func(pid int) bool { return pid == os.Getpid() }
 	for name, inTree := range map[string][2]func(int) bool{"by this session": {us, nobody}, "by another": {nobody, us}} {
 		t.Run(name, func(t *testing.T) {
-			desk := open(t, Options{InTree: inTree[0]})
-			open(t, Options{Dir: desk.options.Dir, InTree: inTree[1]})
-			id, _ := ask(t, desk, mild)
-			wantRefusal(t, desk, id, errWatched.Error())
-			if pending, err := desk.client().Pending(); err == nil || len(pending) > 0 {
+			asker := open(t, Options{InTree: inTree[0]})
+			open(t, Options{Dir: asker.options.Dir, InTree: inTree[1]})
+			id, _ := ask(t, asker, mild)
+			wantRefusal(t, asker, id, errWatched.Error())
+			if pending, err := asker.client().Pending(); err == nil || len(pending) > 0 {
 				t.Errorf("it could list %v", pending)
 			}
 		})
@@ -42,20 +42,20 @@ func TestAWatchedProcessIsRefused(t *testing.T) {
 
 func TestASessionThatCannotVouchBlocksAnswers(t *testing.T) {
 	t.Parallel()
-	desk := open(t, Options{})
-	stopped, err := net.Listen("unix", filepath.Join(desk.options.Dir, "stopped"+socketSuffix))
+	asker := open(t, Options{})
+	stopped, err := net.Listen("unix", filepath.Join(asker.options.Dir, "stopped"+socketSuffix))
 	must(t, err)
 	defer stopped.Close()
-	id, _ := ask(t, desk, mild)
-	wantRefusal(t, desk, id, "stopped.sock does not respond")
+	id, _ := ask(t, asker, mild)
+	wantRefusal(t, asker, id, "stopped.sock does not respond")
 }
 
 func TestOnlyTheProcessThatConnectedMaySpeak(t *testing.T) {
 	for name, exits := range map[string]bool{"it has exited": true, "it lives on": false} {
 		t.Run(name, func(t *testing.T) {
-			desk := open(t, Options{InTree: func(pid int) bool { return pid == os.Getpid() }})
-			id, _ := ask(t, desk, mild)
-			conn := connectThroughChild(t, desk.control.socket(), exits)
+			asker := open(t, Options{InTree: func(pid int) bool { return pid == os.Getpid() }})
+			id, _ := ask(t, asker, mild)
+			conn := connectThroughChild(t, asker.control.socket(), exits)
 
 			must(t, json.NewEncoder(conn).Encode(request{Op: opAnswer, ID: id, Choice: Once}))
 			var rep reply
@@ -66,7 +66,7 @@ func TestOnlyTheProcessThatConnectedMaySpeak(t *testing.T) {
 				must(t, err)
 				must(t, replies.Decode(&rep))
 			}
-			if _, waiting := desk.oldest(0); rep.Error != errImpostor.Error() || waiting != 1 {
+			if _, waiting := asker.oldest(0); rep.Error != errImpostor.Error() || waiting != 1 {
 				t.Errorf("got %+v, with %d waiting", rep, waiting)
 			}
 		})
@@ -101,8 +101,8 @@ func connectThroughChild(t *testing.T, socket string, exits bool) *os.File {
 
 func TestTheSocketIsTheOwnersAlone(t *testing.T) {
 	dir := filepath.Join(socketTempDir(t), "run")
-	desk := open(t, Options{Dir: dir})
-	for path, want := range map[string]os.FileMode{dir: 0o700, desk.control.socket(): 0o600} {
+	asker := open(t, Options{Dir: dir})
+	for path, want := range map[string]os.FileMode{dir: 0o700, asker.control.socket(): 0o600} {
 		info, err := os.Stat(path)
 		must(t, err)
 		if info.Mode().Perm() != want {
@@ -110,7 +110,7 @@ func TestTheSocketIsTheOwnersAlone(t *testing.T) {
 		}
 	}
 
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: desk.control.socket()})
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: asker.control.socket()})
 	must(t, err)
 	defer conn.Close()
 	if _, err := ownersProcess(conn, os.Geteuid()+1); err == nil {
@@ -124,33 +124,33 @@ func TestTheSocketIsTheOwnersAlone(t *testing.T) {
 }
 
 func TestKilledSessionsAreIgnoredAndLaterRemoved(t *testing.T) {
-	desk := open(t, Options{})
-	stale := filepath.Join(desk.options.Dir, "killed"+socketSuffix)
+	asker := open(t, Options{})
+	stale := filepath.Join(asker.options.Dir, "killed"+socketSuffix)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: stale})
 	must(t, err)
 	listener.SetUnlinkOnClose(false)
 	must(t, listener.Close())
 
-	id, answer := ask(t, desk, mild)
-	_, err = desk.client().Pending()
+	id, answer := ask(t, asker, mild)
+	_, err = asker.client().Pending()
 	must(t, err)
-	_, err = desk.client().Answer(id, Once, "test")
+	_, err = asker.client().Answer(id, Once, "test")
 	must(t, err)
 	wantChoice(t, answer, Once)
 
 	yesterday := time.Now().AddDate(0, 0, -1)
 	must(t, os.Chtimes(stale, yesterday, yesterday))
-	must(t, os.Chtimes(desk.control.socket(), yesterday, yesterday))
-	open(t, Options{Dir: desk.options.Dir})
-	if left, _ := sockets(desk.options.Dir); len(left) != 2 || abandoned(desk.control.socket()) {
+	must(t, os.Chtimes(asker.control.socket(), yesterday, yesterday))
+	open(t, Options{Dir: asker.options.Dir})
+	if left, _ := sockets(asker.options.Dir); len(left) != 2 || abandoned(asker.control.socket()) {
 		t.Errorf("want the two live sockets, got %v", left)
 	}
 }
 
 func TestGarbageAndSilenceDoNoHarm(t *testing.T) {
-	desk := open(t, Options{})
+	asker := open(t, Options{})
 	for text, want := range map[string]string{"{]\n": "bad request", strings.Repeat("x", 5000): "bad request", "": ""} {
-		conn, err := net.Dial("unix", desk.control.socket())
+		conn, err := net.Dial("unix", asker.control.socket())
 		must(t, err)
 		defer conn.Close()
 		_, err = conn.Write([]byte(text))
@@ -163,7 +163,7 @@ func TestGarbageAndSilenceDoNoHarm(t *testing.T) {
 			}
 		}
 	}
-	_, err := desk.client().Pending()
+	_, err := asker.client().Pending()
 	must(t, err)
-	must(t, desk.Close())
+	must(t, asker.Close())
 }

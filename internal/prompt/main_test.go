@@ -47,14 +47,14 @@ func role(name string) []string {
 func playMonitor() error {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	desk, err := Open(Options{Terminal: os.Stdout, Bell: os.Stdout, InTree: nobody})
+	asker, err := Open(Options{Terminal: os.Stdout, Bell: os.Stdout, InTree: nobody})
 	if err != nil {
 		return err
 	}
-	defer desk.Close()
-	context.AfterFunc(interrupted, func() { desk.Close() })
-	fmt.Fprintln(desk.Console(os.Stdout), "watching")
-	answer := desk.Ask(context.Background(), dire)
+	defer asker.Close()
+	context.AfterFunc(interrupted, func() { asker.Close() })
+	fmt.Fprintln(asker.Console(os.Stdout), "watching")
+	answer := asker.Ask(context.Background(), dire)
 	_, err = fmt.Fprintln(os.NewFile(3, "answer"), answer.Choice, answer.By)
 	return err
 }
@@ -73,13 +73,13 @@ func nobody(int) bool { return false }
 
 // socketTempDir is short enough for a socket's name, unlike t.TempDir.
 func socketTempDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "desk")
+	dir, err := os.MkdirTemp("", "asker")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
 }
 
-func open(t *testing.T, options Options) *Desk {
+func open(t *testing.T, options Options) *Asker {
 	t.Helper()
 	if options.Dir == "" {
 		options.Dir = socketTempDir(t)
@@ -87,23 +87,23 @@ func open(t *testing.T, options Options) *Desk {
 	if options.InTree == nil {
 		options.InTree = nobody
 	}
-	desk, err := Open(options)
+	asker, err := Open(options)
 	must(t, err)
-	t.Cleanup(func() { must(t, desk.Close()) })
-	return desk
+	t.Cleanup(func() { must(t, asker.Close()) })
+	return asker
 }
 
-func (d *Desk) client() Client { return Client{Dir: d.options.Dir} }
+func (a *Asker) client() Client { return Client{Dir: a.options.Dir} }
 
 // ask queues q, and returns its id and where its answer will arrive.
-func ask(t *testing.T, d *Desk, q Question) (string, <-chan Answer) {
+func ask(t *testing.T, a *Asker, q Question) (string, <-chan Answer) {
 	t.Helper()
-	_, before := d.oldest(0)
+	_, before := a.oldest(0)
 	answer := make(chan Answer, 1)
-	go func() { answer <- d.Ask(t.Context(), q) }()
+	go func() { answer <- a.Ask(t.Context(), q) }()
 	var queue []Pending
 	eventually(t, "the question to be queued", func() bool {
-		queue, _ = d.oldest(before + 1)
+		queue, _ = a.oldest(before + 1)
 		return len(queue) > before
 	})
 	return queue[before].ID, answer

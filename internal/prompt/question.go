@@ -1,6 +1,6 @@
 // Package prompt puts questions to a person and brings back the answers.
 //
-// A session opens a [Desk], which asks on the session's terminal if it has one,
+// A session opens an [Asker], which asks on the session's terminal if it has one,
 // and always through a control socket that a [Client] in another terminal reaches.
 package prompt
 

@@ -14,16 +14,16 @@ import (
 
 func TestAnswerNamesThePersonAndTheWay(t *testing.T) {
 	t.Setenv("SUDO_USER", "ada")
-	desk := open(t, Options{Session: "b41d07c2", Timeout: time.Hour})
-	id, answer := ask(t, desk, dire)
+	asker := open(t, Options{Session: "b41d07c2", Timeout: time.Hour})
+	id, answer := ask(t, asker, dire)
 
-	pending, err := desk.client().Pending()
+	pending, err := asker.client().Pending()
 	must(t, err)
 	if p := pending[0]; len(pending) != 1 || p.ID != id || p.Session != "b41d07c2" || p.Target != dire.Target ||
 		p.Level != dire.Level || p.Deadline.Sub(p.Asked) != time.Hour {
 		t.Errorf("pending: %+v", pending)
 	}
-	_, err = desk.client().Answer(id, Always, "approve")
+	_, err = asker.client().Answer(id, Always, "approve")
 	must(t, err)
 	if got, want := receive(t, answer), (Answer{Always, "ada (approve)"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -39,24 +39,24 @@ func TestWithoutAPersonAllIsDenied(t *testing.T) {
 	}
 	want(open(t, Options{Timeout: time.Millisecond}).Ask(t.Context(), mild), ByTimeout)
 
-	desk := open(t, Options{})
+	asker := open(t, Options{})
 	withdrawn, withdraw := context.WithCancel(t.Context())
 	withdraw()
-	want(desk.Ask(withdrawn, mild), ByWithdrawal)
+	want(asker.Ask(withdrawn, mild), ByWithdrawal)
 
-	_, answer := ask(t, desk, mild)
-	must(t, desk.Close())
+	_, answer := ask(t, asker, mild)
+	must(t, asker.Close())
 	want(receive(t, answer), ByShutdown)
-	want(desk.Ask(t.Context(), mild), ByShutdown)
-	if left, err := os.ReadDir(desk.options.Dir); err != nil || len(left) > 0 {
+	want(asker.Ask(t.Context(), mild), ByShutdown)
+	if left, err := os.ReadDir(asker.options.Dir); err != nil || len(left) > 0 {
 		t.Errorf("Close left %v, %v", left, err)
 	}
 }
 
 func TestBadAnswersLeaveTheQuestionWaiting(t *testing.T) {
-	desk := open(t, Options{})
-	onlyOnce, _ := ask(t, desk, Question{Level: rules.Warning})
-	critical, _ := ask(t, desk, Question{Level: rules.Critical, Always: "x"})
+	asker := open(t, Options{})
+	onlyOnce, _ := ask(t, asker, Question{Level: rules.Warning})
+	critical, _ := ask(t, asker, Question{Level: rules.Critical, Always: "x"})
 	for _, c := range []struct {
 		id     string
 		choice Choice
@@ -72,11 +72,11 @@ func TestBadAnswersLeaveTheQuestionWaiting(t *testing.T) {
 		{"1", Once, "no question"},
 		{"", Once, "no question"},
 	} {
-		if _, err := desk.client().Answer(c.id, c.choice, "test"); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := asker.client().Answer(c.id, c.choice, "test"); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("answering %q with %q: got %v, want %q", c.id, c.choice, err, c.want)
 		}
 	}
-	if _, waiting := desk.oldest(0); waiting != 2 {
+	if _, waiting := asker.oldest(0); waiting != 2 {
 		t.Errorf("%d questions wait, want 2", waiting)
 	}
 }
@@ -84,14 +84,14 @@ func TestBadAnswersLeaveTheQuestionWaiting(t *testing.T) {
 func TestManyQuestionsInManySessions(t *testing.T) {
 	const count = 200
 	client := Client{Dir: socketTempDir(t)}
-	desks := []*Desk{open(t, Options{Dir: client.Dir}), open(t, Options{Dir: client.Dir}), open(t, Options{Dir: client.Dir})}
+	askers := []*Asker{open(t, Options{Dir: client.Dir}), open(t, Options{Dir: client.Dir}), open(t, Options{Dir: client.Dir})}
 	choices := []Choice{Once, Session, Always, Deny, Kill}
-	var askers sync.WaitGroup
+	var running sync.WaitGroup
 	for pid := range count {
-		askers.Go(func() {
+		running.Go(func() {
 			q := mild
 			q.PID = pid
-			if got := desks[pid%len(desks)].Ask(t.Context(), q); got.Choice != choices[pid%len(choices)] {
+			if got := askers[pid%len(askers)].Ask(t.Context(), q); got.Choice != choices[pid%len(choices)] {
 				t.Errorf("process %d got another's answer: %+v", pid, got)
 			}
 		})
@@ -104,24 +104,24 @@ func TestManyQuestionsInManySessions(t *testing.T) {
 		return len(pending) == count
 	})
 	for _, p := range pending {
-		askers.Go(func() {
+		running.Go(func() {
 			if _, err := client.Answer(p.ID, choices[p.PID%len(choices)], "test"); err != nil {
 				t.Error(err)
 			}
 		})
 	}
-	askers.Wait()
+	running.Wait()
 }
 
 func TestAnAnswerCountsExactlyWhenItIsAccepted(t *testing.T) {
-	desk := open(t, Options{})
+	asker := open(t, Options{})
 	for n := range 200 {
 		ctx, withdraw := context.WithCancel(t.Context())
 		answer := make(chan Answer)
-		go func() { answer <- desk.Ask(ctx, mild) }()
-		eventually(t, "the question", func() bool { _, waiting := desk.oldest(0); return waiting == 1 })
+		go func() { answer <- asker.Ask(ctx, mild) }()
+		eventually(t, "the question", func() bool { _, waiting := asker.oldest(0); return waiting == 1 })
 		time.AfterFunc(time.Duration(n)*5*time.Microsecond, withdraw)
-		_, err := desk.client().Answer(fmt.Sprint(desk.control.tag, n+1), Once, "test")
+		_, err := asker.client().Answer(fmt.Sprint(asker.control.tag, n+1), Once, "test")
 		if got := receive(t, answer); got.Choice.Allows() != (err == nil) {
 			t.Fatalf("the person was told %v, but the monitor %+v", err, got)
 		}
@@ -130,13 +130,13 @@ func TestAnAnswerCountsExactlyWhenItIsAccepted(t *testing.T) {
 
 func TestTheAnswerThatEndsASessionIsAcknowledged(t *testing.T) {
 	for range 50 {
-		desk := open(t, Options{})
-		id, answer := ask(t, desk, dire)
+		asker := open(t, Options{})
+		id, answer := ask(t, asker, dire)
 		go func() {
 			<-answer
-			desk.Close()
+			asker.Close()
 		}()
-		_, err := desk.client().Answer(id, Kill, "test")
+		_, err := asker.client().Answer(id, Kill, "test")
 		must(t, err)
 	}
 }
