@@ -48,3 +48,16 @@ func TestAMoveThatIsOnlyLikelyIsNotStatedAsFact(t *testing.T) {
 	w.run("rm ../input")
 	w.undoPartly(latest, "count  (may have been moved here from "+w.home+"/input")
 }
+
+func TestACopyIsKeptThoughTheLastCallOnItChangedNothing(t *testing.T) {
+	w := newWorld(t, "echo thesis > ../thesis").begin()
+	moving := w.start("move")
+	w.recorder.Read(moving, time.Now(), w.path("../thesis"))
+	w.as(moving, "cp ../thesis .")
+	w.checkpoint()
+	w.as(moving, "chmod u+r thesis; rm ../thesis", change(snapshot.Chmod, "thesis"), change(snapshot.Delete, "../thesis"))
+	w.recorder.Finished(moving)
+	w.checkpoint()
+	w.undoPartly(latest, "thesis  (moved here from ")
+	w.holds(map[string]string{"thesis": "thesis\n"})
+}

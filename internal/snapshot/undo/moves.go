@@ -40,7 +40,7 @@ func markMoves(session *store.Session) {
 type write struct {
 	at   time.Time
 	path string
-	// result is the step's last span on the path, or nil if the file did not stay there.
+	// result is the step's last span to change the path, or nil if the file did not stay there.
 	result *store.Span
 }
 
@@ -63,6 +63,9 @@ func writesAmong(spans []*store.Span) (writes []write) {
 	for _, onPath := range byPath(spans) {
 		var result *store.Span
 		for _, span := range slices.Backward(onPath) {
+			if !matters(span) && !wrote(span) {
+				continue // a plan ignores it, and would miss its mark
+			}
 			if result == nil || result.Step != span.Step {
 				result = span
 			}
