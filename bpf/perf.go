@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -44,8 +45,17 @@ func openPerfEvent(tracepoint string) (*perfEvent, error) {
 	return event, nil
 }
 
+// attach waits for room. A tracepoint takes 64 perf programs, and those of
+// sessions that have just ended count until the kernel has got round to them.
 func (e *perfEvent) attach(program *ebpf.Program) error {
-	return os.NewSyscallError("attaching to a perf event", unix.IoctlSetInt(e.fd, unix.PERF_EVENT_IOC_SET_BPF, program.FD()))
+	const patience, pause = 10 * time.Second, 20 * time.Millisecond
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pause) {
+		err := unix.IoctlSetInt(e.fd, unix.PERF_EVENT_IOC_SET_BPF, program.FD())
+		if !errors.Is(err, unix.E2BIG) {
+			return os.NewSyscallError("attaching to a perf event", err)
+		}
+	}
+	return errors.New("this kernel has room for 64 sessions or other tracers, and all of it is taken")
 }
 
 func (e *perfEvent) Close() error { return errors.Join(unix.Close(e.fd), e.keeper.Close()) }

@@ -171,6 +171,7 @@ func TestRunLeavesTheTerminalToTheCommand(t *testing.T) {
 	time.Sleep(time.Duration(scaled(300, 2000)) * time.Millisecond)
 	term.press("\x03")
 	term.await("status 130")
+	time.Sleep(time.Duration(scaled(300, 2000)) * time.Millisecond) // the monitor hears of Ctrl-C later than the shell
 
 	term.press("rm -rf src\n")
 	term.await("\a")
