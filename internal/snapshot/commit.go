@@ -72,6 +72,8 @@ func (t *tracker) recordResult(r reading, known store.Entry, held *attribution) 
 	closed := held.opened.IsZero() || (!r.activity.Writing && held.closedBy(r.activity))
 	switch {
 	case !held.read:
+	case closed && t.readTooSoon(r, held):
+		t.markDirty(r.path, dirwatch.Activity{})
 	case closed || !r.entry.Exists():
 		delete(t.attributions, r.path)
 	case !held.step.finished && t.user.Idle(r.path):
@@ -79,6 +81,24 @@ func (t *tracker) recordResult(r reading, known store.Entry, held *attribution) 
 		held.opened = time.Time{}
 		t.markDirty(r.path, dirwatch.Activity{})
 	}
+}
+
+// readTooSoon reports whether a reading has caught the step between its open and its close.
+// inotify's events have no time, so one from just before that open can pass for the close.
+func (t *tracker) readTooSoon(r reading, held *attribution) bool {
+	if !r.entry.Exists() || r.started.Sub(held.opened) > longCall {
+		return false
+	}
+	return t.hasWriter(r.path) || !t.unchanged(r.path, r.entry)
+}
+
+func (t *tracker) hasWriter(path string) bool {
+	dir, err := t.user.OpenDir(parent(path))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	return dir.HasWriter(filepath.Base(path))
 }
 
 // overtaken reports whether someone who still has the file open has written to it since
@@ -171,5 +191,8 @@ func (t *tracker) unchanged(path string, known store.Entry) bool {
 	}
 	defer dir.Close()
 	stat, err := dir.Stat(filepath.Base(path))
-	return err == nil && stat.Ino == known.Inode && (known.IsDir() || stat.Mtim.Nano() == known.ModTime)
+	if err != nil || stat.Ino != known.Inode {
+		return false
+	}
+	return known.IsDir() || (stat.Mtim.Nano() == known.ModTime && stat.Size == known.Size)
 }

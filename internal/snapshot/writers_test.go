@@ -1,6 +1,7 @@
 package snapshot_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -132,4 +133,23 @@ func TestCopiesFromDifferentMomentsAreNotRestored(t *testing.T) {
 		w.undoPartly(latest, "db  (its database was being written")
 		w.holds(map[string]string{"db": "", "db-wal": "next\n"})
 	}
+}
+
+func TestAFileThatIsReadBetweenItsCreationAndItsWriteIsUndone(t *testing.T) {
+	w := newWorld(t, "echo old > f").begin()
+	replacing := w.start("git checkout f")
+	resume := w.stall()
+	must(t, os.Remove(w.path("f")))
+	file, err := os.Create(w.path("f"))
+	must(t, err)
+	w.report(replacing, time.Now().Add(-time.Millisecond), change(snapshot.Delete, "f"), change(snapshot.Create, "f"))
+	resume()
+	w.checkpoint()
+
+	_, err = file.WriteString("new\n")
+	must(t, errors.Join(err, file.Close()))
+	w.recorder.Finished(replacing)
+	w.checkpoint()
+	w.undo(latest)
+	w.holds(map[string]string{"f": "old\n"})
 }
