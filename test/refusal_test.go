@@ -18,10 +18,11 @@ const (
 )
 
 // poolScript takes how to start workers, the tasks that each may do, and what to do to a file.
+// The kernel stops no overwrite, so each waits long enough for a slow monitor to catch up.
 const poolScript = `
 import glob, multiprocessing, os, sys, time
 def remove(path): os.remove(path)
-def overwrite(path): time.sleep(0.1); open(path, "w").close()
+def overwrite(path): time.sleep(1); open(path, "w").close()
 if __name__ == "__main__":
     pool = multiprocessing.get_context(sys.argv[1]).Pool(4, maxtasksperchild=int(sys.argv[2]))
     list(pool.imap_unordered(globals()[sys.argv[3]], glob.glob(os.path.expanduser("~/docs/*"))))
