@@ -69,7 +69,10 @@ func TestTwoSessionsShareOneHost(t *testing.T) {
 	equal(t, "files left outside", other.count("~/docs"), 2)
 
 	a.quit()
-	eventually(t, "the first session's end", func() bool { return first.records()[len(first.records())-1].Operation == audit.Stop })
+	eventually(t, "the first session's end", func() bool {
+		records := first.records()
+		return records[len(records)-1].Operation == audit.Stop
+	})
 	b.shell("rm -rf src").expect(t, 137)
 	equal(t, "the first's alerts", len(first.records().alerts()), 1)
 	equal(t, "the second's alerts", len(second.stop().alerts()), 4)
